@@ -1,0 +1,35 @@
+# `make` builds build/libweft.so. The README lists the other goals.
+BUILD ?= build
+ARCH := x86_64
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
+
+# The library runs between a program's instructions. It leaves the vector registers alone, and
+# cannot use the stack protector, whose canary lives in the TLS of a thread that may be gone.
+CONFINED := -fPIC -fvisibility=hidden -mgeneral-regs-only -fno-stack-protector \
+	-fcf-protection=none -U_FORTIFY_SOURCE -fno-tree-loop-distribute-patterns \
+	-fasynchronous-unwind-tables
+
+objects = $(patsubst %,$(BUILD)/%.o,$(sort $(wildcard $(1))))
+RUNTIME_OBJECTS := $(call objects,runtime/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
+SHIM_OBJECTS := $(call objects,shim/*.c shim/*/*.c)
+LIBRARY := $(BUILD)/libweft.so
+
+.DELETE_ON_ERROR:
+.PHONY: all clean
+all: $(LIBRARY)
+
+$(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/exports.map
+	$(CC) $(CFLAGS) -flto=auto $(CONFINED) $(WARNINGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) \
+		-Wl,--version-script=shim/exports.map,-z,now,-z,relro,-z,defs,-z,nodelete,-z,noexecstack
+
+$(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -flto $(CONFINED) $(WARNINGS) -MMD -c -o $@ $<
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(RUNTIME_OBJECTS:.o=.d) $(SHIM_OBJECTS:.o=.d)
+include $(wildcard test/*.mk scripts/*.mk)
