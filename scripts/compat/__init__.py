@@ -1,0 +1,1 @@
+"""Runs programs and test suites that others wrote under weft, and checks their results."""
