@@ -1,0 +1,1 @@
+"""Measures kernel threads, weft and Go side by side."""

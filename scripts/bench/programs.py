@@ -1,0 +1,38 @@
+"""Throughput and p99 latency of real programs, whose results are checked as well."""
+
+import argparse
+import statistics
+from functools import partial
+
+from ..compat import programs
+from ..compat.preload import Library, Preload
+from ..compat.programs.case import Figure, Load
+from .sampling import alternate
+from .table import FAILED, Table, number, print_machine, ratio
+
+NAMES = list(programs.PROGRAMS)
+
+
+def report(args: argparse.Namespace, library: Library | None) -> bool:
+    programs.install(args.names)
+    load = Load(args.conns, args.duration)
+    preloads = {"kernel": Preload()} | ({"weft": Preload(library)} if library else {})
+    print_machine(args.runs)
+    print(f"Servers have {load.conns} connections for {load.duration} s.", end=" ")
+    print("A gain above 1 favours weft.")
+    table = Table({"program": 16, "unit": 12}, ["kernel", "weft", "gain"])
+    complete = True
+    for name in args.names:
+        sides = {side: partial(programs.measure, name, p, load) for side, p in preloads.items()}
+        samples = alternate(name, sides, args.runs)
+        complete &= all(samples.values())
+        figures: list[Figure] = next((runs[0] for runs in samples.values() if runs), [])
+        for i, figure in enumerate(figures):
+            medians = {
+                side: statistics.median(run[i].value for run in runs) if runs else FAILED
+                for side, runs in samples.items()
+            }
+            kernel, weft = medians["kernel"], medians.get("weft")
+            gain = ratio(kernel, weft) if figure.is_cost else ratio(weft, kernel)
+            table.row(name, figure.unit, number(kernel), number(weft), gain)
+    return complete
