@@ -1,0 +1,57 @@
+/* Entering and leaving the program, and the kernel's signal frames. For the shim only. */
+#pragma once
+
+#include <ucontext.h>
+
+#include "arch/arch.h"
+
+/* Where patched sites jump. It calls Cpu.gate with a light Frame on the program's stack, and
+ * Cpu.attend, which must not return, if the way back is barred. */
+void arch_gate_entry(void);
+
+/* The sa_restorer of weft's own handlers. */
+void arch_signal_restorer(void);
+
+/* The room, aligned to 64 bytes, that a whole Frame needs for its extended state. */
+size_t arch_state_size(void);
+
+/* Make `whole` from a light Frame and the live registers, or from a handler's context. */
+void arch_frame_widen(Frame *whole, void *state, const Frame *light);
+void arch_frame_capture(Frame *whole, void *state, const ucontext_t *context);
+
+/* Calls `entry` on the stack below `frame`. Unwinders go on from there into the program. */
+noreturn void arch_frame_call(Frame *frame, void (*entry)(Frame *, long), long arg);
+
+/* Resumes the program from a whole Frame. Returns only if attention is urgent. */
+void arch_frame_resume(const Frame *frame);
+
+/* Makes a clone, clone3 or vfork whose child shares memory but is no G. The child calls `entry`,
+ * which must not return, with `top`, on the stack that ends there. */
+long arch_clone_outsider(long number, const long args[6], void *top, void (*entry)(void *));
+
+/* In a handler: says whether the program was running, and moves `context` out of any sequence
+ * that must not be left half done. */
+bool arch_interrupted(ucontext_t *context, bool is_fault);
+
+/* In a fault handler: true if weft expected the fault, and `context` now reports it. */
+bool arch_fault_recover(ucontext_t *context);
+
+typedef struct SignalFrame {
+    const siginfo_t *info;
+    uint64_t mask;
+    stack_t altstack;
+    uintptr_t handler, restorer;
+    uintptr_t top, floor; /* The frame must fit between these. */
+} SignalFrame;
+
+/* Do to a whole Frame what the kernel does to enter a handler, and at rt_sigreturn. They return
+ * false if the stack is bad. */
+bool arch_signal_push(Frame *frame, const SignalFrame *signal);
+bool arch_signal_pop(Frame *frame, uint64_t *mask, stack_t *altstack);
+
+/* Has the kernel load a Frame, a mask and a signal stack in one step, so that a signal which the
+ * mask lets through finds the program's registers. */
+noreturn void arch_signal_return(const Frame *frame, uint64_t mask, stack_t altstack);
+
+/* True once the process may use registers that only a whole Frame preserves. */
+bool arch_needs_whole_state(void);

@@ -1,0 +1,101 @@
+/* Instruction decoding with Zydis. It is loaded privately and only while patching, so that its
+ * symbols never meet the program's and a program without threads does not pay for it. */
+#include <Zydis/Zydis.h>
+#include <dlfcn.h>
+
+#include "arch/x86_64/decode.h"
+
+static void *library;
+static ZydisDecoder decoder;
+static __typeof__(ZydisDecoderDecodeInstruction) *decode;
+
+const char *arch_decoder_open(void)
+{
+    char name[] = "libZydis.so.M.m";
+    name[sizeof name - 4] = (char)('0' + ZYDIS_VERSION_MAJOR(ZYDIS_VERSION));
+    name[sizeof name - 2] = (char)('0' + ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
+    library = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+    if (!library)
+        return dlerror();
+    __typeof__(ZydisDecoderInit) *init = dlsym(library, "ZydisDecoderInit");
+    __typeof__(ZydisDecoderEnableMode) *enable = dlsym(library, "ZydisDecoderEnableMode");
+    decode = dlsym(library, "ZydisDecoderDecodeInstruction");
+    init(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    enable(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+    return NULL;
+}
+
+void arch_decoder_close(void)
+{
+    dlclose(library);
+}
+
+static bool is_wide_vector(const ZydisDecodedInstruction *decoded)
+{
+    return decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ||
+           (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX && decoded->raw.vex.L);
+}
+
+/* Memory operands are safe on the stack and at fixed places; any other pointer may be bad. */
+static InstructionKind classify_operands(const ZydisDecodedInstruction *decoded,
+                                         Instruction *instruction)
+{
+    enum { DIRECT = 3, USES_SIB = 4, RIP_RELATIVE = 5, STACK = 4, NO_INDEX = 4 };
+    const ZydisDecodedInstructionRaw *raw = &decoded->raw;
+    if (decoded->address_width != 64)
+        return INSTRUCTION_OTHER;
+    if (!raw->modrm.offset)
+        return raw->disp.size ? INSTRUCTION_OTHER : INSTRUCTION_MOVABLE;
+    if (raw->modrm.mod == 0 && raw->modrm.rm == RIP_RELATIVE) {
+        instruction->displacement_at = raw->disp.offset;
+        return raw->imm[0].size ? INSTRUCTION_OTHER : INSTRUCTION_MOVABLE;
+    }
+    bool on_stack = raw->modrm.rm == USES_SIB && raw->sib.base == STACK &&
+                    raw->sib.index == NO_INDEX && !raw->rex.B && !raw->rex.X;
+    return raw->modrm.mod == DIRECT || on_stack || decoded->mnemonic == ZYDIS_MNEMONIC_LEA ||
+                   decoded->mnemonic == ZYDIS_MNEMONIC_NOP
+               ? INSTRUCTION_MOVABLE
+               : INSTRUCTION_OTHER;
+}
+
+static InstructionKind classify(const ZydisDecodedInstruction *decoded, Instruction *instruction)
+{
+    bool relative = decoded->raw.imm[0].is_relative;
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_SYSCALL:
+        return decoded->length == ARCH_SYSCALL_SIZE ? INSTRUCTION_SYSCALL : INSTRUCTION_OTHER;
+    case ZYDIS_MNEMONIC_INT3:
+        return INSTRUCTION_SUSPECT;
+    case ZYDIS_MNEMONIC_CALL:
+        return INSTRUCTION_OTHER;
+    case ZYDIS_MNEMONIC_JMP:
+        return relative ? INSTRUCTION_JUMP : INSTRUCTION_INDIRECT_JUMP;
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_MOVSXD:
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_LEA:
+    case ZYDIS_MNEMONIC_XOR:
+    case ZYDIS_MNEMONIC_OR:
+    case ZYDIS_MNEMONIC_AND:
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_NOP:
+        return classify_operands(decoded, instruction);
+    default:
+        if (is_wide_vector(decoded))
+            return INSTRUCTION_SUSPECT;
+        return relative ? INSTRUCTION_BRANCH : INSTRUCTION_OTHER;
+    }
+}
+
+bool decode_instruction(uint8_t *at, const uint8_t *end, Instruction *instruction)
+{
+    ZydisDecodedInstruction decoded;
+    if (!ZYAN_SUCCESS(decode(&decoder, NULL, at, end - at, &decoded)))
+        return false;
+    *instruction = (Instruction){.length = decoded.length};
+    instruction->kind = classify(&decoded, instruction);
+    if (instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_BRANCH)
+        instruction->target = at + decoded.length + decoded.raw.imm[0].value.s;
+    return true;
+}

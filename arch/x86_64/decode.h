@@ -1,0 +1,23 @@
+/* What the patch planner needs to know of an instruction. */
+#pragma once
+
+#include "arch/patch.h"
+
+typedef enum InstructionKind {
+    INSTRUCTION_OTHER,
+    INSTRUCTION_MOVABLE, /* Does the same at any address, and cannot fault. */
+    INSTRUCTION_SYSCALL,
+    INSTRUCTION_JUMP,
+    INSTRUCTION_BRANCH,
+    INSTRUCTION_INDIRECT_JUMP,
+    INSTRUCTION_SUSPECT, /* A breakpoint, or a use of registers that a light Frame drops. */
+} InstructionKind;
+
+typedef struct Instruction {
+    InstructionKind kind;
+    uint8_t length;
+    uint8_t displacement_at; /* Of a RIP-relative operand that ends the instruction, or 0. */
+    uint8_t *target;         /* Of a jump or a branch. */
+} Instruction;
+
+bool decode_instruction(uint8_t *at, const uint8_t *end, Instruction *instruction);

@@ -1,0 +1,68 @@
+/* Decides what a signal interrupted. The labels are in gate.S and access.S. */
+#include "arch/frame.h"
+#include "arch/patch.h"
+
+extern const char arch_gate_entered[], arch_gate_leaving[], arch_gate_left[], arch_gate_decline[],
+    arch_gate_barred[], arch_load_leaving[], arch_load_barred[], arch_abortable_begin[],
+    arch_abortable_end[], arch_access_begin[], arch_access_failed[];
+
+/* Inside the library, so that it is within a jump's reach of libc. */
+static _Alignas(ARCH_PAGE) uint8_t stubs[16 * ARCH_PAGE];
+
+Code arch_stub_space(void)
+{
+    return (Code){stubs, stubs + sizeof stubs};
+}
+
+static bool within(greg_t pc, const void *begin, const void *end)
+{
+    return (uintptr_t)pc >= (uintptr_t)begin && (uintptr_t)pc < (uintptr_t)end;
+}
+
+static bool is_entering(greg_t pc)
+{
+    return within(pc, arch_gate_entry, arch_gate_entered) ||
+           within(pc, arch_gate_decline, arch_gate_barred);
+}
+
+bool arch_interrupted(ucontext_t *context, bool is_fault)
+{
+    const Cpu *cpu = arch_cpu();
+    greg_t *regs = context->uc_mcontext.gregs;
+    greg_t pc = regs[REG_RIP];
+    if (within(pc, arch_abortable_begin, arch_abortable_end)) {
+        regs[REG_RAX] =
+            regs[REG_RCX] == (greg_t)arch_abortable_end ? ARCH_INTERRUPTED : ARCH_NOT_STARTED;
+        regs[REG_RIP] = (greg_t)arch_abortable_end;
+        return false;
+    }
+    if (within(pc, arch_gate_leaving, arch_gate_left) || pc == (greg_t)arch_gate_barred) {
+        regs[REG_RIP] = (greg_t)arch_gate_barred;
+        return false;
+    }
+    if (within(pc, arch_load_leaving, arch_load_barred + 1)) {
+        regs[REG_RIP] = (greg_t)arch_load_barred;
+        return false;
+    }
+    if (!atomic_load_explicit(&cpu->in_program, memory_order_relaxed) ||
+        ucontext_sp(context) - cpu->signal_stack <= cpu->signal_stack_size)
+        return false;
+    if (pc == (greg_t)arch_gate_left)
+        regs[REG_RIP] = regs[REG_RCX];
+    else if (is_entering(pc))
+        regs[REG_RIP] = regs[REG_RCX] - ARCH_SYSCALL_SIZE;
+    /* A stub has no unwind table, and is about to reach the gate, which looks at attention. */
+    return is_fault || !within(pc, stubs, stubs + sizeof stubs);
+}
+
+bool arch_fault_recover(ucontext_t *context)
+{
+    greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
+    if (within(*pc, arch_access_begin, arch_access_failed))
+        *pc = (greg_t)arch_access_failed;
+    else if (within(*pc, arch_gate_entry, arch_gate_entered))
+        *pc = (greg_t)arch_gate_decline; /* Too little stack; a trapped call needs none. */
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,113 @@
+/* The x86-64 types and inline parts of arch/arch.h. Include that, not this. */
+#pragma once
+
+#include <sys/ucontext.h>
+
+#include "arch/x86_64/layout.h"
+
+enum { ARCH_PAGE = 4096, ARCH_CACHE_LINE = 64, ARCH_RED_ZONE = RED_ZONE, ARCH_SYSCALL_SIZE = 2 };
+
+/* The program's registers. In a light Frame `state` is NULL and the vector registers are live. */
+typedef struct Frame {
+    greg_t regs[NGREG];
+    void *state;
+} Frame;
+
+/* One kernel thread. GS points here, so it stays right whichever TLS is loaded. */
+typedef struct Cpu {
+    struct Cpu *self;
+    Context *_Atomic context;
+    void *stack;
+    void (*gate)(Frame *);
+    void (*attend)(Frame *);
+    uint32_t x87; /* The control and status words now in the processor. */
+    /* Also the selector of Syscall User Dispatch: calls trap only while this is 1. */
+    _Atomic uint8_t in_program;
+    uintptr_t signal_stack, signal_stack_size;
+} Cpu;
+
+/* Volatile, since a switch may resume the caller on another kernel thread. */
+static inline Cpu *arch_cpu(void)
+{
+    Cpu *cpu;
+    __asm__ volatile("mov %%gs:0, %0" : "=r"(cpu));
+    return cpu;
+}
+
+/* One instruction, so the answer is right even where the caller can be preempted. */
+static inline Context *arch_context(void)
+{
+    Context *context;
+    __asm__ volatile("mov %%gs:%c1, %0" : "=r"(context) : "i"(CPU_CONTEXT));
+    return context;
+}
+
+static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    register long r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static inline void arch_relax(void)
+{
+    __asm__ volatile("pause");
+}
+
+static inline long frame_number(const Frame *frame)
+{
+    return (int)frame->regs[REG_RAX];
+}
+
+static inline void frame_arguments(const Frame *frame, long args[6])
+{
+    args[0] = frame->regs[REG_RDI];
+    args[1] = frame->regs[REG_RSI];
+    args[2] = frame->regs[REG_RDX];
+    args[3] = frame->regs[REG_R10];
+    args[4] = frame->regs[REG_R8];
+    args[5] = frame->regs[REG_R9];
+}
+
+static inline void frame_set_result(Frame *frame, long result)
+{
+    frame->regs[REG_RAX] = result;
+}
+
+/* Points a Frame whose call has no result yet back at its `syscall`. */
+static inline void frame_rewind(Frame *frame)
+{
+    frame->regs[REG_RIP] -= ARCH_SYSCALL_SIZE;
+}
+
+static inline uintptr_t frame_pc(const Frame *frame)
+{
+    return frame->regs[REG_RIP];
+}
+
+static inline uintptr_t frame_sp(const Frame *frame)
+{
+    return frame->regs[REG_RSP];
+}
+
+static inline void frame_set_sp(Frame *frame, uintptr_t sp)
+{
+    frame->regs[REG_RSP] = (greg_t)sp;
+}
+
+static inline uintptr_t ucontext_sp(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RSP];
+}
+
+/* The signature under which glibc registers rseq, and the vDSO's name for clock_gettime. */
+#define ARCH_RSEQ_SIGNATURE 0x53053053
+#define ARCH_VDSO_CLOCK "__vdso_clock_gettime"
+
+/* Architectures order the arguments of clone differently. */
+enum { ARCH_CLONE_CHILD_TID = 3, ARCH_CLONE_TLS = 4 };

@@ -1,0 +1,262 @@
+/* Plans and writes patches. A jump replaces five bytes shortly before a `syscall`; its stub runs
+ * the instructions from there on and enters the gate. The `syscall` itself stays, as the place
+ * where a signal sees the call and where the call restarts. */
+#include <string.h>
+
+#include "arch/x86_64/decode.h"
+
+enum { RUN_MAX = 8, COLD_PARTS_MAX = 8 };
+
+/* The movable instructions just before the one in hand. */
+typedef struct Run {
+    Instruction instructions[RUN_MAX];
+    unsigned count;
+} Run;
+
+typedef struct Plan {
+    FunctionFinder *find;
+    const void *table;
+    Site *sites;
+    size_t count, capacity;
+} Plan;
+
+/* One function's jumps are checked against its own sites. */
+enum { FUNCTION_MAX = 1 << 15 };
+typedef struct Survey {
+    Code function;
+    uint8_t entered[FUNCTION_MAX / 8]; /* Bit n: something jumps to function.start + n. */
+    uint8_t starts[FUNCTION_MAX / 8];  /* Bit n: an instruction starts there. */
+    Code cold[COLD_PARTS_MAX];
+    unsigned cold_count;
+    bool entered_anywhere;
+} Survey;
+
+static bool holds(Code code, const uint8_t *address)
+{
+    return address >= code.start && address < code.end;
+}
+
+static bool is_syscall(const uint8_t *at)
+{
+    return at[0] == 0x0f && at[1] == 0x05;
+}
+
+static void mark(const Survey *survey, uint8_t *bits, const uint8_t *address)
+{
+    size_t n = address - survey->function.start;
+    bits[n / 8] |= 1 << n % 8;
+}
+
+static bool is_marked(const Survey *survey, const uint8_t *bits, const uint8_t *address)
+{
+    size_t n = address - survey->function.start;
+    return holds(survey->function, address) && bits[n / 8] & 1 << n % 8;
+}
+
+/* The compiler splits unlikely paths into another function, which may jump back anywhere. */
+static void note_cold_part(const Plan *plan, Survey *survey, const uint8_t *target)
+{
+    for (unsigned i = 0; i < survey->cold_count; i++)
+        if (holds(survey->cold[i], target))
+            return;
+    if (survey->cold_count == COLD_PARTS_MAX)
+        survey->entered_anywhere = true;
+    else if (plan->find(plan->table, target, &survey->cold[survey->cold_count]))
+        survey->cold_count++;
+}
+
+static void note_jump(Survey *survey, const Instruction *instruction)
+{
+    if (instruction->kind == INSTRUCTION_INDIRECT_JUMP)
+        survey->entered_anywhere = true;
+    else if (holds(survey->function, instruction->target))
+        mark(survey, survey->entered, instruction->target);
+}
+
+static void survey_cold_parts(Survey *survey)
+{
+    Instruction instruction;
+    for (unsigned i = 0; i < survey->cold_count; i++) {
+        Code part = survey->cold[i];
+        for (uint8_t *at = part.start; at < part.end; at += instruction.length) {
+            if (!decode_instruction(at, part.end, &instruction)) {
+                survey->entered_anywhere = true;
+                return;
+            }
+            note_jump(survey, &instruction);
+        }
+    }
+}
+
+/* Takes the shortest tail of `run` that has room for the jump, or else all of it. */
+static Site site_after(const Run *run, uint8_t *call)
+{
+    Site site = {.start = call, .call = call};
+    for (unsigned back = 1; back <= run->count && back <= RUN_MAX; back++) {
+        const Instruction *instruction = &run->instructions[(run->count - back) % RUN_MAX];
+        site.start -= instruction->length;
+        site.rip_relative <<= instruction->length;
+        if (instruction->displacement_at)
+            site.rip_relative |= 1UL << instruction->displacement_at;
+        if (call - site.start >= ARCH_JUMP_SIZE)
+            break;
+    }
+    return site;
+}
+
+/* The jump may cover the `syscall` only in `for (;;) exit();`, which no signal interrupts. */
+static bool is_exit_loop(const Site *site, Code function)
+{
+    Instruction next;
+    uint8_t *after = site->call + ARCH_SYSCALL_SIZE;
+    return after - site->start >= ARCH_JUMP_SIZE &&
+           decode_instruction(after, function.end, &next) && next.kind == INSTRUCTION_JUMP &&
+           next.target == site->start;
+}
+
+/* Unwinders recognise `mov $15, %rax; syscall` as the end of a signal handler. */
+static bool is_signal_return(const Site *site)
+{
+    static const uint8_t load_number[] = {0x48, 0xc7, 0xc0, 0x0f, 0, 0, 0};
+    for (size_t i = 0; i < sizeof load_number; i++)
+        if (site->start[i] != load_number[i])
+            return false;
+    return true;
+}
+
+static bool is_safe(const Survey *survey, const Site *site)
+{
+    if (site->call - site->start < ARCH_JUMP_SIZE && !is_exit_loop(site, survey->function))
+        return false;
+    for (const uint8_t *at = site->start + 1; at < site->start + ARCH_JUMP_SIZE; at++)
+        if (is_marked(survey, survey->entered, at) ||
+            (survey->entered_anywhere && is_marked(survey, survey->starts, at)))
+            return false;
+    return !is_signal_return(site);
+}
+
+static bool list_sites(Plan *plan, Survey *survey)
+{
+    Code function = survey->function;
+    Instruction instruction;
+    Run run = {.count = 0};
+    for (uint8_t *at = function.start; at < function.end; at += instruction.length) {
+        if (!decode_instruction(at, function.end, &instruction) ||
+            instruction.kind == INSTRUCTION_SUSPECT)
+            return false;
+        mark(survey, survey->starts, at);
+        note_jump(survey, &instruction);
+        if (instruction.target && !holds(function, instruction.target))
+            note_cold_part(plan, survey, instruction.target);
+        if (instruction.kind == INSTRUCTION_SYSCALL && plan->count < plan->capacity)
+            plan->sites[plan->count++] = site_after(&run, at);
+        if (instruction.kind == INSTRUCTION_MOVABLE)
+            run.instructions[run.count++ % RUN_MAX] = instruction;
+        else
+            run.count = 0;
+    }
+    return true;
+}
+
+static bool spans_instructions(const Survey *survey, const Site *site)
+{
+    for (const uint8_t *at = site->start + 1; at < site->start + ARCH_JUMP_SIZE; at++)
+        if (is_marked(survey, survey->starts, at))
+            return true;
+    return false;
+}
+
+static void plan_function(Plan *plan, Code function)
+{
+    static Survey survey; /* The caller's stack may be small. */
+    size_t first = plan->count, size = function.end - function.start;
+    if (size > FUNCTION_MAX)
+        return;
+    memset(survey.entered, 0, (size + 7) / 8);
+    memset(survey.starts, 0, (size + 7) / 8);
+    survey.function = function;
+    survey.cold_count = 0;
+    survey.entered_anywhere = false;
+    size_t listed = list_sites(plan, &survey) ? plan->count : first;
+    plan->count = first;
+    for (size_t i = first; i < listed; i++) {
+        if (spans_instructions(&survey, &plan->sites[i])) {
+            survey_cold_parts(&survey);
+            survey.cold_count = 0;
+        }
+        if (is_safe(&survey, &plan->sites[i]))
+            plan->sites[plan->count++] = plan->sites[i];
+    }
+}
+
+size_t arch_patch_plan(Code text, FunctionFinder *find, const void *table, Site *sites,
+                       size_t capacity)
+{
+    Plan plan = {.find = find, .table = table, .sites = sites, .capacity = capacity};
+    uint8_t *at = text.start + 1, *last = text.end - ARCH_SYSCALL_SIZE;
+    /* Decoding is slow, so only functions that hold the two bytes are decoded. */
+    while (at <= last && (at = memchr(at + 1, 0x05, last + 1 - at))) {
+        Code function;
+        if (!is_syscall(at - 1) || !find(table, at - 2, &function) ||
+            !holds(text, function.start) || function.end > text.end)
+            continue;
+        /* The unwind entries of clone and clone3 end just before their `syscall`. */
+        if (function.end <= last && is_syscall(function.end))
+            function.end += ARCH_SYSCALL_SIZE;
+        plan_function(&plan, function);
+        if (function.end > at)
+            at = function.end - 1;
+    }
+    return plan.count;
+}
+
+static bool write_offset(uint8_t *field, const void *target)
+{
+    intptr_t distance = (intptr_t)target - (intptr_t)(field + sizeof(int32_t));
+    int32_t offset = (int32_t)distance;
+    if (offset != distance)
+        return false;
+    memcpy(field, &offset, sizeof offset);
+    return true;
+}
+
+bool arch_patch_write_jump(uint8_t *from, const void *to)
+{
+    if (!write_offset(from + 1, to))
+        return false;
+    *from = 0xe9;
+    return true;
+}
+
+size_t arch_patch_write_stub(const Site *site, uint8_t *stub, const void *entry)
+{
+    static const uint8_t load_rcx[] = {0x48, 0x8d, 0x0d}, call[] = {0x0f, 0x05};
+    size_t moved = site->call - site->start;
+    uint8_t *resume = site->call + ARCH_SYSCALL_SIZE;
+    uint8_t *jump = stub + moved + sizeof load_rcx + sizeof(int32_t);
+    uint8_t *end = jump + ARCH_JUMP_SIZE;
+    bool reached = true;
+    memcpy(stub, site->start, moved);
+    for (size_t i = 0; i < moved; i++) {
+        if (site->rip_relative & 1UL << i) {
+            int32_t offset;
+            memcpy(&offset, site->start + i, sizeof offset);
+            reached &= write_offset(stub + i, site->start + i + sizeof offset + offset);
+        }
+    }
+    if (moved < ARCH_JUMP_SIZE) { /* The jump covers the site's `syscall`, so bring another. */
+        memcpy(end, call, sizeof call);
+        reached &= arch_patch_write_jump(end + sizeof call, resume);
+        resume = end + sizeof call;
+        end = resume + ARCH_JUMP_SIZE;
+    }
+    memcpy(stub + moved, load_rcx, sizeof load_rcx);
+    reached &= write_offset(stub + moved + sizeof load_rcx, resume);
+    reached &= arch_patch_write_jump(jump, entry);
+    return reached ? end - stub : 0;
+}
+
+bool arch_has_breakpoint(Code code)
+{
+    return memchr(code.start, 0xcc, code.end - code.start);
+}
