@@ -1,0 +1,110 @@
+/* While an M is in a call, P.call holds a value unique to that call. The M on its return and sysmon
+ * both try to swap it for 0, and whoever succeeds owns the P. */
+#include "runtime/call.h"
+
+#include "runtime/idle.h"
+#include "runtime/kick.h"
+#include "runtime/machine.h"
+#include "runtime/ready.h"
+#include "runtime/sched.h"
+
+enum { SETTLED, WARNED, EVICTED };
+
+static bool reserve_blocked_worker(void)
+{
+    if (--sched.free_workers > 0)
+        return true;
+    M *spare = m_new(M_WORKER);
+    if (spare && m_start_worker(spare))
+        return true;
+    sched.free_workers++;
+    return false;
+}
+
+bool call_enter(CallKind kind)
+{
+    M *m = m_current();
+    P *p = m->p;
+    if (UNLIKELY(p && kind == CALL_BLOCKS)) {
+        if (!reserve_blocked_worker())
+            return false;
+        m->p = NULL;
+        idle_hand_off(p);
+        p = NULL;
+    }
+    POKE(m->in_call, true);
+    /* Either branch is the fence between `in_call` and `kicked` that kick.c relies on. */
+    if (LIKELY(p)) {
+        m->call = ++p->calls << 1 | kind;
+        atomic_exchange(&p->call, m->call);
+    } else {
+        atomic_thread_fence(memory_order_seq_cst);
+    }
+    if (UNLIKELY(atomic_load(&m->kicked)))
+        kick_drain(m);
+    return true;
+}
+
+static G *commit_unseated(M *m, G *g)
+{
+    GList list = {0};
+    (void)m;
+    glist_push(&list, g);
+    ready_global(&list);
+    return NULL;
+}
+
+static COLD void find_p(M *m)
+{
+    m->p = NULL;
+    sched.free_workers++;
+    if (!idle_take_p(m))
+        sched_switch(commit_unseated);
+}
+
+void call_leave(void)
+{
+    M *m = m_current();
+    uint64_t call = m->call;
+    POKE(m->in_call, false);
+    if (LIKELY(m->p && atomic_compare_exchange_strong(&m->p->call, &call, 0)))
+        return;
+    if (m->kind == M_WORKER)
+        find_p(m);
+}
+
+static void unseat(P *p)
+{
+    sched.free_workers--;
+    idle_hand_off(p);
+}
+
+bool call_retake(P *p, uint64_t call)
+{
+    if (!atomic_compare_exchange_strong(&p->call, &call, 0))
+        return false;
+    unseat(p);
+    return true;
+}
+
+void call_warn(M *m)
+{
+    uint32_t settled = SETTLED;
+    atomic_compare_exchange_strong(&m->eviction, &settled, WARNED);
+}
+
+/* An M in the program whose G has long needed attention can enter weft only by a signal, so it
+ * checks in before it touches its P. */
+void call_evict(P *p, M *m)
+{
+    uint32_t warned = WARNED;
+    if (atomic_compare_exchange_strong(&m->eviction, &warned, EVICTED))
+        unseat(p);
+}
+
+void call_check_in(void)
+{
+    M *m = m_current();
+    if (UNLIKELY(atomic_load(&m->eviction)) && atomic_exchange(&m->eviction, SETTLED) == EVICTED)
+        find_p(m);
+}

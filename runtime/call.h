@@ -1,0 +1,32 @@
+/* Real system calls, and how a P gets away from an M that is stuck. */
+#pragma once
+
+#include "runtime/model.h"
+
+typedef enum CallKind {
+    CALL_BRIEF,     /* Works, but does not wait. */
+    CALL_MAY_BLOCK, /* Loses its P to sysmon if it lasts. */
+    CALL_BLOCKS,    /* Gives its P up first. */
+} CallKind;
+
+/* On a G. Between the two, it may use nothing of the runtime, and no kick arrives unless it is for
+ * ATTENTION_SIGNAL or an errand. call_enter returns false, for CALL_BLOCKS only, while blocking
+ * would leave no M to run the other Gs. call_leave may switch. */
+bool call_enter(CallKind kind);
+void call_leave(void);
+
+/* For sysmon: takes the P from the call that P.call named. */
+bool call_retake(P *p, uint64_t call);
+
+static inline CallKind call_kind(uint64_t call)
+{
+    return (CallKind)(call & 1);
+}
+
+/* For sysmon, to take the P from an M that is stuck in the program, as in a page fault: first warn
+ * it and raise ATTENTION_PREEMPT, then evict it if that has long gone unanswered. */
+void call_warn(M *m);
+void call_evict(P *p, M *m);
+
+/* On a G that a signal brought out of the program, before it uses the runtime. May switch. */
+void call_check_in(void);

@@ -1,0 +1,131 @@
+/* Gs sit in tiers that double in size. An id is tier, generation and offset, so finding a G is
+ * arithmetic. The small tiers, which are reused most, have the most generations: an id comes round
+ * again only after about 65,000 threads. */
+#include "runtime/gtable.h"
+
+enum { TIERS = 15, FIRST_TIER_BITS = 8, TIER_SHIFT = 24, LOCAL_DEAD_MAX = 256, BATCH = 64 };
+
+static PER_RUN struct {
+    char *_Atomic tiers[TIERS];
+    _Atomic uint32_t count;
+    OWN_LINE Lock lock;
+    GList dead;
+    OWN_LINE _Atomic uint64_t live, peak;
+} table;
+
+/* Tier 0 holds indexes below 256, and tier t holds those from 128 << t to 256 << t. */
+static unsigned tier_of(uint32_t index)
+{
+    return index >> FIRST_TIER_BITS ? 32 - __builtin_clz(index >> FIRST_TIER_BITS) : 0;
+}
+
+static uint32_t tier_size(unsigned tier)
+{
+    return 1U << (FIRST_TIER_BITS + (tier ? tier - 1 : 0));
+}
+
+static G *slot(unsigned tier, uint32_t number)
+{
+    char *base = atomic_load(&table.tiers[tier]);
+    return base ? (G *)(base + (number & (tier_size(tier) - 1)) * sched.config.g_size) : NULL;
+}
+
+static G *grow(void)
+{
+    uint32_t index = PEEK(table.count);
+    unsigned tier = tier_of(index);
+    if (tier == TIERS)
+        return NULL;
+    if (!table.tiers[tier])
+        table.tiers[tier] = pages_map(tier_size(tier) * sched.config.g_size);
+    G *g = slot(tier, index);
+    if (g) {
+        g->id = (tier + 1) << TIER_SHIFT | (index & (tier_size(tier) - 1));
+        table.count = index + 1;
+    }
+    return g;
+}
+
+/* Dead Gs are reused newest first, while they are still in the cache. */
+static void push_dead(GList *list, G *g)
+{
+    g->link = list->first;
+    list->first = g;
+    POKE(list->count, PEEK(list->count) + 1);
+}
+
+static void move_dead(GList *to, GList *from)
+{
+    for (unsigned i = 0; i < BATCH && from->first; i++)
+        push_dead(to, glist_pop(from));
+}
+
+static COLD G *take_shared(P *p)
+{
+    lock_take(&table.lock);
+    G *g = glist_pop(&table.dead);
+    if (!g)
+        g = grow();
+    else if (p)
+        move_dead(&p->dead, &table.dead);
+    lock_drop(&table.lock);
+    return g;
+}
+
+static void count_live(void)
+{
+    uint64_t live = ++table.live, peak = PEEK(table.peak);
+    while (live > peak && !atomic_compare_exchange_weak(&table.peak, &peak, live)) {
+    }
+}
+
+G *g_alloc(void)
+{
+    P *p = m_current()->p;
+    G *g = p ? glist_pop(&p->dead) : NULL;
+    if (!g && !(g = take_shared(p)))
+        return NULL;
+    uint32_t within_tier = (1 << TIER_SHIFT) - 1, step = tier_size((g->id >> TIER_SHIFT) - 1);
+    g->id = (g->id & ~within_tier) | ((g->id + step) & within_tier);
+    POKE(g->context.attention, 0);
+    POKE(g->pins, 0);
+    POKE(g->burst_us, 0);
+    POKE(g->parks, 0);
+    POKE(g->metered, false);
+    POKE(g->cpu_time, 0);
+    COUNT(gs_made);
+    if (sched.config.count_peak)
+        count_live();
+    return g;
+}
+
+void g_free(G *g)
+{
+    P *p = m_current()->p;
+    if (sched.config.count_peak)
+        table.live--;
+    if (p && PEEK(p->dead.count) < LOCAL_DEAD_MAX) {
+        push_dead(&p->dead, g);
+        return;
+    }
+    lock_take(&table.lock);
+    if (p)
+        move_dead(&table.dead, &p->dead);
+    push_dead(&table.dead, g);
+    lock_drop(&table.lock);
+}
+
+G *g_slot_of(uint32_t id)
+{
+    return id >= G_ID_MIN && id < G_ID_END ? slot((id >> TIER_SHIFT) - 1, id) : NULL;
+}
+
+G *g_at(uint32_t index)
+{
+    return index < atomic_load(&table.count) ? slot(tier_of(index), index) : NULL;
+}
+
+uint64_t g_peak_count(void)
+{
+    return table.peak;
+}

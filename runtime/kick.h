@@ -1,0 +1,20 @@
+/* Interrupting another kernel thread. Not for handlers, except kick_received. */
+#pragma once
+
+#include "runtime/model.h"
+
+/* Raises one attention bit, and interrupts `g` if it is running. It does not wake a parked G. */
+void kick_g(G *g, uint32_t attention);
+
+/* Interrupts a kernel thread that makes none of the program's calls. Callable in a handler. */
+void kick_service(M *m);
+
+/* Lets any kick that is on its way to the caller's M arrive. */
+void kick_drain(M *m);
+
+/* Runs `errand` on `m`, or on every other kernel thread if `m` is NULL, and waits until it has.
+ * It runs in a handler, so it may do little but make system calls. */
+void kick_errand(M *m, void (*errand)(void *), void *arg);
+
+/* For the handler of SchedConfig.kick_signal. */
+void kick_received(void);

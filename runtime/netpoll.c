@@ -1,0 +1,204 @@
+/* A wait stays on its PollDesc for the whole call, parked or not, so that a close can find it.
+ * Its state has two bits: FIRED, set by an event and cleared as a try begins, so that no event
+ * after a failed try is lost; and TRYING, which holds off a close until the kernel has the file. */
+#include "runtime/netpoll.h"
+
+#include "runtime/park.h"
+#include "runtime/ready.h"
+
+enum { FIRED = 1, TRYING = 2 };
+
+/* A try that takes this long is blocked in the kernel, and so holds its file. */
+#define TRY_PATIENCE (50 * MILLISECOND)
+
+static PER_RUN struct {
+    OWN_LINE _Atomic bool is_armed;
+    OWN_LINE _Atomic bool is_break_pending;
+    PollDesc orphanage;
+} netpoll;
+
+static long watch(PollDesc *desc, unsigned events)
+{
+    unsigned old = PEEK(desc->watched);
+    if (LIKELY((old & events) == events))
+        return 0;
+    if (!PEEK(netpoll.is_armed))
+        netpoll.is_armed = true;
+    long error = poller_watch(desc->fd, desc, old, old | events);
+    if (!error)
+        POKE(desc->watched, old | events);
+    return error;
+}
+
+static void enlist(PollDesc *desc, PollWait *wait)
+{
+    PollWait *first = desc->waits;
+    wait->next = first ? first : wait;
+    wait->previous = first ? first->previous : wait;
+    wait->previous->next = wait->next->previous = wait;
+    if (!first)
+        desc->waits = wait;
+}
+
+static void delist(PollDesc *desc, PollWait *wait)
+{
+    wait->previous->next = wait->next;
+    wait->next->previous = wait->previous;
+    if (desc->waits == wait)
+        desc->waits = wait->next == wait ? NULL : wait->next;
+}
+
+static PollWait *after(PollDesc *desc, PollWait *wait)
+{
+    return wait->next == desc->waits ? NULL : wait->next;
+}
+
+static void fire(PollWait *wait, GList *woken)
+{
+    wait->was_fired = true;
+    wait->state |= FIRED;
+    g_wake_onto(wait->g, woken);
+}
+
+static void fire_waits(PollDesc *desc, unsigned events, bool only_exclusive, GList *woken)
+{
+    unsigned unclaimed = events;
+    for (PollWait *wait = desc->waits; wait; wait = after(desc, wait)) {
+        if (wait->is_exclusive ? wait->events & unclaimed
+                               : wait->events & events && !only_exclusive)
+            fire(wait, woken);
+        if (wait->is_exclusive)
+            unclaimed &= ~wait->events;
+        /* Exclusive waits stand behind the others, so a long line of them is not walked. */
+        if (wait->is_exclusive && !(unclaimed & PEEK(desc->watched)))
+            break;
+    }
+}
+
+long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges)
+{
+    long error = watch(desc, wait->events);
+    if (error)
+        return error;
+    wait->g = g_current();
+    wait->was_fired = false;
+    POKE(wait->desc, desc);
+    POKE(wait->state, PEEK(desc->edges) == edges ? 0 : FIRED);
+    enlist(desc, wait);
+    if (!wait->is_exclusive)
+        desc->waits = wait;
+    return 0;
+}
+
+bool netpoll_has_fired(PollWait *wait)
+{
+    return atomic_load(&wait->state) & FIRED;
+}
+
+/* Sets TRYING and then reads `desc`; netpoll_close does the reverse. */
+int netpoll_begin_try(PollWait *wait)
+{
+    atomic_exchange(&wait->state, TRYING);
+    PollDesc *desc = atomic_load(&wait->desc);
+    return desc == &netpoll.orphanage ? -1 : desc->fd;
+}
+
+void netpoll_end_try(PollWait *wait)
+{
+    wait->state &= ~TRYING;
+}
+
+PollDesc *netpoll_leave(PollWait *wait)
+{
+    PollDesc *desc;
+    for (;;) {
+        desc = atomic_load(&wait->desc);
+        lock_take(&desc->lock);
+        if (LIKELY(desc == PEEK(wait->desc)))
+            break;
+        lock_drop(&desc->lock);
+    }
+    delist(desc, wait);
+    if (desc->waits && wait->is_exclusive && wait->was_fired) {
+        GList woken = {0};
+        fire_waits(desc, wait->events, true, &woken);
+        ready_all(&woken);
+    }
+    return desc;
+}
+
+static void await_try(PollWait *wait)
+{
+    unsigned steps = 0;
+    Nanos until = clock_now() + TRY_PATIENCE;
+    while (atomic_load(&wait->state) & TRYING && clock_now() < until)
+        backoff(&steps);
+}
+
+static COLD void bequeath(PollDesc *desc, PollDesc *heir)
+{
+    GList woken = {0};
+    PollDesc *to = heir ? heir : &netpoll.orphanage;
+    lock_take(&to->lock);
+    /* The new watch reports whatever is ready, so no event is lost in the move. */
+    bool is_watched = heir && !watch(heir, PEEK(desc->watched));
+    for (PollWait *wait; (wait = desc->waits);) {
+        delist(desc, wait);
+        enlist(to, wait);
+        atomic_store(&wait->desc, to);
+        await_try(wait);
+        if (!is_watched)
+            fire(wait, &woken);
+    }
+    lock_drop(&to->lock);
+    ready_all(&woken);
+}
+
+void netpoll_close(PollDesc *desc, PollDesc *heir)
+{
+    if (desc->waits)
+        bequeath(desc, heir);
+    if (PEEK(desc->watched))
+        poller_watch(desc->fd, desc, PEEK(desc->watched), 0);
+    POKE(desc->watched, 0);
+    POKE(desc->was_unusual, false);
+}
+
+bool netpoll_is_armed(void)
+{
+    return PEEK(netpoll.is_armed);
+}
+
+static void dispatch(Nanos timeout, GList *woken)
+{
+    PollerEvent events[POLLER_BATCH];
+    int count = poller_wait(events, timeout);
+    COUNT(polls);
+    for (int i = 0; i < count; i++) {
+        PollDesc *desc = events[i].token;
+        lock_take(&desc->lock);
+        if (events[i].events & POLLER_UNUSUAL)
+            POKE(desc->was_unusual, true);
+        /* Pairs with netpoll_edges. */
+        atomic_store_explicit(&desc->edges, PEEK(desc->edges) + 1, memory_order_release);
+        fire_waits(desc, events[i].events, false, woken);
+        lock_drop(&desc->lock);
+    }
+}
+
+void netpoll_check(GList *woken)
+{
+    dispatch(0, woken);
+}
+
+void netpoll_wait(Nanos deadline, GList *woken)
+{
+    dispatch(deadline == FOREVER ? FOREVER : nanos_max(1, deadline - clock_now()), woken);
+    atomic_store(&netpoll.is_break_pending, false);
+}
+
+void netpoll_break(void)
+{
+    if (!atomic_exchange(&netpoll.is_break_pending, true))
+        poller_break();
+}

@@ -1,0 +1,59 @@
+/* Parking Gs on descriptors. Not for handlers that interrupted weft.
+ *
+ * A caller notes netpoll_edges, tries its call without blocking, joins, and then tries again each
+ * time that netpoll_has_fired. Being fired is only a hint that the call may now succeed. */
+#pragma once
+
+#include "runtime/model.h"
+#include "runtime/poller.h"
+
+typedef struct PollWait PollWait;
+
+/* One per descriptor number, zero at first, and never freed. */
+typedef struct PollDesc {
+    Lock lock;
+    int fd;
+    _Atomic uint32_t edges;
+    _Atomic uint8_t watched;
+    _Atomic bool was_unusual;
+    PollWait *waits; /* A ring. */
+} PollDesc;
+
+struct PollWait {
+    G *g;
+    PollDesc *_Atomic desc; /* Changes if the descriptor is closed meanwhile. */
+    PollWait *next, *previous;
+    _Atomic uint32_t state;
+    uint8_t events;
+    bool is_exclusive; /* An event fires one such wait, which passes it on when it leaves. */
+    bool was_fired;
+};
+
+static inline uint32_t netpoll_edges(PollDesc *desc)
+{
+    return atomic_load(&desc->edges);
+}
+
+/* With desc->lock held, and `events` and `is_exclusive` set. Fires at once if there has been an
+ * event since `edges`. Returns 0, or minus the error that keeps the descriptor from being watched.
+ */
+long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges);
+
+bool netpoll_has_fired(PollWait *wait);
+
+/* Returns the descriptor to try, which stays the same file until netpoll_end_try. */
+int netpoll_begin_try(PollWait *wait);
+void netpoll_end_try(PollWait *wait);
+
+/* Returns the PollDesc that it left, still locked. */
+PollDesc *netpoll_leave(PollWait *wait);
+
+/* With desc->lock held, before the descriptor is closed. Its waits go on with `heir`, a duplicate
+ * that has none yet; without one they are fired and their tries get -1. */
+void netpoll_close(PollDesc *desc, PollDesc *heir);
+
+/* For the scheduler, on an M's own stack. */
+bool netpoll_is_armed(void);
+void netpoll_check(GList *woken);
+void netpoll_wait(Nanos deadline, GList *woken);
+void netpoll_break(void);

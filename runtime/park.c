@@ -1,0 +1,102 @@
+/* G.park is one word, changed only by atomic read-modify-write:
+ *
+ *   AWAKE --wake--> NOTIFIED --park--> AWAKE      the park returns at once
+ *   AWAKE --park--> PARKED   --wake--> AWAKE      the waker queues the G
+ *   AWAKE --park--> ASLEEP   --wake--> AWAKE      on a home; the waker wakes the kernel thread
+ *
+ * Exactly one waker leaves PARKED, so a time-out, a signal and a wake-up may race freely. A G
+ * becomes PARKED only after it has left its stack. A wake writes the word even when it changes
+ * nothing, which orders the waker's condition before the G's next look at it. */
+#include "runtime/park.h"
+
+#include "runtime/idle.h"
+#include "runtime/ready.h"
+#include "runtime/runq.h"
+#include "runtime/sched.h"
+#include "runtime/timer.h"
+
+enum { AWAKE, NOTIFIED, PARKED, ASLEEP };
+
+static bool begin_park(G *g, uint32_t as)
+{
+    uint32_t awake = AWAKE;
+    if (LIKELY(atomic_compare_exchange_strong(&g->park, &awake, as)))
+        return true;
+    atomic_exchange(&g->park, AWAKE);
+    return false;
+}
+
+static G *commit_park(M *m, G *g)
+{
+    (void)m;
+    POKE(g->burst_us, 0);
+    POKE(g->parks, PEEK(g->parks) + 1);
+    return begin_park(g, PARKED) ? NULL : g;
+}
+
+static COLD bool sleep_on_home(G *g, Nanos deadline)
+{
+    if (!begin_park(g, ASLEEP))
+        return false;
+    bool timed_out = word_wait(&g->park, ASLEEP, deadline);
+    atomic_exchange(&g->park, AWAKE);
+    return timed_out;
+}
+
+static __attribute__((noinline)) bool park_until(G *g, P *p, Nanos deadline)
+{
+    timer_start(&p->timers, &g->timer, deadline);
+    /* If this P goes idle it will watch the timer itself; otherwise let an idle one. */
+    if (PEEK(p->timers.earliest) == deadline && !PEEK(p->keeps_queue) &&
+        !runq_is_empty(&p->queue) && PEEK(sched.poller_until) > deadline)
+        idle_watch(deadline);
+    sched_switch(commit_park);
+    return timer_stop(&g->timer);
+}
+
+bool g_park(Nanos deadline)
+{
+    P *p = m_current()->p;
+    if (UNLIKELY(!p))
+        return sleep_on_home(g_current(), deadline);
+    if (deadline != FOREVER)
+        return park_until(g_current(), p, deadline);
+    sched_switch(commit_park);
+    return false;
+}
+
+/* Returns true if the caller must queue `g`. */
+static bool unpark(G *g)
+{
+    uint32_t state = PARKED;
+    while (!atomic_compare_exchange_weak(&g->park, &state, state >= PARKED ? AWAKE : NOTIFIED)) {
+    }
+    if (UNLIKELY(state == ASLEEP))
+        word_wake(&g->park);
+    return state == PARKED;
+}
+
+void g_wake(G *g)
+{
+    if (unpark(g))
+        ready_next(g);
+}
+
+void g_wake_onto(G *g, GList *list)
+{
+    if (unpark(g))
+        glist_push(list, g);
+}
+
+void park_wake_due(Timers *timers, Nanos now)
+{
+    Timer *due[16];
+    GList woken = {0};
+    size_t count;
+    do {
+        count = timers_take_due(timers, now, due, COUNT_OF(due));
+        for (size_t i = 0; i < count; i++)
+            g_wake_onto((G *)((char *)due[i] - offsetof(G, timer)), &woken);
+    } while (count == COUNT_OF(due));
+    ready_all(&woken);
+}

@@ -1,0 +1,31 @@
+/* The contract that a back end of the netpoller meets. Any thread may call any function.
+ * Events are edge-triggered hints: one may come late, twice, or for a descriptor since closed. */
+#pragma once
+
+#include "runtime/own_fd.h"
+
+enum {
+    POLLER_READ = 1,
+    POLLER_WRITE = 2,
+    /* Reported with the above: an end of file, an error or urgent data. */
+    POLLER_UNUSUAL = 4,
+};
+
+typedef struct PollerEvent {
+    void *token;
+    unsigned events;
+} PollerEvent;
+
+enum { POLLER_BATCH = 128, POLLER_FDS_MAX = 2 };
+
+/* Returns 0 or minus an error. Its descriptors go in `fds`, for the caller to place and close. */
+long poller_open(OwnFd fds[POLLER_FDS_MAX]);
+
+/* Changes the directions watched on `fd` from `old`; 0 stops watching. A direction that is ready
+ * when it is added is reported. Returns 0 or minus an error. */
+long poller_watch(int fd, void *token, unsigned old, unsigned wanted);
+
+/* Waits for events, up to `timeout`, or poller_break. One thread at a time may wait with a timeout
+ * other than 0, and a break is kept until such a wait has seen it. Returns how many came. */
+int poller_wait(PollerEvent events[POLLER_BATCH], Nanos timeout);
+void poller_break(void);

@@ -1,0 +1,15 @@
+/* Objects of one size, for what is made rarely. Not for handlers that interrupted weft. */
+#pragma once
+
+#include "runtime/lock.h"
+
+/* Zero is an empty Pool. Every call on one Pool gives the same size. */
+typedef struct Pool {
+    Lock lock;
+    void *free;
+    char *fresh, *fresh_end;
+} Pool;
+
+/* Returns a zeroed object, or NULL. */
+void *pool_take(Pool *pool, size_t size);
+void pool_give(Pool *pool, void *object);

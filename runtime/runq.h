@@ -1,0 +1,35 @@
+/* A P's lock-free run queue. Only the owner pushes and pops; anyone steals. */
+#pragma once
+
+#include "runtime/model.h"
+
+/* When the queue is full, half of it and `g` go to `overflow`. */
+void runq_push(RunQueue *queue, G *g, GList *overflow);
+G *runq_pop(RunQueue *queue);
+
+/* Returns the G that `g` displaces as the next to run. */
+static inline G *runq_swap_next(RunQueue *queue, G *g)
+{
+    return atomic_exchange(&queue->next, g);
+}
+
+/* Anyone may call this. */
+static inline G *runq_take_next(RunQueue *queue)
+{
+    return PEEK(queue->next) ? atomic_exchange(&queue->next, NULL) : NULL;
+}
+
+/* Moves half of `victim` to the caller's empty `queue`, less the one G that it returns. */
+G *runq_steal(RunQueue *queue, RunQueue *victim);
+
+/* Not counting `next`. Only the owner gets an exact answer. */
+static inline uint32_t runq_length(RunQueue *queue)
+{
+    uint32_t head = atomic_load(&queue->head);
+    return atomic_load(&queue->tail) - head;
+}
+
+static inline bool runq_is_empty(RunQueue *queue)
+{
+    return !runq_length(queue) && !atomic_load(&queue->next);
+}

@@ -1,0 +1,129 @@
+/* Switching, and the ways in which a G starts, gives way and ends. */
+#include "runtime/sched.h"
+
+#include "runtime/cpu_time.h"
+#include "runtime/find.h"
+#include "runtime/gtable.h"
+#include "runtime/home.h"
+#include "runtime/idle.h"
+#include "runtime/pace.h"
+#include "runtime/ready.h"
+#include "runtime/watch.h"
+
+static Context *execute(M *m, G *g)
+{
+    POKE(g->m, m);
+    POKE(m->cpu.context, &g->context);
+    if (UNLIKELY(PEEK(g->metered)))
+        cpu_time_switch_in(g);
+    if (LIKELY(m->p)) {
+        COUNT_ON(m->p, switches);
+        pace_event(m->p);
+    }
+    return &g->context;
+}
+
+static Context *choose(M *m, G *g)
+{
+    if (UNLIKELY(m->kind == M_HOME))
+        return execute(m, g ? g : home_await_guest(m));
+    for (;; g = NULL) {
+        if (!g)
+            g = find_runnable(m);
+        if (LIKELY(!PEEK(g->pins)))
+            return execute(m, g);
+        home_send(g);
+    }
+}
+
+static Context *commit_and_choose(void *commit)
+{
+    M *m = m_current();
+    G *g = g_current();
+    if (UNLIKELY(g->is_meter_running))
+        cpu_time_switch_out(g);
+    POKE(g->m, NULL);
+    POKE(m->cpu.context, &m->idle);
+    return choose(m, ((G * (*)(M *, G *)) commit)(m, g));
+}
+
+void sched_switch(G *(*commit)(M *, G *))
+{
+    arch_switch(commit_and_choose, commit);
+}
+
+static Context *choose_first(void *m)
+{
+    return choose(m, NULL);
+}
+
+void sched_run(M *m)
+{
+    arch_switch(choose_first, m);
+    __builtin_unreachable();
+}
+
+void g_start(G *g)
+{
+    if (PEEK(g->pins))
+        home_send(g);
+    else
+        ready_last(g);
+}
+
+static G *commit_exit(M *m, G *g)
+{
+    (void)m;
+    sched.config.reap(g);
+    if (UNLIKELY(PEEK(g->home)))
+        home_vacate(g);
+    g_free(g);
+    return NULL;
+}
+
+void g_exit(void)
+{
+    sched_switch(commit_exit);
+    __builtin_unreachable();
+}
+
+static G *commit_requeue(M *m, G *g)
+{
+    (void)m;
+    ready_last(g);
+    return NULL;
+}
+
+static G *commit_yield(M *m, G *g)
+{
+    if (m->p && find_other(m))
+        return commit_requeue(m, g);
+    SYS(sched_yield, 0);
+    return g;
+}
+
+void g_yield(void)
+{
+    sched_switch(commit_yield);
+}
+
+static G *commit_preempt(M *m, G *g)
+{
+    P *p = m->p;
+    COUNT_ON(p, preemptions);
+    p->requests |= REQUEST_NEW_SLICE | REQUEST_TIMERS;
+    if (!watch_is_expired(g))
+        return commit_requeue(m, g);
+    lock_take(&sched.lock);
+    glist_push(&sched.expired, g);
+    lock_drop(&sched.lock);
+    POKE(p->expired_served_at, clock_now());
+    idle_wake_p();
+    return NULL;
+}
+
+void g_preempted(void)
+{
+    if (m_current()->p)
+        sched_switch(commit_preempt);
+}

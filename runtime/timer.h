@@ -1,0 +1,13 @@
+/* A heap of deadlines. It allocates nothing. Any thread may use any heap. */
+#pragma once
+
+#include "runtime/model.h"
+
+void timers_init(Timers *timers);
+void timer_start(Timers *timers, Timer *timer, Nanos when);
+
+/* Returns true if the timer had already fired. */
+bool timer_stop(Timer *timer);
+
+/* Fires up to `capacity` timers that are due at `now`, earliest first, and lists them. */
+size_t timers_take_due(Timers *timers, Nanos now, Timer **due, size_t capacity);

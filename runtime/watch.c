@@ -1,0 +1,199 @@
+/* A G is preempted only when another is waiting. One that has merely woken waits for a turn, not a
+ * slice, as it would on the kernel's scheduler. Runs are measured in processor time, so that a G
+ * is not blamed for the time that the kernel gave to another process. */
+#include "runtime/watch.h"
+
+#include "runtime/call.h"
+#include "runtime/cpu_time.h"
+#include "runtime/idle.h"
+#include "runtime/kick.h"
+#include "runtime/netpoll.h"
+#include "runtime/ready.h"
+#include "runtime/runq.h"
+
+#define TICK_MIN (20 * MICROSECOND)
+#define TICK MILLISECOND
+#define TURN (700 * MICROSECOND)
+#define SLICE (10 * MILLISECOND)
+/* How long the expired Gs wait while a P has others to run. */
+#define EXPIRED_PATIENCE (4 * MILLISECOND)
+/* Well above the time that a loaded kernel keeps a runnable thread waiting. */
+#define STUCK (100 * MILLISECOND)
+
+enum { SHORT_QUEUE = 32, QUIET_SWITCHES = 4 };
+
+/* A P as sysmon last saw it. */
+typedef struct Sighting {
+    M *m;
+    uint64_t call, switches;
+    uint32_t slices;
+    Nanos call_since, slice_since, run, progress_at;
+} Sighting;
+
+typedef struct Look {
+    Nanos now, elapsed, next;
+    uint64_t switches;
+    bool has_idle_p, has_long_run, saw_fresh_call, retook;
+} Look;
+
+static PER_RUN struct {
+    Sighting ps[MAX_PS];
+    Nanos at, tick;
+    bool was_extra_look;
+} seen;
+
+bool watch_is_expired(G *g)
+{
+    return PEEK(g->burst_us) * MICROSECOND >= SLICE;
+}
+
+static bool has_ready_gs(P *p)
+{
+    return !runq_is_empty(&p->queue) || PEEK(sched.global.count);
+}
+
+/* Returns true if it took the P. */
+static bool watch_call(P *p, Sighting *last, Look *look)
+{
+    uint64_t call = atomic_load(&p->call);
+    if (!call)
+        return false;
+    bool is_wanted = has_ready_gs(p) || PEEK(sched.expired.count);
+    if (call != last->call) {
+        last->call = call;
+        last->call_since = look->now;
+        look->saw_fresh_call |= is_wanted && call_kind(call) == CALL_MAY_BLOCK;
+        return false;
+    }
+    Nanos patience = call_kind(call) == CALL_BRIEF ? SLICE : is_wanted ? TICK_MIN : TICK / 2;
+    if (look->now - last->call_since < patience || !call_retake(p, call))
+        return false;
+    look->retook |= is_wanted;
+    return true;
+}
+
+static void make_requests(P *p, Sighting *last, const Look *look)
+{
+    uint32_t requests = 0, slices = PEEK(p->slices);
+    Nanos unpolled = look->now - PEEK(p->polled_at);
+    if (slices != last->slices) {
+        last->slices = slices;
+        last->slice_since = look->now;
+    } else if (look->now - last->slice_since >= TURN && !look->has_idle_p) {
+        requests |= REQUEST_NEW_SLICE;
+    } else if (look->now - last->slice_since >= SLICE) {
+        requests |= REQUEST_NEW_SLICE;
+    }
+    if (PEEK(p->timers.earliest) <= look->now)
+        requests |= REQUEST_TIMERS;
+    if (netpoll_is_armed() && unpolled >= (runq_length(&p->queue) < SHORT_QUEUE ? TURN : SLICE))
+        requests |= REQUEST_POLL;
+    if (PEEK(sched.expired.count) && look->now - PEEK(p->expired_served_at) >= EXPIRED_PATIENCE)
+        requests |= REQUEST_EXPIRED;
+    if (requests & ~PEEK(p->requests))
+        p->requests |= requests;
+}
+
+static void invite_thief(P *p, bool is_stalled)
+{
+    if (!runq_length(&p->queue) && !(is_stalled && PEEK(p->queue.next)))
+        return;
+    if (is_stalled) {
+        POKE(p->keeps_queue, false);
+        POKE(p->keeps_next, false);
+    }
+    POKE(p->invited, true);
+    idle_wake_p();
+}
+
+static bool should_preempt(P *p, G *g, const Sighting *last, const Look *look)
+{
+    if (look->has_idle_p)
+        return false;
+    if (PEEK(p->timers.earliest) <= look->now && watch_is_expired(g))
+        return true;
+    if (has_ready_gs(p) || PEEK(p->timers.earliest) <= look->now)
+        return last->run >= TURN;
+    return PEEK(sched.expired.count) && last->run >= SLICE;
+}
+
+static void watch_run(P *p, M *m, G *g, Sighting *last, Look *look)
+{
+    uint32_t attention = PEEK(g->context.attention);
+    if (attention & ATTENTION_SIGNAL && !PEEK(m->in_call))
+        kick_g(g, ATTENTION_SIGNAL);
+    bool is_stuck = look->now - last->progress_at >= STUCK;
+    if (is_stuck && attention & ATTENTION_PREEMPT && atomic_load(&m->cpu.in_program) &&
+        atomic_load(&p->counters.switches) == last->switches) {
+        call_evict(p, m);
+    } else if (is_stuck || should_preempt(p, g, last, look)) {
+        last->progress_at = nanos_max(last->progress_at, look->now - STUCK / 2);
+        call_warn(m);
+        kick_g(g, ATTENTION_PREEMPT);
+    }
+    if (watch_is_expired(g) && PEEK(p->timers.earliest) > look->now)
+        look->next = nanos_min(look->next, PEEK(p->timers.earliest));
+}
+
+static void watch_p(P *p, Look *look)
+{
+    Sighting *last = &seen.ps[p->id];
+    M *m = PEEK(p->m);
+    uint64_t switches = PEEK(p->counters.switches);
+    bool is_same_run = m && m == last->m && switches == last->switches;
+    look->switches += switches - last->switches;
+    last->switches = switches;
+    last->m = m;
+    if (!m || !PEEK(m->tid))
+        return;
+    G *g = m_running(m);
+    Nanos used = cpu_time_sample(m, g, look->elapsed);
+    last->run = is_same_run ? last->run + used : 0;
+    if (used || !is_same_run)
+        last->progress_at = look->now;
+    if (g && is_same_run)
+        POKE(g->burst_us, nanos_min(PEEK(g->burst_us) * MICROSECOND + used, SLICE) / MICROSECOND);
+    if (watch_call(p, last, look))
+        return;
+    look->has_long_run |= is_same_run;
+    make_requests(p, last, look);
+    if (look->has_idle_p)
+        invite_thief(p, is_same_run);
+    if (g)
+        watch_run(p, m, g, last, look);
+}
+
+/* Covers for Ps that are too busy to poll, and for wake-ups that could not make an M. */
+static void watch_shared(const Look *look)
+{
+    if (look->has_idle_p) {
+        if (PEEK(sched.global.count) || PEEK(sched.expired.count))
+            idle_wake_p();
+        else if (look->has_long_run || PEEK(sched.idle_p_count) == sched.config.procs)
+            idle_watch(idle_earliest_timer());
+    } else if (look->has_long_run && netpoll_is_armed() && !PEEK(sched.poller_until)) {
+        GList woken = {0};
+        netpoll_check(&woken);
+        ready_global(&woken);
+    }
+}
+
+/* One call often blocks after another, so look sooner after a retake and then back off. */
+static Nanos choose_tick(const Look *look)
+{
+    seen.tick = look->retook ? TICK_MIN : nanos_min(nanos_max(2 * seen.tick, TICK_MIN), TICK);
+    seen.was_extra_look = look->saw_fresh_call && !seen.was_extra_look;
+    return seen.was_extra_look ? TICK_MIN : seen.tick;
+}
+
+Verdict watch_look(void)
+{
+    Look look = {.now = clock_now(), .next = FOREVER, .has_idle_p = PEEK(sched.idle_p_count)};
+    look.elapsed = nanos_min(look.now - seen.at, STUCK);
+    seen.at = look.now;
+    FOR_EACH_P (p)
+        watch_p(p, &look);
+    watch_shared(&look);
+    return (Verdict){.next_look = nanos_min(look.next, look.now + choose_tick(&look)),
+                     .saw_no_work = look.switches < QUIET_SWITCHES};
+}
