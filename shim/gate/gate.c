@@ -1,0 +1,117 @@
+#include "shim/gate/gate.h"
+
+#include <linux/prctl.h>
+
+#include "runtime/home.h"
+#include "runtime/sched.h"
+#include "shim/gate/annex.h"
+#include "shim/gate/interlude.h"
+#include "shim/gate/table.h"
+#include "shim/io/hidden.h"
+#include "shim/signal/altstack.h"
+#include "shim/signal/catch.h"
+#include "shim/signal/deliver.h"
+
+/* The linker's bounds for the library's code. Calls made there never trap. */
+extern const char own_code_begin[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char own_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+
+static Context outsider_context = {.attention = ATTENTION_OUTSIDER};
+static Cpu outsider = {.context = &outsider_context};
+
+static bool names_hidden_fd(const Rule *rule, const Call *call)
+{
+    for (unsigned fds = rule->fds; fds; fds &= fds - 1)
+        if (hidden_is((int)call->arg[__builtin_ctz(fds)]))
+            return true;
+    return false;
+}
+
+static long dispatch(Frame *frame)
+{
+    Call call = {.number = frame_number(frame), .thread = thread_current(), .frame = frame};
+    const Rule *rule = table_rule(call.number);
+    frame_arguments(frame, call.arg);
+    call.kind = rule->kind;
+    if (rule->fds && UNLIKELY(names_hidden_fd(rule, &call)))
+        return -EBADF;
+    return rule->handler(&call);
+}
+
+static bool is_restart(long result)
+{
+    return result == RESTART_IF_ALLOWED || result == RESTART_ALWAYS;
+}
+
+void gate_leave(Frame *frame, long restart)
+{
+    Thread *thread = thread_current();
+    _Atomic uint32_t *attention = &thread->g.context.attention;
+    for (;; restart = 0) {
+        if (PEEK(*attention) & ATTENTION_PREEMPT) {
+            *attention &= ~ATTENTION_PREEMPT;
+            /* A G that gives way keeps its interlude, and the next must be able to get one. */
+            if (interlude_stock())
+                g_preempted();
+            home_settle();
+        }
+        deliver_signals(thread, frame, restart);
+        interlude_resume(frame);
+    }
+}
+
+static void serve_whole(Frame *frame, long unused)
+{
+    long result = dispatch(frame);
+    (void)unused;
+    if (!is_restart(result) && result != FRAME_REPLACED)
+        frame_set_result(frame, result);
+    gate_leave(frame, is_restart(result) ? result : 0);
+}
+
+void gate_serve_trap(Frame *frame, long unused)
+{
+    Thread *thread = thread_current();
+    call_check_in();
+    COUNT(traps);
+    altstack_note_position(thread, frame_sp(frame));
+    if (signal_is_due(thread))
+        gate_leave(frame, RESTART_ALWAYS);
+    home_settle();
+    serve_whole(frame, unused);
+}
+
+static void serve_light(Frame *frame)
+{
+    long result = dispatch(frame);
+    if (UNLIKELY(result == NEEDS_INTERLUDE))
+        interlude_from_gate(frame, serve_whole, 0);
+    if (UNLIKELY(is_restart(result)))
+        interlude_from_gate(frame, gate_leave, result);
+    frame_set_result(frame, result);
+}
+
+static void attend(Frame *frame)
+{
+    interlude_from_gate(frame, gate_leave, 0);
+}
+
+long gate_prepare_thread(M *m)
+{
+    annex_of(m)->robust_list = NULL;
+    m->cpu.gate = serve_light;
+    m->cpu.attend = attend;
+    long error = SYS(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, own_code_begin,
+                     own_code_end - own_code_begin, &m->cpu.in_program);
+    return error ? error : catch_prepare_thread(m);
+}
+
+void gate_become_outsider(void)
+{
+    arch_cpu_install(&outsider);
+}
+
+bool gate_is_outsider(void)
+{
+    return arch_cpu() == &outsider;
+}

@@ -1,0 +1,15 @@
+/* The one way in for the program's system calls, and the one way back out. */
+#pragma once
+
+#include "runtime/model.h"
+
+/* Readies the calling kernel thread to run Gs. Returns 0 or minus an error. */
+long gate_prepare_thread(M *m);
+
+/* Makes the calling kernel thread's calls pass straight to the kernel. */
+void gate_become_outsider(void);
+bool gate_is_outsider(void);
+
+/* Bodies of interludes: for a trapped call, and for a G that only needs attention. */
+void gate_serve_trap(Frame *frame, long unused);
+noreturn void gate_leave(Frame *frame, long restart);

@@ -1,0 +1,63 @@
+#include "shim/settings.h"
+
+#include "runtime/model.h"
+
+typedef struct Setting {
+    const char *name;
+    size_t field;
+    unsigned least, most;
+    bool is_capped; /* A larger value means `most`. */
+    const char *expected;
+} Setting;
+
+static const Setting table[] = {
+    {"GOMAXPROCS", offsetof(Settings, procs), 1, MAX_PS, true, "a whole number above 0"},
+    {"WEFT_STATS", offsetof(Settings, stats), 0, 1, false, "0 or 1"},
+    {"WEFT_OFF", offsetof(Settings, off), 0, 1, false, "0 or 1"},
+    {"WEFT_STRICT", offsetof(Settings, strict), 0, 1, false, "0 or 1"},
+};
+
+static const char *skip_spaces(const char *at)
+{
+    while (*at == ' ' || (*at >= '\t' && *at <= '\r'))
+        at++;
+    return at;
+}
+
+static bool parse(const Setting *setting, const char *at, unsigned *value)
+{
+    uint64_t number;
+    text_skip(&at, "+");
+    if (!text_read_number(&at, 10, &number) || *skip_spaces(at) || number < setting->least ||
+        (number > setting->most && !setting->is_capped))
+        return false;
+    *value = number < setting->most ? number : setting->most;
+    return true;
+}
+
+static void complain(Text *complaints, const Setting *setting, const char *value)
+{
+    enum { SHOWN_MAX = 64 };
+    text_add(complaints, "weft: ignoring ");
+    text_add(complaints, setting->name);
+    text_add(complaints, "=\"");
+    for (const char *at = value; *at && at < value + SHOWN_MAX; at++) {
+        const char *shown = (unsigned char)*at < ' ' || *at == 0x7f ? "?" : at;
+        text_add_span(complaints, shown, shown + 1);
+    }
+    text_add(complaints, "\": expected ");
+    text_add(complaints, setting->expected);
+    text_add(complaints, "; using the default\n");
+}
+
+Settings settings_parse(char *(*lookup)(const char *name), Text *complaints)
+{
+    Settings settings = {0};
+    for (const Setting *setting = table; setting < table + COUNT_OF(table); setting++) {
+        const char *value = lookup(setting->name);
+        unsigned *field = (unsigned *)((char *)&settings + setting->field);
+        if (value && *value && !parse(setting, skip_spaces(value), field))
+            complain(complaints, setting, value);
+    }
+    return settings;
+}

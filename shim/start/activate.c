@@ -1,0 +1,155 @@
+/* Everything here runs while the process has one kernel thread. */
+#include "shim/start/activate.h"
+
+#include <dlfcn.h>
+#include <linux/prctl.h>
+#include <linux/rseq.h>
+#include <stdlib.h>
+
+#include "runtime/sched.h"
+#include "shim/cpu_quota.h"
+#include "shim/gate/gate.h"
+#include "shim/gate/interlude.h"
+#include "shim/io/hidden.h"
+#include "shim/settings.h"
+#include "shim/signal/action.h"
+#include "shim/signal/catch.h"
+#include "shim/signal/service.h"
+#include "shim/start/libc.h"
+#include "shim/start/obstacles.h"
+#include "shim/start/report.h"
+#include "shim/sync/shared_maps.h"
+#include "shim/thread/lifecycle.h"
+
+/* glibc 2.35 added these. */
+extern const ptrdiff_t rseq_offset __asm__("__rseq_offset") __attribute__((weak));
+extern const unsigned rseq_size __asm__("__rseq_size") __attribute__((weak));
+
+PER_RUN _Atomic bool weft_is_active;
+
+static _Atomic bool is_settled;
+static bool is_loaded;
+static Settings settings;
+static char complaints[1024];
+
+/* Settings are read now because a program may clear or overwrite its environment. */
+static void load(void)
+{
+    if (is_loaded)
+        return;
+    is_loaded = true;
+    Text text = TEXT_IN(complaints);
+    settings = settings_parse(secure_getenv, &text);
+    if (settings.off)
+        is_settled = true;
+    else
+        obstacles_note_start();
+}
+
+static __attribute__((constructor)) void on_load(void)
+{
+    load();
+    if (!is_settled && !weft_is_active)
+        libc_hook_first_thread();
+}
+
+/* The kernel would update the first G's area for whichever G ran on the leader. glibc registers
+ * one for a new thread only if its creator has one. */
+static void unregister_rseq(void)
+{
+    if (&rseq_size && rseq_size)
+        SYS(rseq, arch_tls() + rseq_offset, rseq_size < 32 ? 32 : rseq_size, RSEQ_FLAG_UNREGISTER,
+            ARCH_RSEQ_SIGNATURE);
+}
+
+static void use_vdso_clock(void)
+{
+    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *gettime = vdso ? dlsym(vdso, ARCH_VDSO_CLOCK) : NULL;
+    if (gettime)
+        clock_use(gettime);
+}
+
+static void dismantle(bool shares_files)
+{
+    gate_become_outsider();
+    action_restore_real();
+    if (!shares_files)
+        hidden_close_all();
+    per_run_forget();
+}
+
+static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
+{
+    SchedConfig config = {.procs = settings.procs ? settings.procs : cpu_default_procs(),
+                          .g_size = sizeof(Thread),
+                          .kick_signal = SIGNAL_KICK,
+                          .count_peak = settings.stats,
+                          .prepare_thread = gate_prepare_thread,
+                          .reap = lifecycle_reap,
+                          .leader_duty = service_run};
+    long error = hidden_open_all(settings.stats);
+    if (error)
+        return error == -EMFILE ? "too few descriptors are free"
+                                : "epoll, signalfd or timerfd is not available";
+    G *g = sched_init(&config);
+    if (!g || !interlude_stock() || !lifecycle_adopt_first((Thread *)g, mask, status->pending))
+        return "memory is short";
+    if (shared_maps_init())
+        return "/proc/self/maps cannot be read";
+    action_take_over();
+    if (gate_prepare_thread(m_current()))
+        return "the kernel does not offer Syscall User Dispatch";
+    unregister_rseq();
+    return sched_start() ? NULL : "no kernel thread can be made";
+}
+
+static const char *try_to_activate(void)
+{
+    ProcessStatus status;
+    const char *obstacle = obstacles_find(&status);
+    libc_unhook_first_thread(!status.has_own_filter);
+    if (obstacle || (obstacle = arch_init()))
+        return obstacle;
+    use_vdso_clock();
+    gate_become_outsider();
+
+    uint64_t all = ALL_SIGNALS, mask = 0;
+    stack_t altstack;
+    SYS(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
+    SYS(sigaltstack, NULL, &altstack);
+    if ((obstacle = libc_patch()) || (obstacle = start_scheduler(&status, mask))) {
+        SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
+        SYS(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF);
+        SYS(sigaltstack, &altstack, NULL);
+        dismantle(false);
+        SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+        return obstacle;
+    }
+    weft_is_active = true;
+    /* Attention is answered at the next call, and making a thread takes several. */
+    POKE(arch_cpu()->in_program, 1);
+    return NULL;
+}
+
+void activate(void)
+{
+    load();
+    if (atomic_exchange(&is_settled, true))
+        return;
+    int saved_errno = errno;
+    report_text(complaints);
+    complaints[0] = 0;
+    const char *obstacle = try_to_activate();
+    if (obstacle)
+        report_obstacle(obstacle, settings.strict);
+    errno = saved_errno;
+}
+
+void deactivate_child(bool shares_files, bool may_write_code)
+{
+    dismantle(shares_files);
+    is_settled = false;
+    if (may_write_code)
+        libc_hook_first_thread();
+}

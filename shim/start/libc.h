@@ -1,0 +1,15 @@
+/* Changes to libc's code. Only while the process has one kernel thread, but for the last. */
+#pragma once
+
+#include "runtime/sys.h"
+
+/* Makes libc's own pthread_create call activate() first, once. That catches threads which no export
+ * sees: glibc's helpers, and those of libraries that use RTLD_NEXT. */
+void libc_hook_first_thread(void);
+void libc_unhook_first_thread(bool may_write_code);
+
+/* Sends libc's system calls to the gate. Returns NULL, or the reason why it cannot. */
+const char *libc_patch(void);
+
+/* Whether a system call that returns to `pc` was made by its own wrapper, not by syscall(). */
+bool libc_is_wrapper(uintptr_t pc);

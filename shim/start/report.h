@@ -1,0 +1,12 @@
+/* All that weft prints. Callable anywhere. */
+#pragma once
+
+#include <stdbool.h>
+
+void report_text(const char *lines);
+
+/* Says why weft stays off. If `is_fatal`, it also ends the process. */
+void report_obstacle(const char *reason, bool is_fatal);
+
+/* Prints the statistics once, if they were asked for. */
+void report_stats(void);

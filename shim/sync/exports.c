@@ -1,0 +1,158 @@
+/* The lock exports. A private lock goes straight on to glibc. */
+#include <pthread.h>
+#include <sched.h>
+
+#include "shim/export.h"
+#include "shim/start/activate.h"
+#include "shim/sync/shared_locks.h"
+
+enum { KIND_SHARED = 128, SPINS_BEFORE_YIELD = 100 };
+
+static bool is_shared(const pthread_mutex_t *mutex)
+{
+    return UNLIKELY(mutex->__data.__kind & KIND_SHARED);
+}
+
+EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){0})
+                            : NEXT(pthread_mutex_lock)(mutex);
+}
+
+EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
+{
+    return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){.only_try = true})
+                            : NEXT(pthread_mutex_trylock)(mutex);
+}
+
+EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *until)
+{
+    return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){false, CLOCK_REALTIME, until})
+                            : NEXT(pthread_mutex_timedlock)(mutex, until);
+}
+
+EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+                                   const struct timespec *until)
+{
+    return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){false, clock, until})
+                            : NEXT(pthread_mutex_clocklock)(mutex, clock, until);
+}
+
+EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+    return is_shared(mutex) ? shared_mutex_unlock(mutex) : NEXT(pthread_mutex_unlock)(mutex);
+}
+
+typedef struct ConditionWait {
+    pthread_cond_t *condition;
+    pthread_mutex_t *mutex;
+    const clockid_t *clock;
+    const struct timespec *until;
+} ConditionWait;
+
+static int wait_on_condition(void *arg)
+{
+    ConditionWait *wait = arg;
+    if (wait->clock)
+        return NEXT(pthread_cond_clockwait)(wait->condition, wait->mutex, *wait->clock,
+                                            wait->until);
+    return wait->until ? NEXT(pthread_cond_timedwait)(wait->condition, wait->mutex, wait->until)
+                       : NEXT(pthread_cond_wait)(wait->condition, wait->mutex);
+}
+
+static COLD int wait_shared(pthread_cond_t *condition, pthread_mutex_t *mutex, bool has_clock,
+                            clockid_t clock, const struct timespec *until)
+{
+    ConditionWait wait = {condition, mutex, has_clock ? &clock : NULL, until};
+    return shared_mutex_wait(mutex, wait_on_condition, &wait);
+}
+
+EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    return is_shared(mutex) ? wait_shared(condition, mutex, false, 0, NULL)
+                            : NEXT(pthread_cond_wait)(condition, mutex);
+}
+
+EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                  const struct timespec *until)
+{
+    return is_shared(mutex) ? wait_shared(condition, mutex, false, 0, until)
+                            : NEXT(pthread_cond_timedwait)(condition, mutex, until);
+}
+
+EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                  clockid_t clock, const struct timespec *until)
+{
+    return is_shared(mutex) ? wait_shared(condition, mutex, true, clock, until)
+                            : NEXT(pthread_cond_clockwait)(condition, mutex, clock, until);
+}
+
+static bool is_shared_rwlock(const pthread_rwlock_t *lock)
+{
+    return UNLIKELY(lock->__data.__shared);
+}
+
+static bool would_deadlock(const pthread_rwlock_t *lock)
+{
+    return is_shared_rwlock(lock) && shared_rwlock_is_mine(lock);
+}
+
+EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
+{
+    return would_deadlock(lock) ? EDEADLK : NEXT(pthread_rwlock_rdlock)(lock);
+}
+
+EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *until)
+{
+    return would_deadlock(lock) ? EDEADLK : NEXT(pthread_rwlock_timedrdlock)(lock, until);
+}
+
+EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
+                                      const struct timespec *until)
+{
+    return would_deadlock(lock) ? EDEADLK : NEXT(pthread_rwlock_clockrdlock)(lock, clock, until);
+}
+
+EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
+{
+    return is_shared_rwlock(lock) ? shared_rwlock_write(lock, (Patience){0})
+                                  : NEXT(pthread_rwlock_wrlock)(lock);
+}
+
+EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
+{
+    return is_shared_rwlock(lock) ? shared_rwlock_write(lock, (Patience){.only_try = true})
+                                  : NEXT(pthread_rwlock_trywrlock)(lock);
+}
+
+EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *until)
+{
+    return is_shared_rwlock(lock)
+               ? shared_rwlock_write(lock, (Patience){false, CLOCK_REALTIME, until})
+               : NEXT(pthread_rwlock_timedwrlock)(lock, until);
+}
+
+EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
+                                      const struct timespec *until)
+{
+    return is_shared_rwlock(lock) ? shared_rwlock_write(lock, (Patience){false, clock, until})
+                                  : NEXT(pthread_rwlock_clockwrlock)(lock, clock, until);
+}
+
+EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+{
+    return is_shared_rwlock(lock) ? shared_rwlock_unlock(lock) : NEXT(pthread_rwlock_unlock)(lock);
+}
+
+/* The owner may be waiting for this very P. */
+EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
+{
+    if (!PEEK(weft_is_active))
+        return NEXT(pthread_spin_lock)(lock);
+    for (unsigned spins = 1; pthread_spin_trylock(lock); spins++) {
+        if (spins % SPINS_BEFORE_YIELD == 0)
+            sched_yield();
+        arch_relax();
+    }
+    return 0;
+}

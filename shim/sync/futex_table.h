@@ -1,0 +1,44 @@
+/* The queues of Threads that wait on futexes. On any M. */
+#pragma once
+
+#include "shim/thread/wait.h"
+
+/* A key is a futex's address and these. The kernel, too, keeps the kinds apart. */
+enum { KEY_NOT_PRIVATE = 1, KEY_PI = 2 };
+typedef uintptr_t FutexKey;
+
+typedef struct Bucket {
+    Lock lock;
+    FutexWait *keys; /* The first waiter of each key. */
+} Bucket;
+
+bool futex_table_init(void);
+
+Bucket *bucket_lock(FutexKey key);
+void bucket_lock_two(FutexKey a, FutexKey b, Bucket **for_a, Bucket **for_b);
+void bucket_unlock_two(Bucket *a, Bucket *b);
+
+/* The rest need the key's bucket locked. */
+void bucket_add(Bucket *bucket, FutexKey key, FutexWait *wait);
+FutexWait *bucket_first(Bucket *bucket, FutexKey key);
+void bucket_move(Bucket *from, FutexWait *wait, Bucket *to, FutexKey key);
+
+/* Takes a waiter off its queue, which ends its wait. */
+void bucket_release(Bucket *bucket, FutexWait *wait, GList *woken);
+
+/* Releases up to `most` waiters that share a bit with `bitset`, and counts them. */
+int bucket_wake(Bucket *bucket, FutexKey key, int most, uint32_t bitset, GList *woken);
+
+/* With no bucket locked: makes the released Gs runnable. */
+void futex_ready(GList *woken);
+
+/* With no bucket locked: takes a wait off its queue. Returns false if it was released first. */
+bool futex_withdraw(FutexWait *wait);
+
+/* On a queued Thread, with no bucket locked: returns 0 once released, else -EINTR or -ETIMEDOUT. */
+long futex_await(Thread *thread, Deadline deadline);
+
+static inline uint32_t *key_word(FutexKey key)
+{
+    return (uint32_t *)(key & ~(FutexKey)(KEY_NOT_PRIVATE | KEY_PI));
+}

@@ -1,0 +1,24 @@
+/* The calls on process-shared locks, for exports. Each returns what its pthread call does. */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+/* How long a lock call waits: not at all, until a time, or (all zero) for ever. */
+typedef struct Patience {
+    bool only_try;
+    clockid_t clock;
+    const struct timespec *until;
+} Patience;
+
+int shared_mutex_lock(pthread_mutex_t *mutex, Patience patience);
+int shared_mutex_unlock(pthread_mutex_t *mutex);
+
+/* Calls `wait`, which waits on a condition with `mutex`. */
+int shared_mutex_wait(pthread_mutex_t *mutex, int (*wait)(void *), void *arg);
+
+int shared_rwlock_write(pthread_rwlock_t *lock, Patience patience);
+int shared_rwlock_unlock(pthread_rwlock_t *lock);
+
+/* Whether the caller holds it for writing under an id that glibc would not recognise. */
+bool shared_rwlock_is_mine(const pthread_rwlock_t *lock);

@@ -1,0 +1,197 @@
+#include "shim/thread/lifecycle.h"
+
+#include <linux/prctl.h>
+#include <linux/sched.h>
+#include <string.h>
+
+#include "arch/frame.h"
+#include "runtime/gtable.h"
+#include "runtime/sched.h"
+#include "shim/signal/lend.h"
+#include "shim/signal/process.h"
+#include "shim/signal/queue.h"
+#include "shim/start/report.h"
+#include "shim/sync/futex.h"
+#include "shim/sync/futex_table.h"
+#include "shim/sync/robust.h"
+#include "shim/thread/bind.h"
+#include "shim/thread/fork.h"
+#include "shim/thread/stacks.h"
+
+static const uint64_t NEEDED_FLAGS = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD;
+static const uint64_t SHARING_FLAGS = CLONE_FS | CLONE_FILES | CLONE_SYSVSEM;
+static const uint64_t OPTIONAL_FLAGS = CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_SETTID |
+                                       CLONE_CHILD_CLEARTID | CLONE_DETACHED | CLONE_PARENT |
+                                       CLONE_UNTRACED | CLONE_PTRACE | CLONE_IO | CSIGNAL;
+
+static PER_RUN _Atomic int first_exit_status;
+
+bool lifecycle_adopt_first(Thread *thread, SignalSet mask, SignalSet pending)
+{
+    size_t size;
+    thread_first = thread->futex.thread = thread;
+    thread->tid = sched.pid;
+    thread->mask = mask;
+    if (arch_needs_whole_state())
+        thread->g.context.attention |= ATTENTION_WHOLE_STATE;
+    SYS(sigaltstack, NULL, &thread->altstack);
+    thread->altstack.ss_flags &= ~SS_ONSTACK;
+    SYS(prctl, PR_GET_NAME, thread->name);
+    SYS(get_robust_list, 0, &thread->robust_list, &size);
+    SYS(prctl, PR_GET_TID_ADDRESS, &thread->clear_tid);
+    if (!futex_table_init() || !stacks_init())
+        return false;
+    lend_reclaim(thread, pending);
+    return true;
+}
+
+static void inherit(Thread *child, Thread *parent, const struct clone_args *args)
+{
+    POKE(child->mask, PEEK(parent->mask));
+    POKE(child->g.context.attention, PEEK(parent->g.context.attention) & ATTENTION_WHOLE_STATE);
+    POKE(child->bound, 0);
+    POKE(child->has_pi_waiters, false);
+    memcpy(child->name, parent->name, sizeof child->name);
+    child->altstack = (stack_t){.ss_flags = SS_DISABLE};
+    child->clear_tid = args->flags & CLONE_CHILD_CLEARTID ? (int *)args->child_tid : NULL;
+    child->futex.thread = child;
+    child->robust_list = NULL;
+    child->shared_locks = 0;
+    child->new_stack = NULL;
+    child->is_parent = false;
+}
+
+static long make_thread(Call *call, const struct clone_args *args)
+{
+    Thread *parent = call->thread;
+    if ((args->flags & NEEDED_FLAGS) != NEEDED_FLAGS || !args->stack ||
+        args->flags & ~(NEEDED_FLAGS | SHARING_FLAGS | OPTIONAL_FLAGS))
+        return -EINVAL;
+    Thread *child = (Thread *)g_alloc();
+    if (!child)
+        return -EAGAIN;
+    int tid = (int)child->g.id;
+    inherit(child, parent, args);
+    uint64_t unshared = ~args->flags & (CLONE_FS | CLONE_FILES);
+    if (UNLIKELY(PEEK(parent->bound) & BOUND_INHERITED || unshared) &&
+        !bind_new_thread(child, parent, unshared)) {
+        g_free(&child->g);
+        return -EAGAIN;
+    }
+    uintptr_t tls = args->flags & CLONE_SETTLS ? args->tls : arch_tls();
+    arch_context_clone(&child->g.context, call->frame, args->stack + args->stack_size, tls);
+    stacks_note_clone(parent, tls);
+    /* Pairs with thread_next and thread_lock_by_id. */
+    atomic_store_explicit(&child->tid, tid, memory_order_release);
+    if (args->flags & CLONE_PARENT_SETTID)
+        COPY_OUT(args->parent_tid, tid);
+    if (args->flags & CLONE_CHILD_SETTID)
+        COPY_OUT(args->child_tid, tid);
+    process_offer_noticed(child, ~PEEK(child->mask));
+    g_start(&child->g);
+    return tid;
+}
+
+long sys_clone(Call *call)
+{
+    struct clone_args args;
+    args.flags = (uint32_t)call->arg[0];
+    args.stack = call->arg[1];
+    args.stack_size = 0;
+    args.parent_tid = call->arg[2];
+    args.child_tid = call->arg[ARCH_CLONE_CHILD_TID];
+    args.tls = call->arg[ARCH_CLONE_TLS];
+    if (args.flags & CLONE_THREAD)
+        return make_thread(call, &args);
+    call->arg[1] = 0;
+    return fork_process(call, args.flags, args.stack);
+}
+
+long sys_clone3(Call *call)
+{
+    struct clone_args args;
+    size_t size = call->arg[1];
+    if (size < CLONE_ARGS_SIZE_VER0 || size > ARCH_PAGE)
+        return size > ARCH_PAGE ? -E2BIG : -EINVAL;
+    size = size < sizeof args ? size : sizeof args;
+    if (arch_copy(&args, (const void *)call->arg[0], size))
+        return -EFAULT;
+    if (!args.stack != !args.stack_size || (args.flags & CLONE_THREAD && args.exit_signal))
+        return -EINVAL;
+    if (args.flags & CLONE_THREAD)
+        return make_thread(call, &args);
+    uintptr_t sp = args.stack + args.stack_size;
+    args.stack = args.stack_size = 0;
+    call->arg[0] = (long)&args;
+    call->arg[1] = (long)size;
+    return fork_process(call, args.flags, sp);
+}
+
+long sys_exit_group(Call *call)
+{
+    report_stats();
+    return SYS(exit_group, call->arg[0]);
+}
+
+static bool is_any_alive(void)
+{
+    static PER_RUN _Atomic uint32_t last_found;
+    uint32_t index = PEEK(last_found);
+    if (!thread_next(&index) && (index = 0, !thread_next(&index)))
+        return false;
+    POKE(last_found, index - 1);
+    return true;
+}
+
+/* A thread can start behind a scan and its parent end ahead of it. Then a second scan finds the
+ * thread, or the count of Gs made has changed. */
+static COLD void exit_if_last(void)
+{
+    uint64_t made;
+    do {
+        made = sched_stats().gs_made;
+        for (int scan = 0; scan < 2; scan++)
+            if (is_any_alive())
+                return;
+    } while (made != sched_stats().gs_made);
+    report_stats();
+    SYS(exit_group, atomic_load(&first_exit_status));
+}
+
+long sys_exit(Call *call)
+{
+    Thread *thread = call->thread;
+    int tid = PEEK(thread->tid);
+    if (thread == thread_first)
+        first_exit_status = (int)call->arg[0];
+    POKE(thread->mask, ~(SignalSet)0);
+    robust_release_all(thread);
+    lock_take(&thread->lock);
+    atomic_store(&thread->tid, 0);
+    if (UNLIKELY(thread->queue))
+        queue_discard(thread, ~(SignalSet)0);
+    lock_drop(&thread->lock);
+    if (UNLIKELY(atomic_load(&thread->has_pi_waiters)))
+        futex_pi_abandon_all(tid);
+    if (UNLIKELY(PEEK(thread->offered)))
+        process_decline(thread);
+    if (UNLIKELY(!atomic_load(&thread_first->tid)))
+        exit_if_last();
+    g_exit();
+}
+
+void lifecycle_reap(G *g)
+{
+    Thread *thread = (Thread *)g;
+    const int none = 0;
+    if (UNLIKELY(thread->shared_locks))
+        robust_await_kernel(thread);
+    if (thread->clear_tid && !COPY_OUT(thread->clear_tid, none))
+        futex_wake_one((uintptr_t)thread->clear_tid);
+}
+
+long sys_set_tid_address(Call *call)
+{
+    call->thread->clear_tid = (int *)call->arg[0];
+    return PEEK(call->thread->tid);
+}
