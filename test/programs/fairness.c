@@ -1,0 +1,131 @@
+/* No thread can keep another from running. */
+#include "support/common.h"
+
+static atomic_bool done;
+
+CASE(spinners_stop_nobody)
+{
+    spinners_start(SEVERAL);
+    make_first_thread();
+    spinners_stop();
+}
+
+static sem_t turns[2 * SEVERAL];
+static atomic_int rallies;
+
+static void rally(long player)
+{
+    rallies++;
+    do {
+        sem_post(&turns[player ^ 1]);
+        MUST(sem_wait(&turns[player]));
+    } while (!done);
+    sem_post(&turns[player ^ 1]);
+}
+
+/* Each pair is always runnable, and neither of its threads ever uses up a slice. */
+CASE(pairs_that_wake_each_other_stop_nobody)
+{
+    for (long i = 0; i < COUNT_OF(turns); i++)
+        sem_init(&turns[i], 0, 0);
+    Crowd players = crowd_start(COUNT_OF(turns), rally);
+    while (rallies < COUNT_OF(turns))
+        sched_yield();
+    spinners_start(1);
+    spinners_stop();
+    done = true;
+    crowd_join(players);
+}
+
+static atomic_int chains_ended;
+
+static void hand_over_to_a_successor(long index UNUSED)
+{
+    pthread_detach(pthread_self());
+    if (done)
+        chains_ended++;
+    else
+        thread_start(hand_over_to_a_successor, 0);
+}
+
+CASE(endless_spawning_stops_nobody)
+{
+    for (int i = 0; i < SEVERAL; i++)
+        thread_start(hand_over_to_a_successor, 0);
+    for (int i = 0; i < 5; i++)
+        reschedule();
+    done = true;
+    AWAIT(chains_ended == SEVERAL);
+}
+
+static void write_later(long fd)
+{
+    settle();
+    send_byte((int)fd, 'x');
+}
+
+CASE(busy_ps_still_notice_the_network)
+{
+    Channel channel = socket_channel();
+    spinners_start(SEVERAL);
+    pid_t writer = child_start(write_later, channel.writer);
+    receive_byte(channel.reader);
+    child_join(writer);
+    spinners_stop();
+}
+
+enum { HOGS = 32 };
+static atomic_bool has_run[HOGS];
+
+static void hog(long index)
+{
+    while (!done)
+        has_run[index] = true;
+}
+
+static int hogs_that_ran_since_last_asked(void)
+{
+    int count = 0;
+    for (int i = 0; i < HOGS; i++)
+        count += atomic_exchange(&has_run[i], false);
+    return count;
+}
+
+/* Counts turns, not time. At the back of the queue, every nap would let nearly all hogs run. */
+WEFT_CASE(waking_thread_overtakes_hogs)
+{
+    enum { NAPS = 10 };
+    int turns_taken = 0;
+    Crowd hogs = crowd_start(HOGS, hog);
+
+    for (int i = 0; i < HOGS; i++)
+        AWAIT(has_run[i]);
+    for (int i = 0; i < NAPS; i++) {
+        hogs_that_ran_since_last_asked();
+        nap(MS);
+        turns_taken += hogs_that_ran_since_last_asked();
+    }
+    CHECK_LT(turns_taken / NAPS, HOGS / 2);
+    done = true;
+    crowd_join(hogs);
+}
+
+static sem_t ring[SEVERAL];
+
+static void pass_the_token(long seat)
+{
+    for (long lap = 0; lap < 1000; lap++) {
+        MUST(sem_wait(&ring[seat]));
+        /* Pauses of every length meet an M at every stage of falling asleep. */
+        if (lap % SEVERAL == seat)
+            nap(lap * 100);
+        sem_post(&ring[(seat + 1) % SEVERAL]);
+    }
+}
+
+CASE(no_wake_up_is_lost)
+{
+    for (int i = 0; i < SEVERAL; i++)
+        sem_init(&ring[i], 0, i == 0);
+    crowd_run(SEVERAL, pass_the_token);
+}

@@ -1,0 +1,168 @@
+/* However the first thread comes about, it is a G, and the process carries on as it was. */
+#include "plugins/starter.h"
+#include "support/common.h"
+
+#include <aio.h>
+#include <dlfcn.h>
+#include <netdb.h>
+
+static void *open_plugin(int flags)
+{
+    void *plugin = dlopen("libstarter.so", RTLD_LAZY | flags);
+    if (!plugin)
+        FAIL("%s", dlerror());
+    return plugin;
+}
+
+static void finish_plugin(void *plugin)
+{
+    __typeof__(starter_finish) *finish = dlsym(plugin, "starter_finish");
+    check_thread_id(finish());
+}
+
+CASE(made_inside_dlopen)
+{
+    finish_plugin(open_plugin(0));
+}
+
+CASE(made_by_a_library_bound_straight_to_libc)
+{
+    finish_plugin(open_plugin(RTLD_DEEPBIND));
+}
+
+static __typeof__(starter_counter) *counter;
+static pthread_barrier_t loaded;
+
+static void count_in_plugin(long index)
+{
+    pthread_barrier_wait(&loaded);
+    for (long i = 0; i < 10; i++) {
+        CHECK_EQ(*counter(), i * index);
+        *counter() += index;
+        reschedule();
+    }
+}
+
+CASE(library_loaded_later_has_thread_locals)
+{
+    pthread_barrier_init(&loaded, NULL, SEVERAL + 1);
+    Crowd crowd = crowd_start(SEVERAL, count_in_plugin);
+    void *plugin = open_plugin(0);
+    counter = dlsym(plugin, "starter_counter");
+    pthread_barrier_wait(&loaded);
+    crowd_join(crowd);
+    finish_plugin(plugin);
+    CHECK_EQ(dlclose(plugin), 0);
+}
+
+static sem_t notified;
+
+static void notify(union sigval value UNUSED)
+{
+    check_thread_id(gettid());
+    sem_post(&notified);
+}
+
+static void *notify_and_return(void *unused)
+{
+    notify((union sigval){0});
+    return unused;
+}
+
+static struct sigevent by_thread(void)
+{
+    sem_init(&notified, 0, 0);
+    return (struct sigevent){.sigev_notify = SIGEV_THREAD, .sigev_notify_function = notify};
+}
+
+CASE(made_through_the_symbol_in_libc)
+{
+    __typeof__(pthread_create) *create = dlsym(dlopen("libc.so.6", RTLD_NOW), "pthread_create");
+    pthread_t thread;
+    sem_init(&notified, 0, 0);
+    CHECK_EQ(create(&thread, NULL, notify_and_return, NULL), 0);
+    thread_join(thread);
+    MUST(sem_trywait(&notified));
+}
+
+CASE(made_by_glibc_for_a_timer)
+{
+    struct sigevent event = by_thread();
+    timer_t timer;
+    MUST(timer_create(CLOCK_MONOTONIC, &event, &timer));
+    for (int i = 0; i < 3; i++) {
+        MUST(timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, MS}}, NULL));
+        MUST(sem_wait(&notified));
+    }
+    MUST(timer_delete(timer));
+}
+
+CASE(made_by_glibc_for_aio)
+{
+    Channel channel = pipe_channel();
+    char byte = 0;
+    struct aiocb request = {.aio_fildes = channel.reader,
+                            .aio_buf = &byte,
+                            .aio_nbytes = 1,
+                            .aio_sigevent = by_thread()};
+    MUST(aio_read(&request));
+    settle();
+    CHECK_EQ(aio_error(&request), EINPROGRESS);
+    send_byte(channel.writer, 'x');
+    MUST(sem_wait(&notified));
+    CHECK_EQ(aio_return(&request), 1);
+    CHECK_EQ(byte, 'x');
+}
+
+CASE(made_by_glibc_for_a_lookup)
+{
+    struct sigevent event = by_thread();
+    struct addrinfo numeric = {.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
+    struct gaicb request = {.ar_name = "127.0.0.1", .ar_request = &numeric}, *list = &request;
+    CHECK_EQ(getaddrinfo_a(GAI_NOWAIT, &list, 1, &event), 0);
+    MUST(sem_wait(&notified));
+    CHECK_EQ(gai_error(&request), 0);
+}
+
+static atomic_int handled;
+
+static void count(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    handled++;
+}
+
+static void check_nothing_is_pending(long index UNUSED)
+{
+    CHECK(is_blocked(SIGUSR1) && !is_pending(SIGUSR1));
+}
+
+CASE(signal_state_carries_over)
+{
+    stack_t stack = {.ss_sp = malloc(64 * KIB), .ss_size = 64 * KIB}, current;
+    MUST(sigaltstack(&stack, NULL));
+    handle(SIGUSR1, count, SA_ONSTACK);
+    block(SIGUSR1);
+    raise(SIGUSR1);
+
+    thread_run(check_nothing_is_pending, 0);
+    MUST(sigaltstack(NULL, &current));
+    CHECK(current.ss_sp == stack.ss_sp);
+    CHECK(is_pending(SIGUSR1) && handled == 0);
+    unblock(SIGUSR1);
+    CHECK_EQ(handled, 1);
+}
+
+static void make_thread_in_handler(int signal, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    make_first_thread();
+    CHECK(is_blocked(signal));
+}
+
+/* The kernel built this handler's frame, and weft must return through it. */
+CASE(made_inside_a_handler)
+{
+    handle(SIGUSR1, make_thread_in_handler, 0);
+    raise(SIGUSR1);
+    CHECK(!is_blocked(SIGUSR1));
+    crowd_run(SEVERAL, nap);
+}

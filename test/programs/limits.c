@@ -1,0 +1,125 @@
+/* Very many threads, and what happens when there can be no more. */
+#include "support/common.h"
+
+#include <sys/resource.h>
+
+static pthread_barrier_t barrier;
+static atomic_long arrived;
+
+static void wait_at_the_barrier(long index UNUSED)
+{
+    arrived++;
+    pthread_barrier_wait(&barrier);
+}
+
+/* Before Linux 6.13 each guarded stack costs two mappings, as it does on kernel threads. */
+static long stacks_that_fit(void)
+{
+    enum { GUARD_INSTALL = 102, OTHER_MAPPINGS = 2000 };
+    void *page = MUST(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    if (madvise(page, PAGE, GUARD_INSTALL) == 0)
+        return LONG_MAX;
+    return (strtol(read_text("/proc/sys/vm/max_map_count"), NULL, 10) - OTHER_MAPPINGS) / 2;
+}
+
+WEFT_CASE(hundred_thousand_threads_park)
+{
+    long count = stacks_that_fit() < 100000 ? stacks_that_fit() : 100000;
+    pthread_barrier_init(&barrier, NULL, count + 1);
+    Crowd crowd = crowd_start(count, wait_at_the_barrier);
+    AWAIT(arrived == count);
+    check_few_kernel_threads();
+    pthread_barrier_wait(&barrier);
+    crowd_join(crowd);
+}
+
+CASE(dead_threads_leave_nothing)
+{
+    make_first_thread();
+    long before = own_status("VmRSS");
+    for (int i = 0; i < 100; i++) {
+        pthread_barrier_init(&barrier, NULL, 100);
+        crowd_run(100, wait_at_the_barrier);
+    }
+    CHECK_LT((own_status("VmRSS") - before) * KIB, 8 * MIB);
+}
+
+static void use_stack_and_wait(long index)
+{
+    volatile char used[256 * KIB];
+    for (long i = 0; i < COUNT_OF(used); i += PAGE)
+        used[i] = 1;
+    wait_at_the_barrier(index);
+}
+
+CASE(memory_returns_after_a_burst)
+{
+    enum { BURST = 1000 };
+    pthread_barrier_init(&barrier, NULL, BURST + 1);
+    Crowd crowd = crowd_start(BURST, use_stack_and_wait);
+    AWAIT(arrived == BURST);
+    long peak = own_status("VmRSS");
+    pthread_barrier_wait(&barrier);
+    crowd_join(crowd);
+    AWAIT(own_status("VmRSS") < peak / 3);
+}
+
+static void *await_post(void *semaphore)
+{
+    MUST(sem_wait(semaphore));
+    return NULL;
+}
+
+CASE(no_address_space_means_eagain)
+{
+    static pthread_t threads[100000];
+    struct rlimit original;
+    sem_t release;
+    long count = 0;
+    int error;
+
+    sem_init(&release, 0, 0);
+    make_first_thread();
+    MUST(getrlimit(RLIMIT_AS, &original));
+    struct rlimit tight = {own_status("VmSize") * KIB + 100 * MIB, original.rlim_max};
+    MUST(setrlimit(RLIMIT_AS, &tight));
+    while (!(error = pthread_create(&threads[count], NULL, await_post, &release)))
+        CHECK_LT(++count, COUNT_OF(threads));
+    CHECK_EQ(error, EAGAIN);
+
+    for (long i = 0; i < count; i++)
+        sem_post(&release);
+    for (long i = 0; i < count; i++)
+        thread_join(threads[i]);
+    MUST(setrlimit(RLIMIT_AS, &original));
+    make_first_thread();
+}
+
+static Channel lifeline;
+
+static void exit_a_while_after_the_word(long index)
+{
+    receive_byte(lifeline.reader);
+    nap(index * 2 * MS);
+}
+
+static void reap_a_child(long index UNUSED)
+{
+    pthread_barrier_wait(&barrier);
+    send_byte(lifeline.writer, 'x');
+    CHECK_GE(wait(NULL), 1);
+}
+
+CASE(blocking_calls_finish_when_no_kernel_thread_can_be_made)
+{
+    enum { CALLERS = 4 * SEVERAL };
+    lifeline = pipe_channel();
+    drop_root(); /* which the limit does not bind */
+    for (int i = 0; i < CALLERS; i++)
+        child_start(exit_a_while_after_the_word, i);
+    pthread_barrier_init(&barrier, NULL, CALLERS + 1);
+    Crowd crowd = crowd_start(CALLERS, reap_a_child);
+    MUST(setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0}));
+    pthread_barrier_wait(&barrier);
+    crowd_join(crowd);
+}

@@ -1,0 +1,98 @@
+/*
+ * How many cores the process asks for. A child watches the kernel's threads: one that is
+ * runnable shows as such whether or not a loaded machine has a core for it.
+ */
+#include "support/common.h"
+
+static long is_runnable(const char *status)
+{
+    return strstr(status, "\nState:\tR") != NULL;
+}
+
+/* A helper thread may be runnable for a moment, but not in many samples running. */
+static void await_steady_demand(long cores)
+{
+    for (int streak = 0; streak < 20; nap(MS))
+        streak = sum_over_tasks(getppid(), is_runnable) == cores ? streak + 1 : 0;
+}
+
+static void check_demand_of_several_spinners(void)
+{
+    child_join(child_start(await_steady_demand, under_weft() ? weft_procs() : SEVERAL));
+}
+
+/* One thread makes them all, so this also shows that work spreads. */
+CASE(busy_threads_fill_the_ps)
+{
+    spinners_start(SEVERAL);
+    check_demand_of_several_spinners();
+    spinners_stop();
+}
+
+static int fifo;
+static atomic_int arrived, returned;
+static atomic_bool done;
+
+static void open_then_spin(long index UNUSED)
+{
+    arrived++;
+    MUST(reopen(fifo, O_RDONLY));
+    for (returned++; !done;)
+        continue;
+}
+
+CASE(ps_still_limit_after_blocking_calls)
+{
+    fifo = fifo_create();
+    Crowd crowd = crowd_start(SEVERAL, open_then_spin);
+    AWAIT(arrived == SEVERAL);
+    settle();
+    MUST(reopen(fifo, O_WRONLY));
+    AWAIT(returned == SEVERAL);
+    check_demand_of_several_spinners();
+    done = true;
+    crowd_join(crowd);
+}
+
+static long activity(const char *status)
+{
+    return field_of(status, "voluntary_ctxt_switches") +
+           field_of(status, "nonvoluntary_ctxt_switches");
+}
+
+static void await_stillness(long index UNUSED)
+{
+    long before;
+    do {
+        before = sum_over_tasks(getppid(), activity);
+        nap(300 * MS);
+    } while (sum_over_tasks(getppid(), is_runnable) ||
+             sum_over_tasks(getppid(), activity) != before);
+}
+
+static void wait_forever(long way)
+{
+    static sem_t never_posted;
+    switch (way % 4) {
+    case 0:
+        sem_wait(&never_posted);
+        break;
+    case 1:
+        receive_byte(socket_channel().reader);
+        break;
+    case 2:
+        reopen(fifo_create(), O_RDONLY);
+        break;
+    default:
+        sleep(3600);
+    }
+    FAIL("wait %ld ended", way);
+}
+
+CASE(idle_process_never_runs)
+{
+    spinners_start(SEVERAL);
+    crowd_start(8, wait_forever);
+    spinners_stop();
+    child_join(child_start(await_stillness, 0));
+}

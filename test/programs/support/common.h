@@ -1,0 +1,127 @@
+/* What the test programs share. Every helper fails the case rather than return an error. */
+#pragma once
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+#ifndef __cplusplus
+#include <stdatomic.h>
+#else
+extern "C" {
+#endif
+
+#include "case.h"
+
+#define UNUSED __attribute__((unused))
+#define KIB 1024L
+#define MIB (KIB * KIB)
+#define PAGE (4 * KIB)
+
+long number_from_environment(const char *name);
+
+/* threads.c. Each thread first checks that it is a G exactly if the run is under weft. */
+enum { SEVERAL = 6 /* more than any test's Ps */, MANY = 200 };
+typedef void Body(long argument);
+typedef struct {
+    pthread_t *threads;
+    long size;
+} Crowd;
+
+void check_thread_id(pid_t id);
+pthread_t thread_start(Body *body, long argument);
+pthread_t thread_start_with(const pthread_attr_t *attributes, Body *body, long argument);
+void *thread_join(pthread_t thread);
+void thread_run(Body *body, long argument);
+Crowd crowd_start(long size, Body *body); /* each body gets its index */
+void crowd_join(Crowd crowd);
+void crowd_run(long size, Body *body);
+void make_first_thread(void);
+void spinners_start(long count); /* threads that make no calls; returns once all run */
+void spinners_stop(void);
+void reschedule(void); /* lets the caller lose its kernel thread and resume on another */
+
+/* time.c. Times are in nanoseconds. */
+#define MS 1000000L
+#define SECOND (1000 * MS)
+#define AWAIT(condition) \
+    while (!(condition)) \
+    nap(MS)
+
+long clock_read(clockid_t clock);
+struct timespec to_timespec(long time);
+struct timespec deadline_in(clockid_t clock, long delay);
+void check_reached(clockid_t clock, struct timespec deadline);
+void nap(long duration);
+void burn(long thread_cpu_time);
+/* Makes it likely that other threads have blocked. A case must pass even if they have not. */
+void settle(void);
+
+/* signals.c. Handlers always get SA_SIGINFO. */
+typedef void Handler(int signal, siginfo_t *info, void *context);
+
+void handle(int signal, Handler *handler, int flags);
+Handler do_nothing;
+sigset_t set_of(int signal);
+void block(int signal);
+void unblock(int signal);
+bool is_blocked(int signal);
+bool is_pending(int signal);
+
+/* descriptors.c */
+typedef struct {
+    int reader, writer;
+} Channel;
+
+Channel pipe_channel(void);
+Channel socket_channel(void);
+Channel terminal_channel(void); /* the reader is the terminal, the writer its keyboard */
+int listener_open(void);
+int listener_connect(int listener);
+int file_open(long size);
+int fifo_create(void); /* an O_PATH descriptor, for reopen */
+int reopen(int fd, int flags);
+void send_byte(int fd, char byte);
+char receive_byte(int fd);
+void drain(int fd, long size);
+long bytes_queued(int fd);
+
+/* processes.c */
+pid_t child_start(Body *body, long argument); /* forks; the child exits 0 after the body */
+pid_t scenario_start(const char *name, bool keep_weft);
+__attribute__((noreturn)) void scenario_exec(const char *name);
+int child_status(pid_t child);
+void child_join(pid_t child);
+void *shared_memory(long size);
+void drop_root(void);
+
+/* procfs.c */
+__attribute__((format(printf, 1, 2))) const char *read_text(const char *path_format, ...);
+long field_of(const char *text, const char *name);
+long own_status(const char *name);
+void check_few_kernel_threads(void);
+/* The kernel's own view: call it from another process. */
+long sum_over_tasks(pid_t process, long (*measure)(const char *status));
+
+/* machine.c. System calls that bypass libc, returning the kernel's result. */
+typedef long RawCall(long number, long first, long second, long third, long fourth);
+
+RawCall inline_call;
+RawCall *generate_call(void); /* in anonymous memory, as a JIT's code is */
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,50 @@
+/* Until its first thread, a process is as it would be without weft. */
+#include "support/common.h"
+
+#include <link.h>
+
+static int compare_code_with_file(struct dl_phdr_info *object, size_t size UNUSED, void *compared)
+{
+    if (!strstr(object->dlpi_name, "/libc.so"))
+        return 0;
+    int fd = MUST(open(object->dlpi_name, O_RDONLY));
+    const char *file = MUST(mmap(NULL, lseek(fd, 0, SEEK_END), PROT_READ, MAP_PRIVATE, fd, 0));
+    close(fd);
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &object->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+            continue;
+        const char *code = (const char *)(object->dlpi_addr + segment->p_vaddr);
+        *(long *)compared += (long)segment->p_filesz;
+        CHECK(memcmp(code, file + segment->p_offset, segment->p_filesz) == 0);
+    }
+    return 0;
+}
+
+static void use_what_threads_use(long index UNUSED)
+{
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+    struct timespec deadline = deadline_in(CLOCK_REALTIME, MS);
+    CHECK_EQ(pthread_mutex_lock(&mutex), 0);
+    CHECK_EQ(pthread_cond_timedwait(&condition, &mutex, &deadline), ETIMEDOUT);
+    CHECK_EQ(pthread_mutex_unlock(&mutex), 0);
+    MUST(setuid(getuid()));
+    reschedule();
+}
+
+SCENARIO(nothing_changes)
+{
+    use_what_threads_use(0);
+    child_join(child_start(use_what_threads_use, 0));
+
+    CHECK_EQ(own_status("Threads"), 1);
+    CHECK(strstr(read_text("/proc/self/status"), "SigBlk:\t0000000000000000"));
+    CHECK(strstr(read_text("/proc/self/status"), "SigCgt:\t0000000000000000"));
+    for (long fd = own_status("FDSize"); fd > STDERR_FILENO; fd--)
+        CHECK_ERRNO(fcntl((int)fd, F_GETFD), EBADF);
+
+    long compared = 0;
+    dl_iterate_phdr(compare_code_with_file, &compared);
+    CHECK_GE(compared, 1);
+}

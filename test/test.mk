@@ -1,0 +1,76 @@
+# `make test` runs both suites. ONLY='GLOB' picks tests by name, as in ONLY='futex/*_procs4'.
+TEST_PACKAGES := gcc g++ binutils libc6-dev libzydis-dev libcriterion-dev libjemalloc2 \
+	libtcmalloc-minimal4
+TEST_BUILD := $(BUILD)/test
+TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -I$(TEST_BUILD)
+CXX_LANGUAGE := -std=gnu++17 -I.
+CRITERION_OPTIONS := $(if $(ONLY),--filter '$(ONLY)')
+
+# What the unit tests may call.
+UNIT_SUBJECTS := $(RUNTIME_OBJECTS) \
+	$(call objects,shim/settings.c shim/cpu_quota.c shim/text.c shim/eh_frame.c)
+UNIT_OBJECTS := $(call objects,test/unit/*.c)
+PRELOAD_OBJECTS := $(call objects,test/preload/*.c)
+SUPPORT_OBJECTS := $(call objects,test/programs/support/*.c)
+PROGRAM_SOURCES := $(sort $(wildcard test/programs/*.c test/programs/*.cc))
+PROGRAMS := $(addprefix $(BUILD)/,$(basename $(PROGRAM_SOURCES)))
+SANITIZED_PROGRAMS := $(addprefix $(TEST_BUILD)/programs/sanitized-,address thread)
+PLUGIN := $(TEST_BUILD)/programs/libstarter.so
+CASE_LIST := $(TEST_BUILD)/cases.inc
+
+# The packages come first, so the build is left to a second make.
+.PHONY: test preload-binaries
+BUILD_IN_PARALLEL = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
+
+test:
+	@scripts/need $(TEST_PACKAGES)
+	@$(MAKE) $(BUILD_IN_PARALLEL) $(LIBRARY) $(TEST_BUILD)/unit-tests preload-binaries
+	$(TEST_BUILD)/unit-tests $(CRITERION_OPTIONS)
+	$(TEST_BUILD)/preload-tests $(CRITERION_OPTIONS)
+
+preload-binaries: $(TEST_BUILD)/preload-tests $(PROGRAMS) $(SANITIZED_PROGRAMS) $(PLUGIN)
+
+$(TEST_BUILD)/unit-tests: $(UNIT_OBJECTS) $(UNIT_SUBJECTS)
+	$(CC) $(CFLAGS) -flto=auto $(LDFLAGS) -o $@ $^ -lcriterion
+
+$(TEST_BUILD)/preload-tests: $(PRELOAD_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcriterion
+
+# Each CASE(name) becomes CASE(program, name), which test/preload/cases.c expands into tests.
+$(TEST_BUILD)/preload/cases.c.o: $(CASE_LIST)
+$(CASE_LIST): $(PROGRAM_SOURCES) test/programs
+	@mkdir -p $(@D)
+	grep -E '^(WEFT_|FATAL_)?CASE\(' $(PROGRAM_SOURCES) | \
+		sed -E 's|^test/programs/(\w+)\.cc?:(\w+)\(|\2(\1, |' >$@
+
+$(TEST_BUILD)/%.c.o: test/%.c test/test.mk
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(TEST_DEFINES) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) $(EXTRA) -MMD -c -o $@ $<
+
+$(TEST_BUILD)/%.cc.o: test/%.cc test/test.mk
+	@mkdir -p $(@D)
+	$(CXX) $(CXX_LANGUAGE) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MMD -c -o $@ $<
+
+$(TEST_BUILD)/%.S.o: test/%.S test/test.mk
+	@mkdir -p $(@D)
+	$(CC) -MMD -c -o $@ $<
+
+$(patsubst %.c,$(BUILD)/%,$(filter %.c,$(PROGRAM_SOURCES))): %: %.c.o $(SUPPORT_OBJECTS)
+	$(CC) $(LDFLAGS) $(EXTRA) -rdynamic -Wl,-rpath,'$$ORIGIN' -o $@ $^
+
+$(patsubst %.cc,$(BUILD)/%,$(filter %.cc,$(PROGRAM_SOURCES))): %: %.cc.o $(SUPPORT_OBJECTS)
+	$(CXX) $(LDFLAGS) -o $@ $^
+
+$(SANITIZED_PROGRAMS): $(TEST_BUILD)/programs/sanitized-%: test/programs/workloads.c \
+		$(SUPPORT_OBJECTS)
+	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -fsanitize=$* -o $@ $^
+
+$(PLUGIN): test/programs/plugins/starter.c test/programs/plugins/starter.h
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -shared -fPIC -Wl,-soname,$(@F) -o $@ $<
+
+$(TEST_BUILD)/programs/before_main: $(PLUGIN)
+$(TEST_BUILD)/programs/registers: $(TEST_BUILD)/programs/registers_$(ARCH).S.o
+$(TEST_BUILD)/programs/openmp $(TEST_BUILD)/programs/openmp.c.o: private EXTRA := -fopenmp
+
+-include $(wildcard $(TEST_BUILD)/*/*.d $(TEST_BUILD)/*/*/*.d)
