@@ -3,7 +3,7 @@ TEST_PACKAGES := gcc g++ binutils libc6-dev libzydis-dev libcriterion-dev libjem
 	libtcmalloc-minimal4
 TEST_BUILD := $(BUILD)/test
 TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -I$(TEST_BUILD)
-CXX_LANGUAGE := -std=gnu++17 -I.
+CXX_LANGUAGE := -std=gnu++20 -I.
 CRITERION_OPTIONS := $(if $(ONLY),--filter '$(ONLY)')
 
 # What the unit tests may call.
@@ -56,7 +56,7 @@ $(TEST_BUILD)/%.S.o: test/%.S test/test.mk
 	$(CC) -MMD -c -o $@ $<
 
 $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(PROGRAM_SOURCES))): %: %.c.o $(SUPPORT_OBJECTS)
-	$(CC) $(LDFLAGS) $(EXTRA) -rdynamic -Wl,-rpath,'$$ORIGIN' -o $@ $^
+	$(CC) $(LDFLAGS) $(EXTRA) -rdynamic -Wl,-rpath,'$$ORIGIN' -o $@ $^ $(LDLIBS)
 
 $(patsubst %.cc,$(BUILD)/%,$(filter %.cc,$(PROGRAM_SOURCES))): %: %.cc.o $(SUPPORT_OBJECTS)
 	$(CXX) $(LDFLAGS) -o $@ $^
@@ -72,5 +72,6 @@ $(PLUGIN): test/programs/plugins/starter.c test/programs/plugins/starter.h
 $(TEST_BUILD)/programs/before_main: $(PLUGIN)
 $(TEST_BUILD)/programs/registers: $(TEST_BUILD)/programs/registers_$(ARCH).S.o
 $(TEST_BUILD)/programs/openmp $(TEST_BUILD)/programs/openmp.c.o: private EXTRA := -fopenmp
+$(TEST_BUILD)/programs/signal_handlers: private LDLIBS := -lm
 
 -include $(wildcard $(TEST_BUILD)/*/*.d $(TEST_BUILD)/*/*/*.d)

@@ -27,6 +27,7 @@ void expect_silence(Run run)
 static const char *parse_stats(const char *line, Stats *stats)
 {
     int length = 0;
+    /* NOLINTNEXTLINE(cert-err34-c): `length` shows whether all was read */
     sscanf(line,
            "weft: pid=%ld procs=%ld gs_made=%ld peak_gs=%ld peak_ms=%ld switches=%ld steals=%ld "
            "handoffs=%ld preemptions=%ld polls=%ld trapped_calls=%ld%n",

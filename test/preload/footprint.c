@@ -15,6 +15,7 @@ Test(footprint, threadless_program_is_unchanged)
 Test(footprint, every_export_replaces_one_of_libc)
 {
     void *libc = dlopen("libc.so.6", RTLD_NOW);
+    /* NOLINTNEXTLINE(cert-env33-c): the command is fixed at build time */
     FILE *symbols = popen("nm --dynamic --defined-only '" LIBRARY "'", "r");
     char type, name[200];
     int exports = 0;

@@ -1,5 +1,7 @@
 #include "run.h"
 
+#include "test/programs/support/case.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -116,5 +118,7 @@ Run run_case(const char *program, const char *name, const char **environment)
     run.transcript = transcribe(run, arguments, environment, printed);
     free(printed);
     free(arguments[0]);
+    if (run.status == W_EXITCODE(EXIT_SKIPPED, 0))
+        cr_skip_test("%s", run.errors);
     return run;
 }

@@ -34,6 +34,14 @@ long number_from_environment(const char *name)
     return strtol(value, NULL, 10);
 }
 
+void require(bool available, const char *what)
+{
+    if (!available) {
+        dprintf(STDERR_FILENO, "needs %s", what);
+        _exit(EXIT_SKIPPED);
+    }
+}
+
 void case_fail(const char *file, int line, const char *format, ...)
 {
     const char *error = errno ? strerrorname_np(errno) : "0";

@@ -29,6 +29,10 @@ void case_register(const char *name, void (*run)(void));
 bool under_weft(void);
 long weft_procs(void);
 
+/* Ends the case as skipped unless the machine offers what it needs, such as a privilege. */
+enum { EXIT_SKIPPED = 77 };
+void require(bool available, const char *what);
+
 /* A failed check ends the process with status 1. All are safe in a signal handler. */
 #define FAIL(...) case_fail(__FILE__, __LINE__, __VA_ARGS__)
 #define CHECK(condition) ((condition) ? (void)0 : FAIL("%s is false", #condition))

@@ -80,6 +80,7 @@ void block(int signal);
 void unblock(int signal);
 bool is_blocked(int signal);
 bool is_pending(int signal);
+siginfo_t accept_signal(int signal); /* which must be blocked */
 
 /* descriptors.c */
 typedef struct {
@@ -89,6 +90,7 @@ typedef struct {
 Channel pipe_channel(void);
 Channel socket_channel(void);
 Channel terminal_channel(void); /* the reader is the terminal, the writer its keyboard */
+Channel tcp_channel(void);
 int listener_open(void);
 int listener_connect(int listener);
 int file_open(long size);
@@ -98,6 +100,8 @@ void send_byte(int fd, char byte);
 char receive_byte(int fd);
 void drain(int fd, long size);
 long bytes_queued(int fd);
+short await_events(int fd, short events);
+long count_open_descriptors(void); /* as /proc lists them */
 
 /* processes.c */
 pid_t child_start(Body *body, long argument); /* forks; the child exits 0 after the body */
@@ -107,6 +111,7 @@ int child_status(pid_t child);
 void child_join(pid_t child);
 void *shared_memory(long size);
 void drop_root(void);
+enum { NOBODY = 65534 };
 
 /* procfs.c */
 __attribute__((format(printf, 1, 2))) const char *read_text(const char *path_format, ...);

@@ -1,5 +1,6 @@
 #include "common.h"
 
+#include <dirent.h>
 #include <netinet/in.h>
 #include <pty.h>
 #include <sys/ioctl.h>
@@ -45,6 +46,14 @@ int listener_connect(int listener)
     return fd;
 }
 
+Channel tcp_channel(void)
+{
+    int listener = listener_open(), writer = listener_connect(listener);
+    int reader = MUST(accept(listener, NULL, NULL));
+    close(listener);
+    return (Channel){reader, writer};
+}
+
 int file_open(long size)
 {
     int fd = MUST(memfd_create("test", 0));
@@ -57,7 +66,8 @@ int fifo_create(void)
     char directory[] = "/tmp/weft-test-XXXXXX", path[64];
     CHECK(mkdtemp(directory));
     snprintf(path, sizeof path, "%s/fifo", directory);
-    MUST(mkfifo(path, 0600));
+    MUST(mkfifo(path, 0));
+    MUST(chmod(path, 0666)); /* for cases that change user */
     int fd = MUST(open(path, O_PATH));
     MUST(unlink(path));
     MUST(rmdir(directory));
@@ -97,5 +107,23 @@ long bytes_queued(int fd)
 {
     int count;
     MUST(ioctl(fd, FIONREAD, &count));
+    return count;
+}
+
+short await_events(int fd, short events)
+{
+    struct pollfd entry = {.fd = fd, .events = events};
+    CHECK_EQ(poll(&entry, 1, -1), 1);
+    return entry.revents;
+}
+
+long count_open_descriptors(void)
+{
+    DIR *list = opendir("/proc/self/fd");
+    long count = -3; /* ".", ".." and the list's own */
+    CHECK(list);
+    while (readdir(list))
+        count++;
+    closedir(list);
     return count;
 }

@@ -47,7 +47,6 @@ void *shared_memory(long size)
 
 void drop_root(void)
 {
-    enum { NOBODY = 65534 };
     MUST(setuid(getuid() ? getuid() : NOBODY));
     MUST(prctl(PR_SET_DUMPABLE, 1)); /* or /proc/self would stay root's */
 }

@@ -43,3 +43,11 @@ bool is_pending(int signal)
     MUST(sigpending(&set));
     return sigismember(&set, signal);
 }
+
+siginfo_t accept_signal(int signal)
+{
+    sigset_t set = set_of(signal);
+    siginfo_t info;
+    CHECK_EQ(sigwaitinfo(&set, &info), signal);
+    return info;
+}

@@ -1,0 +1,148 @@
+/* Descriptors that are closed or replaced, during a wait or between two. */
+#include "support/common.h"
+
+static Channel channel;
+
+static void take_byte(long expected)
+{
+    CHECK_EQ(receive_byte(channel.reader), expected);
+}
+
+/* Once its first byte is taken, the call is certainly in progress. */
+static void take_two_bytes(long fd)
+{
+    char bytes[3] = "";
+    CHECK_EQ(recv((int)fd, bytes, 2, MSG_WAITALL), 2);
+    CHECK(strcmp(bytes, "ab") == 0);
+}
+
+static pthread_t start_receiving(void)
+{
+    channel = socket_channel();
+    pthread_t reader = thread_start(take_two_bytes, channel.reader);
+    send_byte(channel.writer, 'a');
+    AWAIT(bytes_queued(channel.reader) == 0);
+    settle();
+    return reader;
+}
+
+/* The file lives as long as the call, and no longer. */
+static void finish_receiving(pthread_t reader)
+{
+    settle();
+    send_byte(channel.writer, 'b');
+    thread_join(reader);
+    CHECK(await_events(channel.writer, 0) & POLLHUP);
+}
+
+CASE(call_keeps_its_file_across_close)
+{
+    pthread_t reader = start_receiving();
+    MUST(close(channel.reader));
+    CHECK_ERRNO(fcntl(channel.reader, F_GETFD), EBADF);
+    Channel successor = socket_channel();
+    CHECK_EQ(successor.reader, channel.reader);
+    send_byte(successor.writer, 's');
+    finish_receiving(reader);
+    take_byte('s');
+}
+
+CASE(call_keeps_its_file_across_dup2)
+{
+    Channel successor = socket_channel();
+    pthread_t reader = start_receiving();
+    send_byte(successor.writer, 's');
+    MUST(dup2(successor.reader, channel.reader));
+    finish_receiving(reader);
+    take_byte('s');
+}
+
+CASE(call_keeps_its_file_across_close_range)
+{
+    pthread_t reader = start_receiving();
+    MUST(close_range(channel.reader, channel.reader, 0));
+    finish_receiving(reader);
+}
+
+static void write_much(long fd)
+{
+    static char data[MIB];
+    CHECK_EQ(write((int)fd, data, sizeof data), sizeof data);
+}
+
+CASE(write_finishes_after_its_descriptor_is_closed)
+{
+    channel = pipe_channel();
+    pthread_t writer = thread_start(write_much, channel.writer);
+    await_events(channel.reader, POLLIN);
+    MUST(close(channel.writer));
+    drain(channel.reader, MIB);
+    thread_join(writer);
+    CHECK_EQ(read(channel.reader, &(char){0}, 1), 0);
+}
+
+static void expect_the_end(long index UNUSED)
+{
+    CHECK_EQ(read(channel.reader, &(char){0}, 1), 0);
+}
+
+CASE(end_of_file_reaches_every_reader)
+{
+    for (int way = 0; way < 3; way++) {
+        channel = way ? socket_channel() : pipe_channel();
+        Crowd crowd = crowd_start(SEVERAL, expect_the_end);
+        settle();
+        MUST(way < 2 ? close(channel.writer) : shutdown(channel.reader, SHUT_RD));
+        crowd_join(crowd);
+    }
+}
+
+static void wait_once(void)
+{
+    pthread_t reader = thread_start(take_byte, 'x');
+    nap(MS);
+    send_byte(channel.writer, 'x');
+    thread_join(reader);
+}
+
+static void close_behind_stdio(int fd)
+{
+    fclose(fdopen(fd, "r"));
+}
+
+CASE(number_may_be_reused_for_another_kind_of_file)
+{
+    static Channel (*const kinds[])(void) = {socket_channel, pipe_channel};
+    for (int round = 0; round < 12; round++) {
+        channel = kinds[round % 2]();
+        MUST(dup2(channel.reader, 100)); /* so that the old file outlives its number */
+        wait_once();
+        if (round % 3 == 0)
+            close_behind_stdio(channel.reader);
+        else if (round % 3 == 1)
+            CHECK_EQ(inline_call(SYS_close, channel.reader, 0, 0, 0), 0);
+        else
+            MUST(close_range(channel.reader, channel.reader, 0));
+        close(channel.writer);
+        CHECK_EQ(file_open(1), channel.reader);
+        take_byte(0);
+        close(channel.reader);
+    }
+}
+
+CASE(closing_everything_leaves_waits_working)
+{
+    for (int way = 0; way < 3; way++) {
+        channel = pipe_channel();
+        wait_once();
+        if (way == 0)
+            MUST(close_range(3, ~0U, 0));
+        else if (way == 1)
+            MUST(close_range(3, ~0U, CLOSE_RANGE_CLOEXEC));
+        else
+            closefrom(3);
+    }
+    channel = pipe_channel();
+    CHECK_EQ(channel.reader, 3);
+    wait_once();
+}

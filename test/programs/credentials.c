@@ -1,0 +1,96 @@
+/* glibc's setuid family changes every kernel thread, whatever it is doing. */
+#include "support/waits.h"
+
+#include <grp.h>
+
+static const Wait *_Atomic starting;
+
+static void wait_for_ever(long prepared)
+{
+    const Wait *wait = atomic_exchange(&starting, NULL);
+    CHECK_EQ(TEMP_FAILURE_RETRY(wait->call((int)prepared)), -1);
+    FAIL("%s ended", wait->name);
+}
+
+static void start_waiter(const Wait *wait, int prepared)
+{
+    starting = wait;
+    thread_start(wait_for_ever, prepared);
+    AWAIT(!starting);
+}
+
+static void bind_and_sleep(long index UNUSED)
+{
+    MUST(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}));
+    nap(3600 * SECOND);
+}
+
+static void start_threads_of_every_kind(void)
+{
+    require(geteuid() == 0, "root");
+    for_each_wait(start_waiter);
+    thread_start(bind_and_sleep, 0);
+    spinners_start(2);
+    settle();
+}
+
+static long is_privileged(const char *status)
+{
+    return !strstr(status, "\nUid:\t65534\t65534\t65534\t65534\n") ||
+           !strstr(status, "\nGid:\t65534\t65534\t65534\t65534\n") ||
+           !strstr(status, "\nGroups:\t65534 \n") || !strstr(status, "\nCapPrm:\t0000000000000000");
+}
+
+static void drop_everything(long index UNUSED)
+{
+    MUST(setgroups(1, &(gid_t){NOBODY}));
+    MUST(setgid(NOBODY));
+    MUST(setuid(NOBODY));
+}
+
+static void await_word_and_inspect(long fd)
+{
+    receive_byte((int)fd);
+    CHECK_EQ(sum_over_tasks(getppid(), is_privileged), 0);
+}
+
+CASE(setuid_leaves_no_kernel_thread_privileged)
+{
+    Channel word = pipe_channel();
+    start_threads_of_every_kind();
+    pid_t inspector = child_start(await_word_and_inspect, word.reader);
+    thread_run(drop_everything, 0);
+    send_byte(word.writer, 'x');
+    child_join(inspector);
+    CHECK_ERRNO(setuid(0), EPERM);
+}
+
+static void expect_user(long user)
+{
+    for (int round = 0; round < 3; round++) {
+        CHECK_EQ(geteuid(), user);
+        reschedule();
+    }
+}
+
+CASE(seteuid_may_go_back_and_forth)
+{
+    start_threads_of_every_kind();
+    for (int round = 0; round < 4; round++) {
+        uid_t user = round % 2 ? 0 : NOBODY;
+        MUST(seteuid(user));
+        thread_run(expect_user, user);
+    }
+}
+
+static void fail_to_regain_root(long index UNUSED)
+{
+    CHECK_ERRNO(setuid(0), EPERM);
+    MUST(setuid(getuid()));
+}
+
+CASE(threads_may_all_call_at_once)
+{
+    drop_root();
+    crowd_run(SEVERAL, fail_to_regain_root);
+}

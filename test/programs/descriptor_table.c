@@ -1,0 +1,162 @@
+/* The table of descriptors, and the flags of their files, are the program's alone. */
+#include "support/common.h"
+
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+enum { LIMIT = 512 };
+static Channel channel;
+
+static void take_byte(long fd)
+{
+    CHECK_EQ(receive_byte((int)fd), 'x');
+}
+
+static void wait_once(void)
+{
+    pthread_t reader = thread_start(take_byte, channel.reader);
+    settle();
+    send_byte(channel.writer, 'x');
+    thread_join(reader);
+}
+
+static void start_with_a_small_table(void)
+{
+    MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, LIMIT}));
+    channel = pipe_channel();
+    wait_once();
+}
+
+CASE(unused_numbers_look_closed)
+{
+    start_with_a_small_table();
+    for (int fd = channel.writer + 1; fd < 2 * LIMIT; fd++) {
+        struct pollfd entry = {.fd = fd};
+        CHECK_ERRNO(fcntl(fd, F_GETFD), EBADF);
+        CHECK_ERRNO(fstat(fd, &(struct stat){0}), EBADF);
+        CHECK_ERRNO(dup(fd), EBADF);
+        CHECK_ERRNO(write(fd, &(long){1}, sizeof(long)), EBADF);
+        CHECK(poll(&entry, 1, 0) == 1 && entry.revents == POLLNVAL);
+        CHECK_ERRNO(close(fd), EBADF);
+    }
+    wait_once();
+}
+
+CASE(lowest_free_number_comes_next)
+{
+    start_with_a_small_table();
+    for (int fd = channel.writer + 1; fd < LIMIT / 2; fd++)
+        CHECK_EQ(dup(STDIN_FILENO), fd);
+}
+
+CASE(dup2_may_take_any_number)
+{
+    start_with_a_small_table();
+    pthread_t reader = thread_start(take_byte, channel.reader);
+    for (int fd = LIMIT - 1; fd > channel.writer; fd--) {
+        CHECK_EQ(dup2(STDIN_FILENO, fd), fd);
+        CHECK_EQ(read(fd, &(char){0}, 1), 0);
+        MUST(close(fd));
+    }
+    send_byte(channel.writer, 'x');
+    thread_join(reader);
+}
+
+CASE(waits_work_when_the_table_is_full)
+{
+    start_with_a_small_table();
+    channel = socket_channel();
+    while (dup(STDIN_FILENO) != -1)
+        continue;
+    CHECK_EQ(errno, EMFILE);
+    wait_once();
+}
+
+CASE(closed_standard_input_stays_free)
+{
+    close(STDIN_FILENO);
+    make_first_thread();
+    CHECK_EQ(file_open(0), STDIN_FILENO);
+}
+
+static int listener;
+
+static void watch_the_flags(long duration)
+{
+    for (long end = clock_read(CLOCK_MONOTONIC) + duration; clock_read(CLOCK_MONOTONIC) < end;)
+        CHECK(!((fcntl(channel.reader, F_GETFL) | fcntl(listener, F_GETFL)) & O_NONBLOCK));
+}
+
+static void accept_and_read(long rounds)
+{
+    while (rounds--) {
+        close(MUST(accept(listener, NULL, NULL)));
+        take_byte(channel.reader);
+    }
+}
+
+/* Another process shares the flags, and would get EAGAIN from its own calls. */
+CASE(o_nonblock_is_never_set)
+{
+    listener = listener_open();
+    channel = pipe_channel();
+    pid_t watcher = child_start(watch_the_flags, 50 * MS);
+    pthread_t server = thread_start(accept_and_read, 50);
+    for (int round = 0; round < 50; round++, nap(MS)) {
+        close(listener_connect(listener));
+        send_byte(channel.writer, 'x');
+    }
+    thread_join(server);
+    child_join(watcher);
+}
+
+static void set_o_nonblock(long fd)
+{
+    MUST(fcntl((int)fd, F_SETFL, O_NONBLOCK));
+}
+
+static void expect_eagain_then_restore(void)
+{
+    CHECK_ERRNO(read(channel.reader, &(char){0}, 1), EAGAIN);
+    MUST(fcntl(channel.reader, F_SETFL, 0));
+    wait_once();
+}
+
+CASE(o_nonblock_holds_however_it_was_set)
+{
+    for (int kind = 0; kind < 2; kind++) {
+        channel = kind ? socket_channel() : pipe_channel();
+        wait_once();
+        set_o_nonblock(channel.reader);
+        expect_eagain_then_restore();
+        MUST(ioctl(channel.reader, FIONBIO, &(int){true}));
+        expect_eagain_then_restore();
+        set_o_nonblock(MUST(dup(channel.reader)));
+        expect_eagain_then_restore();
+        child_join(child_start(set_o_nonblock, channel.reader));
+        expect_eagain_then_restore();
+    }
+    CHECK_ERRNO(recv(channel.reader, &(char){0}, 1, MSG_DONTWAIT), EAGAIN);
+}
+
+static void expect_a_conflict(long fd)
+{
+    CHECK_ERRNO(fcntl((int)fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}), EAGAIN);
+}
+
+static void take_record_lock(long fd)
+{
+    MUST(fcntl((int)fd, F_SETLKW, &(struct flock){.l_type = F_WRLCK}));
+}
+
+/* Closing any duplicate, even one of weft's, would drop the lock. */
+CASE(record_lock_belongs_to_the_process_and_outlasts_waits)
+{
+    int fd = MUST(reopen(fifo_create(), O_RDWR));
+    channel = (Channel){fd, fd};
+    thread_run(take_record_lock, fd);
+    take_record_lock(fd);
+    wait_once();
+    child_join(child_start(expect_a_conflict, fd));
+}

@@ -1,0 +1,175 @@
+/* Connecting, accepting and the time-outs of sockets. */
+#include "support/common.h"
+
+#include <netinet/in.h>
+
+#define TIMEOUT (20 * MS)
+
+static void set_timeout(int fd, int option, long time)
+{
+    MUST(setsockopt(fd, SOL_SOCKET, option, &(struct timeval){0, time / 1000},
+                    sizeof(struct timeval)));
+}
+
+/* The kernel counts these time-outs in ticks, so one may end a tick early. */
+#define CHECK_TIMES_OUT(call)                                              \
+    do {                                                                   \
+        struct timespec least = deadline_in(CLOCK_MONOTONIC, TIMEOUT / 2); \
+        CHECK_ERRNO(call, EAGAIN);                                         \
+        check_reached(CLOCK_MONOTONIC, least);                             \
+    } while (0)
+
+static void send_late(long fd)
+{
+    nap(2 * TIMEOUT);
+    send_byte((int)fd, 'x');
+}
+
+CASE(receive_timeout_belongs_to_the_socket_and_may_change)
+{
+    Channel channel = tcp_channel();
+    int alias = MUST(dup(channel.reader));
+    char buffer[8];
+    pthread_t writer = thread_start(send_late, channel.writer);
+    receive_byte(channel.reader);
+    thread_join(writer);
+
+    set_timeout(alias, SO_RCVTIMEO, TIMEOUT);
+    CHECK_TIMES_OUT(read(channel.reader, buffer, 1));
+    send_byte(channel.writer, 'x');
+    await_events(channel.reader, POLLIN);
+    CHECK_EQ(recv(channel.reader, buffer, sizeof buffer, MSG_WAITALL), 1);
+
+    set_timeout(alias, SO_RCVTIMEO, 0);
+    writer = thread_start(send_late, channel.writer);
+    receive_byte(channel.reader);
+    thread_join(writer);
+}
+
+CASE(send_timeout_returns_the_progress_and_then_fails)
+{
+    static char data[16 * MIB];
+    Channel channel = socket_channel();
+    make_first_thread();
+    set_timeout(channel.writer, SO_SNDTIMEO, TIMEOUT);
+    long count = MUST(write(channel.writer, data, sizeof data));
+    CHECK_LT(count, sizeof data);
+    CHECK_EQ(bytes_queued(channel.reader), count);
+    CHECK_TIMES_OUT(write(channel.writer, data, sizeof data));
+}
+
+static int listener;
+
+static void time_out_in_accept(long index UNUSED)
+{
+    CHECK_TIMES_OUT(accept(listener, NULL, NULL));
+}
+
+CASE(accept_times_out_and_passes_its_timeout_on)
+{
+    listener = listener_open();
+    set_timeout(listener, SO_RCVTIMEO, TIMEOUT);
+    crowd_run(SEVERAL, time_out_in_accept);
+    listener_connect(listener);
+    await_events(listener, POLLIN);
+    int accepted = MUST(accept(listener, NULL, NULL));
+    CHECK_TIMES_OUT(read(accepted, &(char){0}, 1));
+}
+
+static void accept_with_flags(long index)
+{
+    struct sockaddr_storage peer;
+    socklen_t size = sizeof peer;
+    int flags = index % 2 ? SOCK_NONBLOCK | SOCK_CLOEXEC : 0;
+    int fd = MUST(accept4(listener, (struct sockaddr *)&peer, &size, flags));
+    CHECK(size == sizeof(struct sockaddr_in) && peer.ss_family == AF_INET);
+    CHECK_EQ(fcntl(fd, F_GETFL) & O_NONBLOCK, flags ? O_NONBLOCK : 0);
+    CHECK_EQ(fcntl(fd, F_GETFD), flags ? FD_CLOEXEC : 0);
+    send_byte(fd, 'a');
+}
+
+static void accept_in_several_threads(long index UNUSED)
+{
+    crowd_run(SEVERAL, accept_with_flags);
+}
+
+/* Each connection makes the listener look ready to both processes, and one of them loses. */
+CASE(processes_may_share_a_listener)
+{
+    listener = listener_open();
+    pid_t rival = child_start(accept_in_several_threads, 0);
+    Crowd crowd = crowd_start(SEVERAL, accept_with_flags);
+    settle();
+    for (int i = 0; i < 2 * SEVERAL; i++)
+        CHECK_EQ(receive_byte(listener_connect(listener)), 'a');
+    crowd_join(crowd);
+    child_join(rival);
+}
+
+static void fail_to_accept(long index UNUSED)
+{
+    CHECK_ERRNO(accept(listener, NULL, NULL), EINVAL);
+}
+
+CASE(shutdown_ends_every_accept)
+{
+    listener = listener_open();
+    Crowd crowd = crowd_start(SEVERAL, fail_to_accept);
+    settle();
+    MUST(shutdown(listener, SHUT_RDWR));
+    crowd_join(crowd);
+}
+
+static struct sockaddr_storage address;
+static socklen_t address_size = sizeof address;
+
+static void connect_to_the_address(long index UNUSED)
+{
+    int fd = MUST(socket(address.ss_family, SOCK_STREAM, 0));
+    MUST(connect(fd, (struct sockaddr *)&address, address_size));
+    CHECK(!(fcntl(fd, F_GETFL) & O_NONBLOCK));
+    MUST(getpeername(fd, &(struct sockaddr){0}, &(socklen_t){sizeof(struct sockaddr)}));
+}
+
+CASE(connect_waits_for_room_in_the_backlog)
+{
+    listener = MUST(socket(AF_UNIX, SOCK_STREAM, 0));
+    MUST(bind(listener, &(struct sockaddr){.sa_family = AF_UNIX}, sizeof(sa_family_t)));
+    MUST(listen(listener, 0));
+    MUST(getsockname(listener, (struct sockaddr *)&address, &address_size));
+    thread_run(connect_to_the_address, 0);
+    Crowd crowd = crowd_start(SEVERAL, connect_to_the_address);
+    settle();
+    for (int i = 0; i < SEVERAL + 1; i++)
+        MUST(accept(listener, NULL, NULL));
+    crowd_join(crowd);
+}
+
+CASE(connect_reports_a_refusal)
+{
+    struct sockaddr_in loopback = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int deaf = MUST(socket(AF_INET, SOCK_STREAM, 0)), fd = MUST(socket(AF_INET, SOCK_STREAM, 0));
+    make_first_thread();
+    MUST(bind(deaf, (struct sockaddr *)&loopback, sizeof loopback));
+    MUST(getsockname(deaf, (struct sockaddr *)&address, &address_size));
+    CHECK_ERRNO(connect(fd, (struct sockaddr *)&address, address_size), ECONNREFUSED);
+    MUST(listen(deaf, 1));
+    connect_to_the_address(0);
+}
+
+static void expect_a_reset(long fd)
+{
+    CHECK_ERRNO(read((int)fd, &(char){0}, 1), ECONNRESET);
+    CHECK_EQ(read((int)fd, &(char){0}, 1), 0);
+}
+
+CASE(reset_reaches_a_waiting_reader_once)
+{
+    Channel channel = tcp_channel();
+    struct linger abruptly = {.l_onoff = true};
+    pthread_t reader = thread_start(expect_a_reset, channel.reader);
+    settle();
+    MUST(setsockopt(channel.writer, SOL_SOCKET, SO_LINGER, &abruptly, sizeof abruptly));
+    close(channel.writer);
+    thread_join(reader);
+}
