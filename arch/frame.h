@@ -33,6 +33,10 @@ long arch_clone_outsider(long number, const long args[6], void *top, void (*entr
  * that must not be left half done. */
 bool arch_interrupted(ucontext_t *context, bool is_fault);
 
+/* In the handler of a trapped call: if it is of another ABI, such as int 0x80, makes it as it is.
+ */
+bool arch_serve_foreign_call(ucontext_t *context, const siginfo_t *info);
+
 /* In a fault handler: true if weft expected the fault, and `context` now reports it. */
 bool arch_fault_recover(ucontext_t *context);
 

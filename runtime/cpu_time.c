@@ -28,6 +28,11 @@ void cpu_time_meter(G *g)
 Nanos cpu_time_read(G *g)
 {
     cpu_time_meter(g);
+    return cpu_time_estimate(g);
+}
+
+Nanos cpu_time_estimate(G *g)
+{
     lock_take(&g->meter_lock);
     Nanos time = PEEK(g->cpu_time);
     if (g->is_meter_running)

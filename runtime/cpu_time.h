@@ -7,6 +7,9 @@
 Nanos cpu_time_read(G *g);
 void cpu_time_meter(G *g);
 
+/* The same time, without that cost. */
+Nanos cpu_time_estimate(G *g);
+
 /* The id of the clock that counts the processor time of a kernel thread. */
 static inline clockid_t cpu_time_clock(int tid)
 {

@@ -17,13 +17,17 @@ static PER_RUN struct {
 
 static void summon(M *m, uint32_t summons)
 {
-    m->summons |= summons;
-    if (m == m_current())
-        return;
-    if (m == sched.leader)
-        kick_service(m);
-    else
+    if (m != sched.leader) {
+        m->summons |= summons;
         word_wake(&m->summons);
+        return;
+    }
+    /* As in kick_g, so that the kick cannot land in a call that the guest goes on to make. */
+    lock_take(&m->kick_lock);
+    m->kicked = true;
+    m->summons |= summons;
+    kick_service(m);
+    lock_drop(&m->kick_lock);
 }
 
 static void start_home(void *result)
@@ -88,6 +92,12 @@ void home_pin(G *g)
 {
     cpu_time_meter(g);
     g->pins++;
+}
+
+void home_visit(void)
+{
+    g_current()->pins++;
+    home_settle();
 }
 
 void home_unpin(void)

@@ -21,7 +21,10 @@ void home_release(G *g, bool is_reusable);
 /* Makes a G that holds a home run only there, from its next switch. Pins nest. */
 void home_pin(G *g);
 
-/* On a G: undoes one home_pin. */
+/* On a G that holds a home: goes there for a while. */
+void home_visit(void);
+
+/* On a G: undoes one home_pin or home_visit. */
 void home_unpin(void);
 
 /* On a G: moves to the home or back to the Ps, if its pins say that it should. */

@@ -31,12 +31,22 @@ void kick_g(G *g, uint32_t attention)
     lock_drop(&m->kick_lock);
 }
 
-COLD void kick_drain(M *m)
+void kick_hold_off(M *m)
 {
     lock_take(&m->kick_lock);
     atomic_store(&m->kicked, false);
-    lock_drop(&m->kick_lock);
     word_wake(&m->kick_lock.held); /* Any call will do: signals arrive as it returns. */
+}
+
+void kick_allow(M *m)
+{
+    lock_drop(&m->kick_lock);
+}
+
+COLD void kick_drain(M *m)
+{
+    kick_hold_off(m);
+    kick_allow(m);
 }
 
 static void send_errand(M *m)
@@ -52,23 +62,38 @@ static void await_errand(M *m)
     atomic_store(&m->has_errand, false);
 }
 
-void kick_errand(M *only, void (*errand)(void *), void *arg)
+/* The lock on all Ms also guards errand_in_hand. */
+static M *begin_errand(void (*errand)(void *), void *arg)
 {
-    M *self = m_current();
-    if (only == self) {
-        errand(arg);
-        return;
-    }
-    /* No thread is made meanwhile, so none can inherit the state that the errand replaces. */
     M *all = m_lock_all();
     errand_in_hand.run = errand;
     errand_in_hand.arg = arg;
-    for (M *m = only ? only : all; m; m = only ? NULL : m->all_next)
-        if (m != self && atomic_load(&m->tid))
+    return all;
+}
+
+void kick_errand(M *m, void (*errand)(void *), void *arg)
+{
+    if (m == m_current()) {
+        errand(arg);
+        return;
+    }
+    begin_errand(errand, arg);
+    send_errand(m);
+    await_errand(m);
+    m_unlock_all();
+}
+
+long kick_everyone(long (*lead)(void *), void (*errand)(void *), void *arg)
+{
+    M *all = begin_errand(errand, arg);
+    long result = lead(arg);
+    for (M *m = all; m && !result; m = m->all_next)
+        if (m != m_current() && atomic_load(&m->tid))
             send_errand(m);
-    for (M *m = only ? only : all; m; m = only ? NULL : m->all_next)
+    for (M *m = all; m; m = m->all_next)
         await_errand(m);
     m_unlock_all();
+    return result;
 }
 
 void kick_received(void)

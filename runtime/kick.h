@@ -12,9 +12,17 @@ void kick_service(M *m);
 /* Lets any kick that is on its way to the caller's M arrive. */
 void kick_drain(M *m);
 
-/* Runs `errand` on `m`, or on every other kernel thread if `m` is NULL, and waits until it has.
- * It runs in a handler, so it may do little but make system calls. */
+/* Between these, no kick but an errand's reaches the caller's M. */
+void kick_hold_off(M *m);
+void kick_allow(M *m);
+
+/* Runs `errand` on `m`, and waits until it has. It runs in a handler, so it may do little but make
+ * system calls. */
 void kick_errand(M *m, void (*errand)(void *), void *arg);
+
+/* Calls `lead` and, if that returns 0, runs `errand` on every other kernel thread. No thread is
+ * made meanwhile, so none inherits the state that they replace. Returns what `lead` did. */
+long kick_everyone(long (*lead)(void *), void (*errand)(void *), void *arg);
 
 /* For the handler of SchedConfig.kick_signal. */
 void kick_received(void);

@@ -95,6 +95,16 @@ bool netpoll_has_fired(PollWait *wait)
     return atomic_load(&wait->state) & FIRED;
 }
 
+bool netpoll_take_firing(PollWait *wait)
+{
+    return netpoll_has_fired(wait) && atomic_exchange(&wait->state, 0);
+}
+
+bool netpoll_is_orphanage(const PollDesc *desc)
+{
+    return desc == &netpoll.orphanage;
+}
+
 /* Sets TRYING and then reads `desc`; netpoll_close does the reverse. */
 int netpoll_begin_try(PollWait *wait)
 {
@@ -119,6 +129,7 @@ PollDesc *netpoll_leave(PollWait *wait)
         lock_drop(&desc->lock);
     }
     delist(desc, wait);
+    wait->g = NULL;
     if (desc->waits && wait->is_exclusive && wait->was_fired) {
         GList woken = {0};
         fire_waits(desc, wait->events, true, &woken);

@@ -41,16 +41,21 @@ long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges);
 
 bool netpoll_has_fired(PollWait *wait);
 
+/* The same, and re-arms the wait, for a try that names the descriptor by its number. */
+bool netpoll_take_firing(PollWait *wait);
+
 /* Returns the descriptor to try, which stays the same file until netpoll_end_try. */
 int netpoll_begin_try(PollWait *wait);
 void netpoll_end_try(PollWait *wait);
 
-/* Returns the PollDesc that it left, still locked. */
+/* Returns the PollDesc that it left, still locked. That of waits without an heir is weft's own. */
 PollDesc *netpoll_leave(PollWait *wait);
 
 /* With desc->lock held, before the descriptor is closed. Its waits go on with `heir`, a duplicate
  * that has none yet; without one they are fired and their tries get -1. */
 void netpoll_close(PollDesc *desc, PollDesc *heir);
+
+bool netpoll_is_orphanage(const PollDesc *desc);
 
 /* For the scheduler, on an M's own stack. */
 bool netpoll_is_armed(void);

@@ -100,3 +100,8 @@ void park_wake_due(Timers *timers, Nanos now)
     } while (count == COUNT_OF(due));
     ready_all(&woken);
 }
+
+bool g_is_parked(G *g)
+{
+    return PEEK(g->park) >= PARKED;
+}

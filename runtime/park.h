@@ -15,3 +15,6 @@ void g_wake_onto(G *g, GList *list);
 
 /* On any M: wakes the Gs whose deadlines have passed. */
 void park_wake_due(Timers *timers, Nanos now);
+
+/* Only a hint, for reports. */
+bool g_is_parked(G *g);

@@ -170,6 +170,16 @@ BEGIN arch_clone_outsider
     ud2
 END arch_clone_outsider
 
+BEGIN arch_legacy_call
+    PUSH_CALLEE_SAVED
+    MOVE_REGISTERS load, rdi
+    mov FRAME_RCX(%rdi), %rcx
+    mov FRAME_RDI(%rdi), %rdi
+    int $0x80
+    POP_CALLEE_SAVED
+    ret
+END arch_legacy_call
+
 /* arch_sigreturn_at(context) */
 BEGIN arch_sigreturn_at
     mov %rdi, %rsp

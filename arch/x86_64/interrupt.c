@@ -1,10 +1,14 @@
 /* Decides what a signal interrupted. The labels are in gate.S and access.S. */
+#include <linux/audit.h>
+
 #include "arch/frame.h"
 #include "arch/patch.h"
 
 extern const char arch_gate_entered[], arch_gate_leaving[], arch_gate_left[], arch_gate_decline[],
     arch_gate_barred[], arch_load_leaving[], arch_load_barred[], arch_abortable_begin[],
     arch_abortable_end[], arch_access_begin[], arch_access_failed[];
+
+long arch_legacy_call(const greg_t *regs);
 
 /* Inside the library, so that it is within a jump's reach of libc. */
 static _Alignas(ARCH_PAGE) uint8_t stubs[16 * ARCH_PAGE];
@@ -64,5 +68,14 @@ bool arch_fault_recover(ucontext_t *context)
         *pc = (greg_t)arch_gate_decline; /* Too little stack; a trapped call needs none. */
     else
         return false;
+    return true;
+}
+
+bool arch_serve_foreign_call(ucontext_t *context, const siginfo_t *info)
+{
+    greg_t *regs = context->uc_mcontext.gregs;
+    if (info->si_arch == AUDIT_ARCH_X86_64)
+        return false;
+    regs[REG_RAX] = arch_legacy_call(regs);
     return true;
 }

@@ -8,7 +8,8 @@ typedef struct Call {
     long number, arg[6];
     Thread *thread;
     Frame *frame;
-    CallKind kind; /* From the table. */
+    CallKind kind;       /* From the table. */
+    SignalSet unblocked; /* What the M must not block during a real call. */
 } Call;
 
 /* Returns the result, minus an error, or one of the values below. */
@@ -32,6 +33,7 @@ static inline bool call_is_in_interlude(const Call *call)
 /* Makes the call for real, as the table's kind or as `kind`. The G's signals interrupt it. */
 long real_call(Call *call);
 long real_call_as(Call *call, CallKind kind);
+long real_call_with(Thread *thread, long number, const long args[6], CallKind kind);
 
 /* Makes a call that does not wait, and that signals do not end. */
 long real_try(Thread *thread, long number, const long args[6]);

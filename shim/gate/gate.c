@@ -29,10 +29,15 @@ static bool names_hidden_fd(const Rule *rule, const Call *call)
 
 static long dispatch(Frame *frame)
 {
-    Call call = {.number = frame_number(frame), .thread = thread_current(), .frame = frame};
-    const Rule *rule = table_rule(call.number);
+    Call call; /* Field by field: an initialiser would clear all of it first. */
+    const Rule *rule = table_rule(call.number = frame_number(frame));
     frame_arguments(frame, call.arg);
+    call.thread = thread_current();
+    call.frame = frame;
     call.kind = rule->kind;
+    call.unblocked = 0;
+    if (UNLIKELY(rule->is_roomy) && !call_is_in_interlude(&call))
+        return NEEDS_INTERLUDE;
     if (rule->fds && UNLIKELY(names_hidden_fd(rule, &call)))
         return -EBADF;
     return rule->handler(&call);

@@ -5,49 +5,80 @@
 #include "shim/gate/call.h"
 #include "shim/signal/deliver.h"
 #include "shim/signal/lend.h"
+#include "shim/signal/set.h"
 
-/* A write that fails, or stops short, can raise a signal on the M that made it. */
+/* A write that fails, or blocks and stops short, can raise a signal on the M that made it. */
 static bool may_have_raised(long number, const long args[6], long result, CallKind kind)
 {
-    return result == -EPIPE || result == -EFBIG ||
-           (number == SYS_write && kind != CALL_BRIEF && result > 0 && result < args[2]);
+    if (result <= 0)
+        return result == -EPIPE || result == -EFBIG;
+    return kind != CALL_BRIEF &&
+           ((number == SYS_write && result < args[2]) || number == SYS_pwritev2);
 }
 
-/* This must come before call_leave, which may move the G to another M. */
-static void gather_signals(Thread *thread, long number, const long args[6], long result,
-                           CallKind kind)
+/* From here to end_call, the G stays on its M. */
+static SignalSet begin_call(Thread *thread, long number)
+{
+    return UNLIKELY(PEEK(lend_signalfd_set)) ? lend_begin_listening(thread, number) : 0;
+}
+
+static void end_call(Thread *thread, SignalSet lent)
 {
     Annex *annex = annex_of(m_current());
-    if (UNLIKELY(may_have_raised(number, args, result, kind)))
-        lend_gather_raised(thread, number, args, result);
+    if (UNLIKELY(PEEK(thread->is_listening)))
+        lend_end_listening(thread, lent);
     if (UNLIKELY(annex->refusal.si_signo)) {
         deliver_force(thread, &annex->refusal);
         annex->refusal.si_signo = 0;
     }
+    call_leave();
+}
+
+/* Returns false if a signal of weft's, or of the Thread's, cut the call short. */
+static bool make_call(Thread *thread, long number, const long args[6], CallKind kind,
+                      SignalSet unblocked, long *outcome)
+{
+    Annex *annex = annex_of(m_current());
+    SignalSet lent = begin_call(thread, number);
+    uint32_t interruptions = PEEK(annex->interruptions);
+    if (UNLIKELY(unblocked))
+        real_mask(SIG_UNBLOCK, unblocked);
+    long result = *outcome =
+        arch_syscall_unless(number, args, &thread->g.context.attention, ATTENTION_SIGNAL);
+    if (UNLIKELY(unblocked))
+        real_mask(SIG_BLOCK, unblocked);
+    /* close has done its work even when it fails. */
+    bool was_cut =
+        result == RESTART_ALWAYS || result == RESTART_IF_ALLOWED ||
+        (result == -EINTR && PEEK(annex->interruptions) != interruptions && number != SYS_close);
+    if (UNLIKELY(may_have_raised(number, args, result, kind)))
+        lend_gather_raised(thread, number, args, result);
+    end_call(thread, lent);
+    return !was_cut;
+}
+
+static long call_until_done(Thread *thread, long number, const long args[6], CallKind kind,
+                            SignalSet unblocked)
+{
+    for (;;) {
+        long result = RESTART_ALWAYS;
+        if (UNLIKELY(!call_enter(kind)))
+            g_park(clock_now() + MILLISECOND); /* Until an M comes free. */
+        else if (LIKELY(make_call(thread, number, args, kind, unblocked, &result)))
+            return result;
+        if (signal_is_due(thread))
+            return result;
+    }
+}
+
+long real_call_with(Thread *thread, long number, const long args[6], CallKind kind)
+{
+    return call_until_done(thread, number, args, kind, 0);
 }
 
 long real_call_as(Call *call, CallKind kind)
 {
-    Thread *thread = call->thread;
-    for (;;) {
-        long result = RESTART_ALWAYS;
-        if (LIKELY(call_enter(kind))) {
-            Annex *annex = annex_of(m_current());
-            uint32_t interruptions = PEEK(annex->interruptions);
-            result = arch_syscall_unless(call->number, call->arg, &thread->g.context.attention,
-                                         ATTENTION_SIGNAL);
-            bool was_cut = result == RESTART_ALWAYS || result == RESTART_IF_ALLOWED ||
-                           (result == -EINTR && PEEK(annex->interruptions) != interruptions);
-            gather_signals(thread, call->number, call->arg, result, kind);
-            call_leave();
-            if (LIKELY(!was_cut))
-                return result;
-        } else {
-            g_park(clock_now() + MILLISECOND); /* Until an M comes free. */
-        }
-        if (signal_is_due(thread))
-            return result;
-    }
+    return call_until_done(call->thread, call->number, call->arg, kind, call->unblocked);
 }
 
 long real_call(Call *call)
@@ -59,11 +90,13 @@ long real_try(Thread *thread, long number, const long args[6])
 {
     long result;
     call_enter(CALL_BRIEF);
+    SignalSet lent = begin_call(thread, number);
     do
         result = arch_syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);
     while (UNLIKELY(result == -EINTR));
-    gather_signals(thread, number, args, result, CALL_BRIEF);
-    call_leave();
+    if (UNLIKELY(may_have_raised(number, args, result, CALL_BRIEF)))
+        lend_gather_raised(thread, number, args, result);
+    end_call(thread, lent);
     return result;
 }
 

@@ -5,8 +5,9 @@
 
 typedef struct Rule {
     Handler *handler;
-    uint8_t kind; /* A CallKind, for when the call is made for real. */
-    uint8_t fds;  /* Bit n: argument n is a descriptor, so weft's own look closed there. */
+    uint8_t kind;  /* A CallKind, for when the call is made for real. */
+    uint8_t fds;   /* Bit n: argument n is a descriptor, so weft's own look closed there. */
+    bool is_roomy; /* The handler needs an interlude. */
 } Rule;
 
 /* A number that the table does not know gets a real call that may block. */

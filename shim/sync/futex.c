@@ -4,9 +4,8 @@
 
 #include <linux/futex.h>
 
-#include "runtime/home.h"
-#include "shim/signal/service.h"
 #include "shim/sync/shared_maps.h"
+#include "shim/thread/bind.h"
 
 enum { FUTEX2_SIZE_32 = 2, FUTEX2_PRIVATE_FLAG = 128 };
 
@@ -162,12 +161,8 @@ static COLD long in_kernel(Call *call, int operation)
     if (!is_pi(operation) || !PEEK(thread->g.home))
         return real_call_as(call, has_timeout(operation) ? CALL_BLOCKS : CALL_BRIEF);
     /* The kernel takes the owner from the calling thread, whose id is the one in the word. */
-    if (thread == thread_first)
-        service_start_deputy();
-    home_pin(&thread->g);
-    home_settle();
-    long result = real_call(call);
-    home_unpin();
+    call->kind = CALL_BLOCKS;
+    long result = bind_call_at_home(call);
     return result == RESTART_IF_ALLOWED ? RESTART_ALWAYS : result;
 }
 

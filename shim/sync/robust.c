@@ -6,6 +6,7 @@
 #include "runtime/machine.h"
 #include "shim/sync/futex.h"
 #include "shim/sync/shared_maps.h"
+#include "shim/thread/bind.h"
 
 enum { ENTRY_IS_PI = 1 };
 
@@ -15,7 +16,7 @@ long sys_set_robust_list(Call *call)
         return -EINVAL;
     call->thread->robust_list = (struct robust_list_head *)call->arg[0];
     /* The first Thread's id is real, so the kernel can release its locks if the process dies. */
-    return call->thread == thread_first && PEEK(call->thread->g.pins) ? real_call(call) : 0;
+    return call->thread == thread_first ? bind_call_at_home(call) : 0;
 }
 
 long sys_get_robust_list(Call *call)

@@ -7,6 +7,7 @@
 #include "arch/frame.h"
 #include "runtime/gtable.h"
 #include "runtime/sched.h"
+#include "shim/io/files.h"
 #include "shim/signal/lend.h"
 #include "shim/signal/process.h"
 #include "shim/signal/queue.h"
@@ -39,7 +40,7 @@ bool lifecycle_adopt_first(Thread *thread, SignalSet mask, SignalSet pending)
     SYS(prctl, PR_GET_NAME, thread->name);
     SYS(get_robust_list, 0, &thread->robust_list, &size);
     SYS(prctl, PR_GET_TID_ADDRESS, &thread->clear_tid);
-    if (!futex_table_init() || !stacks_init())
+    if (!futex_table_init() || !files_init() || !stacks_init())
         return false;
     lend_reclaim(thread, pending);
     return true;
@@ -50,6 +51,7 @@ static void inherit(Thread *child, Thread *parent, const struct clone_args *args
     POKE(child->mask, PEEK(parent->mask));
     POKE(child->g.context.attention, PEEK(parent->g.context.attention) & ATTENTION_WHOLE_STATE);
     POKE(child->bound, 0);
+    POKE(child->offered, 0);
     POKE(child->has_pi_waiters, false);
     memcpy(child->name, parent->name, sizeof child->name);
     child->altstack = (stack_t){.ss_flags = SS_DISABLE};
@@ -168,7 +170,7 @@ long sys_exit(Call *call)
     robust_release_all(thread);
     lock_take(&thread->lock);
     atomic_store(&thread->tid, 0);
-    if (UNLIKELY(thread->queue))
+    if (UNLIKELY(PEEK(thread->pending)))
         queue_discard(thread, ~(SignalSet)0);
     lock_drop(&thread->lock);
     if (UNLIKELY(atomic_load(&thread->has_pi_waiters)))

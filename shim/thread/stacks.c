@@ -243,16 +243,18 @@ static bool trim_shelf(Shard *shard, Shelf *shelf, bool all)
     return PEEK(shelf->count);
 }
 
-bool stacks_trim(bool all)
+bool stacks_need_trim(void)
+{
+    return stacks.is_trim_due;
+}
+
+void stacks_trim(bool all)
 {
     bool are_left = false;
-    /* Cleared first: a stack shelved behind the sweep then asks for another. */
-    if (!atomic_exchange(&stacks.is_trim_due, false) && !all)
-        return false;
+    stacks.is_trim_due = false; /* First: a stack shelved behind the sweep then asks for another. */
     for (Shard *shard = stacks.shards; shard < stacks.shards + sched.config.procs; shard++)
         for (Shelf *shelf = shard->shelves; shelf < shard->shelves + SIZES; shelf++)
             are_left |= trim_shelf(shard, shelf, all);
     if (are_left)
         stacks.is_trim_due = true;
-    return are_left;
 }

@@ -23,6 +23,6 @@ bool stacks_can_skip_advice(Call *call);
 /* Call when `parent` starts a thread whose control block is at `tls`. */
 void stacks_note_clone(Thread *parent, uintptr_t tls);
 
-/* On any M: unmaps the stacks that have lain unused since the last call, or all unused ones.
- * Returns whether any are left. */
-bool stacks_trim(bool all);
+/* On any M: unmaps the stacks that have lain unused since the last call, or all unused ones. */
+void stacks_trim(bool all);
+bool stacks_need_trim(void);

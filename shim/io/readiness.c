@@ -1,0 +1,94 @@
+#include "shim/io/readiness.h"
+
+#include <string.h>
+
+#include "runtime/pool.h"
+#include "shim/signal/lend.h"
+
+static PER_RUN Pool pool;
+
+bool readiness_add(Readiness *readiness, int fd, unsigned directions)
+{
+    File *file = files_get(fd);
+    if (!file || readiness->count == INTERESTS_MAX)
+        return false;
+    if (readiness->count == INTERESTS_INLINE) {
+        Interest *many = pool_take(&pool, INTERESTS_MAX * sizeof *many);
+        if (!many)
+            return false;
+        readiness->interests = memcpy(many, readiness->first_few, sizeof readiness->first_few);
+    }
+    readiness->interests[readiness->count++] =
+        (Interest){.file = file,
+                   .generation = file->generation,
+                   .edges = netpoll_edges(&file->poll),
+                   .wait = {.events = directions, .is_exclusive = readiness->is_exclusive}};
+    return true;
+}
+
+long readiness_call(Readiness *readiness, long number, const long args[6], Nanos span)
+{
+    Thread *thread = readiness->call->thread;
+    long result =
+        span ? real_call_with(thread, number, args, CALL_BLOCKS) : real_try(thread, number, args);
+    return result == RESTART_ALWAYS || result == RESTART_IF_ALLOWED ? -EINTR : result;
+}
+
+static long ask_kernel(Readiness *readiness)
+{
+    Deadline deadline = readiness->deadline;
+    return readiness->ask(readiness,
+                          deadline.at == FOREVER ? FOREVER : deadline_remaining(deadline));
+}
+
+static bool take_firings(Readiness *readiness)
+{
+    bool has_fired = false;
+    for (unsigned i = 0; i < readiness->count; i++)
+        has_fired |= netpoll_take_firing(&readiness->interests[i].wait);
+    return has_fired;
+}
+
+static long park_and_ask(Readiness *readiness)
+{
+    Thread *thread = readiness->call->thread;
+    long result = 0, error = 0;
+    while (!result && !error) {
+        while (!take_firings(readiness) && !(error = thread_wait(thread, readiness->deadline)) &&
+               !lend_is_wanted(thread))
+            if (UNLIKELY(PEEK(thread->bound)))
+                return ask_kernel(readiness);
+        result = readiness->ask(readiness, 0);
+    }
+    return result || error == -ETIMEDOUT ? result : error;
+}
+
+static long join_and_wait(Readiness *readiness)
+{
+    Interest *end = readiness->interests + readiness->count, *each = readiness->interests;
+    while (each < end && files_join(each->file, &each->wait, each->generation, each->edges))
+        each++;
+    bool has_joined = each == end;
+    long result = has_joined ? park_and_ask(readiness) : 0;
+    while (each-- > readiness->interests)
+        files_leave(&each->wait);
+    return has_joined ? result : ask_kernel(readiness);
+}
+
+long readiness_await(Readiness *readiness, Nanos span)
+{
+    if (!span)
+        return readiness->ask(readiness, 0);
+    readiness->deadline = deadline_after(span);
+    if (UNLIKELY(PEEK(readiness->call->thread->bound)))
+        return readiness->ask(readiness, span);
+    readiness->count = 0;
+    readiness->interests = readiness->first_few;
+    bool is_listed = readiness->list(readiness);
+    long result = readiness->ask(readiness, 0);
+    if (!result)
+        result = is_listed ? join_and_wait(readiness) : ask_kernel(readiness);
+    if (readiness->interests != readiness->first_few)
+        pool_give(&pool, readiness->interests);
+    return result;
+}

@@ -1,0 +1,11 @@
+/* A Thread's comm, stat and status files. */
+#pragma once
+
+#include "shim/gate/call.h"
+
+/* In an interlude: `fd` is the file `name` of the kernel thread that stands in for `tid`. If weft
+ * knows better, it becomes a snapshot of the Thread's own. */
+void thread_file_replace(int fd, int tid, const char *name, int flags);
+
+/* A write to a FILE_THREAD_NAME. */
+long thread_file_write_name(int tid, long buffer, size_t size);

@@ -1,0 +1,177 @@
+#include "shim/signal/deliver.h"
+
+#include "arch/frame.h"
+#include "shim/signal/action.h"
+#include "shim/signal/altstack.h"
+#include "shim/signal/mask.h"
+#include "shim/signal/process.h"
+#include "shim/signal/queue.h"
+#include "shim/signal/timers.h"
+
+enum { INIT_PID = 1, KILLED_STATUS = 128 };
+
+/* The first process of a namespace is immune to all but its own faults. */
+static bool is_immune(const siginfo_t *info)
+{
+    return sched.pid == INIT_PID &&
+           !(SIGNAL_BIT(info->si_signo) & FAULT_SIGNALS && info->si_code > 0);
+}
+
+static bool take(Thread *thread, SignalSet set, siginfo_t *info)
+{
+    lock_take(&thread->lock);
+    bool is_found = queue_take(thread, set, info);
+    lock_drop(&thread->lock);
+    return is_found;
+}
+
+static void keep(Thread *thread, const siginfo_t *info)
+{
+    lock_take(&thread->lock);
+    /* It was counted against the limit once already, so it must not be lost to it. */
+    if (queue_add(thread, info))
+        thread->pending |= SIGNAL_BIT(info->si_signo);
+    lock_drop(&thread->lock);
+}
+
+static void stop_process(int signal)
+{
+    SYS(tgkill, sched.pid, PEEK(m_current()->tid), signal);
+    real_let_through(SIGNAL_BIT(signal));
+}
+
+static SignalSet open_signals(Thread *thread)
+{
+    return ~PEEK(thread->mask) & ~PEEK(thread->awaited);
+}
+
+/* A signal of the process's becomes the Thread's own only here, when it is sure to be delivered. */
+COLD bool signal_settle(Thread *thread)
+{
+    _Atomic uint32_t *attention = &thread->g.context.attention;
+    siginfo_t info;
+    for (;;) {
+        *attention &= ~ATTENTION_SIGNAL;
+        SignalSet own = thread->pending & open_signals(thread);
+        SignalSet offered = thread->offered & open_signals(thread);
+        if (!own && !offered)
+            return false;
+        if (!own) {
+            if (process_take(thread, offered, &info))
+                keep(thread, &info);
+            continue;
+        }
+        int signal = signal_first(own);
+        Effect effect = action_effect(signal);
+        if (effect == EFFECT_HANDLER ||
+            (effect == EFFECT_DEATH &&
+             (sched.pid != INIT_PID || SIGNAL_BIT(signal) & FAULT_SIGNALS))) {
+            *attention |= ATTENTION_SIGNAL;
+            return true;
+        }
+        if (take(thread, SIGNAL_BIT(signal), &info) && effect == EFFECT_STOP)
+            stop_process(signal);
+    }
+}
+
+/* The signal strikes once the program's registers are back, so a core shows them and not weft's. */
+static noreturn void die_of(const Frame *frame, const siginfo_t *info)
+{
+    real_mask(SIG_SETMASK, ALL_SIGNALS);
+    action_make_really_fatal(info->si_signo);
+    if (sched.pid == INIT_PID)
+        SYS(exit_group, KILLED_STATUS + info->si_signo);
+    real_raise(info);
+    if (info->si_signo >= SIGNAL_FIRST_QUEUED) /* A full queue refuses all but kill. */
+        SYS(kill, sched.pid, info->si_signo);
+    arch_signal_return(frame, ~SIGNAL_BIT(info->si_signo), (stack_t){.ss_flags = SS_DISABLE});
+}
+
+void deliver_force(Thread *thread, const siginfo_t *info)
+{
+    SignalSet bit = SIGNAL_BIT(info->si_signo);
+    if (thread->mask & bit || action_effect(info->si_signo) == EFFECT_NONE) {
+        action_reset(info->si_signo);
+        thread->mask &= ~bit;
+    }
+    keep(thread, info);
+    thread->g.context.attention |= ATTENTION_SIGNAL;
+}
+
+static void force_segv(Thread *thread)
+{
+    deliver_force(thread, &(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL});
+}
+
+static bool enter_handler(Thread *thread, Frame *frame, const siginfo_t *info, const Action *action)
+{
+    stack_t *altstack = &thread->altstack;
+    SignalFrame signal = {.info = info,
+                          .mask = thread->has_saved_mask ? thread->saved_mask : PEEK(thread->mask),
+                          .altstack = *altstack,
+                          .handler = action->handler,
+                          .restorer = action->restorer,
+                          .top = frame_sp(frame) - ARCH_RED_ZONE};
+    bool is_on_altstack = altstack_holds(thread, frame_sp(frame));
+    if (action->flags & SA_ONSTACK && altstack->ss_size && !is_on_altstack) {
+        signal.top = (uintptr_t)altstack->ss_sp + altstack->ss_size;
+        is_on_altstack = true;
+    }
+    signal.floor = is_on_altstack ? (uintptr_t)altstack->ss_sp : 0;
+    if (!arch_signal_push(frame, &signal))
+        return false;
+    altstack_note_position(thread, frame_sp(frame));
+    if (altstack->ss_flags & ALTSTACK_AUTODISARM)
+        *altstack = (stack_t){.ss_flags = SS_DISABLE};
+    thread->has_saved_mask = false;
+    mask_set(thread, PEEK(thread->mask) | action->mask |
+                         (action->flags & SA_NODEFER ? 0 : SIGNAL_BIT(info->si_signo)));
+    return true;
+}
+
+void deliver_signals(Thread *thread, Frame *frame, long restart)
+{
+    siginfo_t info;
+    Action action;
+    while (signal_is_due(thread)) {
+        if (!take(thread, open_signals(thread), &info))
+            continue;
+        Effect effect = action_use(info.si_signo, &action);
+        if (effect == EFFECT_DEATH && !is_immune(&info))
+            die_of(frame, &info);
+        if (effect == EFFECT_STOP)
+            stop_process(info.si_signo);
+        if (effect != EFFECT_HANDLER)
+            continue;
+        if (restart == RESTART_IF_ALLOWED && !(action.flags & SA_RESTART))
+            frame_set_result(frame, -EINTR);
+        else if (restart)
+            frame_rewind(frame);
+        restart = 0;
+        timers_note_taken(&info);
+        if (!enter_handler(thread, frame, &info, &action)) {
+            if (info.si_signo == SIGSEGV)
+                action_reset(SIGSEGV);
+            force_segv(thread);
+        }
+    }
+    if (restart)
+        frame_rewind(frame);
+    mask_end_swap(thread, 0);
+}
+
+long sys_rt_sigreturn(Call *call)
+{
+    Thread *thread = call->thread;
+    uintptr_t sp = frame_sp(call->frame);
+    SignalSet mask;
+    stack_t altstack;
+    if (arch_signal_pop(call->frame, &mask, &altstack)) {
+        mask_set(thread, mask);
+        altstack_set(thread, altstack, sp);
+        altstack_note_position(thread, frame_sp(call->frame));
+    } else {
+        force_segv(thread);
+    }
+    return FRAME_REPLACED;
+}

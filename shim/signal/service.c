@@ -1,0 +1,94 @@
+#include "shim/signal/service.h"
+
+#include <poll.h>
+#include <sys/timerfd.h>
+
+#include "runtime/machine.h"
+#include "runtime/sysmon.h"
+#include "shim/io/hidden.h"
+#include "shim/signal/process.h"
+#include "shim/signal/timers.h"
+#include "shim/thread/stacks.h"
+#include "shim/thread/wait.h"
+
+#define TRIM_PERIOD (250 * MILLISECOND)
+#define CLOCK_JUMP MILLISECOND
+#define BLIND_PERIOD (10 * MILLISECOND)
+
+static PER_RUN M *_Atomic deputy;
+
+/* One timerfd is both the bell that pokes ring and the watch on the realtime clock. */
+static void set_bell(Nanos when)
+{
+    struct itimerspec setting = {.it_value = to_timespec(when)};
+    OwnFd *own = hidden_fd(HIDDEN_BELL);
+    int fd = own_fd_take(own);
+    SYS(timerfd_settime, fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &setting, NULL);
+    own_fd_drop(own, fd);
+}
+
+void service_poke(void)
+{
+    set_bell(1);
+}
+
+static Nanos clock_offset(void)
+{
+    Nanos now = clock_now(); /* First, so that a delay here errs towards a needless wake-up. */
+    return clock_read(CLOCK_REALTIME) - now;
+}
+
+static void follow_clock(void)
+{
+    static PER_RUN _Atomic Nanos known;
+    Nanos offset = clock_offset(), before = atomic_exchange(&known, offset);
+    if (before && offset - before > CLOCK_JUMP)
+        thread_wake_all();
+}
+
+static void await_news(M *m, Nanos until)
+{
+    OwnFd *signals = hidden_fd(HIDDEN_SIGNALS), *bell = hidden_fd(HIDDEN_BELL);
+    struct pollfd fds[] = {{own_fd_take(signals), POLLIN, 0}, {own_fd_take(bell), POLLIN, 0}};
+    struct timespec span = to_timespec(nanos_max(0, until - clock_now()));
+    const long args[6] = {(long)fds, COUNT_OF(fds), until == FOREVER ? 0 : (long)&span};
+    long result = arch_syscall_unless(SYS_ppoll, args, &m->summons, ~0U);
+    own_fd_drop(signals, fds[0].fd);
+    own_fd_drop(bell, fds[1].fd);
+    /* ppoll refuses more descriptors than RLIMIT_NOFILE, which a sandbox may set to 0. */
+    if (result == -EINVAL || result == -ENOMEM)
+        word_wait(&m->summons, 0, clock_now() + BLIND_PERIOD);
+}
+
+void service_run(M *m)
+{
+    for (Nanos trim_at = FOREVER; !m->summons; await_news(m, trim_at)) {
+        set_bell(FOREVER);
+        follow_clock();
+        timers_relay();
+        if (m == sched.leader)
+            process_claim_leaders_own();
+        process_route_arrivals();
+        if (clock_now() >= trim_at) {
+            stacks_trim(false);
+            trim_at = FOREVER;
+        }
+        if (trim_at == FOREVER && stacks_need_trim())
+            trim_at = clock_now() + TRIM_PERIOD;
+    }
+}
+
+static void start_deputy(void *unused)
+{
+    M *m = deputy ? NULL : m_new(M_SERVICE);
+    (void)unused;
+    if (m && m_start(m, service_run))
+        deputy = m;
+}
+
+M *service_start_deputy(void)
+{
+    if (!deputy)
+        sysmon_run(start_deputy, NULL);
+    return deputy;
+}

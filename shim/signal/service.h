@@ -1,0 +1,15 @@
+/* The service: it notices signals and changes of the clock, and trims the stack pool. It is what
+ * the leader does while the first Thread is away. */
+#pragma once
+
+#include "runtime/model.h"
+
+/* SchedConfig.leader_duty */
+void service_run(M *m);
+
+/* Makes the service look around. Callable anywhere. */
+void service_poke(void);
+
+/* On a G: returns a second kernel thread that runs the service, or NULL if none can be made. It is
+ * needed before the leader is put to other work for long. */
+M *service_start_deputy(void);

@@ -1,0 +1,6 @@
+/* execve and execveat. */
+#pragma once
+
+#include "shim/gate/call.h"
+
+Handler sys_exec;

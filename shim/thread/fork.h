@@ -1,0 +1,10 @@
+/* Making processes, and waiting for them. */
+#pragma once
+
+#include "shim/gate/call.h"
+
+/* Makes a clone or clone3 that has been given no stack. The child goes on at `sp`, unless it is 0.
+ */
+long fork_process(Call *call, uint64_t flags, uintptr_t sp);
+
+Handler sys_fork, sys_vfork, sys_wait;

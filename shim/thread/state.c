@@ -1,0 +1,171 @@
+#include "shim/thread/state.h"
+
+#include <asm/prctl.h>
+#include <linux/io_uring.h>
+#include <linux/perf_event.h>
+#include <linux/prctl.h>
+#include <linux/sched.h>
+#include <linux/seccomp.h>
+
+#include "arch/frame.h"
+#include "runtime/kick.h"
+#include "shim/signal/mask.h"
+#include "shim/thread/bind.h"
+#include "shim/thread/identity.h"
+
+enum { PR_SET_MDWE_ = 65, PR_GET_MDWE_, PR_SET_MEMORY_MERGE_, PR_GET_MEMORY_MERGE_ };
+enum { PR_GET_AUXV_ = 0x41555856 };
+
+/* Whether the option only reads, or acts on the whole process. */
+static bool changes_no_thread(const Call *call)
+{
+    switch ((int)call->arg[0]) {
+    case PR_GET_DUMPABLE:
+    case PR_SET_DUMPABLE:
+    case PR_GET_KEEPCAPS:
+    case PR_GET_TIMING:
+    case PR_GET_SECCOMP:
+    case PR_CAPBSET_READ:
+    case PR_GET_TSC:
+    case PR_GET_SECUREBITS:
+    case PR_GET_TIMERSLACK:
+    case PR_MCE_KILL_GET:
+    case PR_SET_MM:
+    case PR_SET_PTRACER:
+    case PR_SET_CHILD_SUBREAPER:
+    case PR_GET_CHILD_SUBREAPER:
+    case PR_GET_NO_NEW_PRIVS:
+    case PR_SET_THP_DISABLE:
+    case PR_GET_THP_DISABLE:
+    case PR_GET_SPECULATION_CTRL:
+    case PR_GET_IO_FLUSHER:
+    case PR_SET_VMA:
+    case PR_SET_MDWE_:
+    case PR_GET_MDWE_:
+    case PR_SET_MEMORY_MERGE_:
+    case PR_GET_MEMORY_MERGE_:
+    case PR_GET_AUXV_:
+        return true;
+    case PR_CAP_AMBIENT:
+        return call->arg[1] == PR_CAP_AMBIENT_IS_SET;
+    default:
+        return false;
+    }
+}
+
+long sys_prctl(Call *call)
+{
+    Thread *thread = call->thread;
+    switch ((int)call->arg[0]) {
+    case PR_SET_NAME:
+        return identity_set_name(PEEK(thread->tid), (const char *)call->arg[1], SIZE_MAX);
+    case PR_GET_NAME:
+        return COPY_OUT(call->arg[1], thread->name);
+    case PR_GET_TID_ADDRESS:
+        return COPY_OUT(call->arg[1], thread->clear_tid);
+    case PR_SET_SYSCALL_USER_DISPATCH:
+        return -EINVAL; /* As on a kernel without it. */
+    case PR_SET_SECCOMP:
+        return bind_for_call(call, BOUND_FILTER);
+    case PR_GET_PDEATHSIG:
+        return bind_call_at_home(call);
+    case PR_SET_PDEATHSIG:
+        return thread == thread_first ? bind_call_at_home(call) : sys_binding_privately(call);
+    default:
+        return changes_no_thread(call) ? real_call(call) : sys_binding(call);
+    }
+}
+
+/* GS is weft's. */
+long sys_arch_prctl(Call *call)
+{
+    const uintptr_t none = 0;
+    long result;
+    switch ((int)call->arg[0]) {
+    case ARCH_SET_GS:
+        return call->arg[1] ? -EPERM : 0;
+    case ARCH_GET_GS:
+        return COPY_OUT(call->arg[1], none);
+    case ARCH_SET_FS:
+        if (!(result = SYS(arch_prctl, ARCH_SET_FS, call->arg[1])))
+            call->thread->g.context.tls = call->arg[1];
+        return result;
+    case ARCH_SET_CPUID:
+        return sys_binding(call);
+    default:
+        result = real_call(call);
+        if (call->arg[0] == ARCH_REQ_XCOMP_PERM && arch_needs_whole_state())
+            FOR_EACH_THREAD (thread)
+                thread->g.context.attention |= ATTENTION_WHOLE_STATE;
+        return result;
+    }
+}
+
+long sys_seccomp(Call *call)
+{
+    unsigned operation = call->arg[0];
+    /* Libraries pass no program to learn which flags the kernel knows. */
+    if (operation > SECCOMP_SET_MODE_FILTER ||
+        (operation == SECCOMP_SET_MODE_FILTER && !call->arg[2]))
+        return real_call(call);
+    if (call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC && !bind_all(BOUND_FILTER))
+        return -ENOMEM;
+    return bind_for_call(call, BOUND_FILTER);
+}
+
+long sys_unshare(Call *call)
+{
+    if (!call->arg[0])
+        return 0;
+    return bind_for_call(call, BOUND_STATE | (call->arg[0] & CLONE_FILES ? BOUND_FILES : 0));
+}
+
+long sys_personality(Call *call)
+{
+    return (unsigned)call->arg[0] == ~0U ? real_call(call) : sys_binding(call);
+}
+
+long sys_perf_event_open(Call *call)
+{
+    int tid = (int)call->arg[1] ? (int)call->arg[1] : PEEK(call->thread->tid);
+    long home = call->arg[4] & PERF_FLAG_PID_CGROUP ? -ESRCH : bind_by_id(tid, BOUND_STATE);
+    if (home > 0)
+        call->arg[1] = home;
+    return home == -EAGAIN ? home : real_call(call);
+}
+
+/* The kernel's mask is weft's, so the Thread takes on the call's mask in its place. */
+static long call_with_mask(Call *call, Handler *handler, long mask, long size)
+{
+    long error = mask_begin_swap(call->thread, mask, size);
+    return error ? error : mask_end_swap(call->thread, handler(call));
+}
+
+long sys_io_uring_enter(Call *call)
+{
+    struct io_uring_getevents_arg extra;
+    long mask = call->arg[4], size = call->arg[5];
+    if (!(call->arg[3] & IORING_ENTER_GETEVENTS))
+        return sys_binding_privately(call);
+    if (!(call->arg[3] & IORING_ENTER_EXT_ARG)) {
+        call->arg[4] = 0;
+    } else if (size != sizeof extra || COPY_IN(extra, mask)) {
+        mask = 0;
+    } else {
+        mask = (long)extra.sigmask;
+        size = extra.sigmask_sz;
+        extra.sigmask = 0;
+        call->arg[4] = (long)&extra;
+    }
+    return call_with_mask(call, sys_binding_privately, mask, size);
+}
+
+long sys_io_pgetevents(Call *call)
+{
+    long mask_and_size[2] = {0};
+    if (call->arg[5] && COPY_IN(mask_and_size, call->arg[5]))
+        return -EFAULT;
+    call->arg[5] = 0;
+    long result = call_with_mask(call, real_call, mask_and_size[0], mask_and_size[1]);
+    return result == RESTART_IF_ALLOWED ? -EINTR : result;
+}

@@ -1,0 +1,7 @@
+/* The calls that may or may not change a kernel thread's state, as their arguments say. */
+#pragma once
+
+#include "shim/gate/call.h"
+
+Handler sys_prctl, sys_arch_prctl, sys_seccomp, sys_unshare, sys_personality, sys_perf_event_open,
+    sys_io_uring_enter, sys_io_pgetevents;
