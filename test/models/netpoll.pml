@@ -1,0 +1,150 @@
+/* runtime/netpoll.c: two readers, exclusive or not, wait on one descriptor, while two messages
+ * arrive and the descriptor may be closed. Everybody must finish, and no try may use the number
+ * after its close. await_try's time limit is left out: the model takes it never to run out. */
+#define WAITS 2
+#define NONE 9
+
+/* Desc 0 is the program's descriptor and desc 1 its heir. */
+bool is_locked[2], is_watched[2], has_edge[2], is_closed;
+byte edges[2], desc_of[WAITS] = NONE, first_in_line = NONE, messages, sent;
+bool is_exclusive[WAITS], is_fired[WAITS], is_trying[WAITS], was_fired[WAITS], is_notified[WAITS];
+
+inline lock(d) { atomic { !is_locked[d] -> is_locked[d] = true } }
+inline unlock(d) { is_locked[d] = false }
+inline watch(d) { atomic { has_edge[d] = has_edge[d] || !is_watched[d]; is_watched[d] = true } }
+inline fire(w) { atomic { was_fired[w] = true; is_fired[w] = true }; is_notified[w] = true }
+
+inline fire_unless_exclusive(w) {
+    if
+    :: desc_of[w] == d && !is_exclusive[w] -> fire(w)
+    :: else
+    fi
+}
+
+inline fire_first_exclusive(d) {
+    if
+    :: first_in_line != NONE && desc_of[first_in_line] == d -> fire(first_in_line)
+    :: else
+    fi
+}
+
+inline try() { atomic { is_done = messages > 0; messages = messages - is_done } }
+
+active [WAITS] proctype waiter() {
+    byte d, noted;
+    bool is_done;
+    if :: is_exclusive[_pid] = true :: true fi;
+    noted = edges[0];
+    try();
+    if
+    :: is_done -> goto done
+    :: else
+    fi;
+    lock(0);
+    if
+    :: is_closed -> unlock(0); goto done
+    :: else
+    fi;
+    watch(0);
+    atomic {
+        desc_of[_pid] = 0;
+#ifndef BROKEN_join_ignores_edges
+        is_fired[_pid] = edges[0] != noted;
+#endif
+        noted = 0;
+        first_in_line = (first_in_line == NONE && is_exclusive[_pid] -> _pid : first_in_line);
+        unlock(0)
+    }
+    do
+    :: is_done -> break
+    :: !is_done && !is_fired[_pid] -> atomic { is_notified[_pid] -> is_notified[_pid] = false }
+    :: else ->
+#ifdef BROKEN_clear_after_the_try
+       is_trying[_pid] = true;
+#else
+       atomic { is_trying[_pid] = true; is_fired[_pid] = false }
+#endif
+       d = desc_of[_pid];
+       atomic { assert(d == 1 || !is_closed); d = 0; try() }
+#ifdef BROKEN_clear_after_the_try
+       is_fired[_pid] = false;
+#endif
+       is_trying[_pid] = false
+    od;
+    do
+    :: d = desc_of[_pid];
+       lock(d);
+       if
+       :: d == desc_of[_pid] -> break
+       :: else -> unlock(d)
+       fi
+    od;
+    atomic {
+        desc_of[_pid] = NONE;
+        if
+        :: first_in_line == _pid ->
+           first_in_line = (desc_of[1 - _pid] != NONE && is_exclusive[1 - _pid] -> 1 - _pid : NONE)
+        :: else
+        fi
+    }
+#ifndef BROKEN_event_is_not_passed_on
+    if
+    :: is_exclusive[_pid] && was_fired[_pid] -> fire_first_exclusive(d)
+    :: else
+    fi;
+#endif
+    unlock(d);
+done:
+    atomic { d = 0; noted = 0; is_fired[_pid] = 0; was_fired[_pid] = 0; is_notified[_pid] = 0 }
+}
+
+active proctype sender() {
+    do
+    :: atomic {
+           sent < 2 -> sent++; messages++; has_edge[0] = is_watched[0]; has_edge[1] = is_watched[1]
+       }
+    :: else -> break
+    od
+}
+
+/* epoll reports an edge only if the descriptor is still ready. */
+active proctype dispatcher() {
+    bit d;
+end:
+    do
+    :: atomic {
+           has_edge[0] || has_edge[1] -> d = !has_edge[0]; has_edge[d] = false;
+           if
+           :: !messages -> d = 0; goto end
+           :: else
+           fi
+       }
+       lock(d);
+       edges[d]++;
+       fire_unless_exclusive(0);
+       fire_unless_exclusive(1);
+       fire_first_exclusive(d);
+       atomic { unlock(d); d = 0 }
+    od
+}
+
+active proctype closer() {
+    byte w;
+    if
+    :: lock(0); lock(1);
+       watch(1);
+       for (w : 0 .. WAITS - 1) {
+           if
+           :: desc_of[w] == 0 ->
+              desc_of[w] = 1;
+#ifndef BROKEN_close_does_not_await_a_try
+              !is_trying[w]
+#endif
+           :: else
+           fi
+       }
+       unlock(1);
+       atomic { is_watched[0] = false; has_edge[0] = false; is_closed = true; unlock(0) }
+    :: true
+    fi
+}
