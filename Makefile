@@ -22,7 +22,7 @@ all: $(LIBRARY)
 
 $(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/exports.map
 	$(CC) $(CFLAGS) -flto=auto $(CONFINED) $(WARNINGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) \
-		-Wl,--version-script=shim/exports.map,-z,now,-z,relro,-z,defs,-z,nodelete,-z,noexecstack
+		-Wl,--version-script=shim/exports.map,-z,initfirst,-z,now,-z,relro,-z,defs,-z,nodelete,-z,noexecstack
 
 $(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile
 	@mkdir -p $(@D)

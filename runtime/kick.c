@@ -10,6 +10,8 @@ static PER_RUN struct {
     void *arg;
 } errand_in_hand;
 
+static PER_RUN _Atomic uint32_t is_frozen;
+
 void kick_service(M *m)
 {
     SYS(tgkill, sched.pid, PEEK(m->tid), sched.config.kick_signal);
@@ -83,24 +85,47 @@ void kick_errand(M *m, void (*errand)(void *), void *arg)
     m_unlock_all();
 }
 
-long kick_everyone(long (*lead)(void *), void (*errand)(void *), void *arg)
+static void visit_others(M *all)
 {
-    M *all = begin_errand(errand, arg);
-    long result = lead(arg);
-    for (M *m = all; m && !result; m = m->all_next)
+    for (M *m = all; m; m = m->all_next)
         if (m != m_current() && atomic_load(&m->tid))
             send_errand(m);
     for (M *m = all; m; m = m->all_next)
         await_errand(m);
+}
+
+long kick_everyone(long (*lead)(void *), void (*errand)(void *), void *arg)
+{
+    M *all = begin_errand(errand, arg);
+    long result = lead(arg);
+    if (!result)
+        visit_others(all);
     m_unlock_all();
     return result;
+}
+
+void kick_freeze_others(M *all)
+{
+    errand_in_hand.run = NULL;
+    is_frozen = true;
+    visit_others(all);
+}
+
+void kick_thaw(void)
+{
+    is_frozen = false;
+    word_wake(&is_frozen);
 }
 
 void kick_received(void)
 {
     M *m = m_current();
-    if (atomic_load(&m->has_errand)) {
-        errand_in_hand.run(errand_in_hand.arg);
+    /* A freeze may follow a thaw before this thread has woken from the first. */
+    while (atomic_load(&m->has_errand)) {
+        if (errand_in_hand.run)
+            errand_in_hand.run(errand_in_hand.arg);
         atomic_store(&m->has_errand, false);
+        while (is_frozen && !atomic_load(&m->has_errand))
+            word_wait(&is_frozen, true, clock_now() + MILLISECOND);
     }
 }

@@ -24,5 +24,10 @@ void kick_errand(M *m, void (*errand)(void *), void *arg);
  * made meanwhile, so none inherits the state that they replace. Returns what `lead` did. */
 long kick_everyone(long (*lead)(void *), void (*errand)(void *), void *arg);
 
+/* With m_lock_all held: stops every other kernel thread where it is, and lets them go on. In
+ * between, the caller may take no Lock. */
+void kick_freeze_others(M *all);
+void kick_thaw(void);
+
 /* For the handler of SchedConfig.kick_signal. */
 void kick_received(void);

@@ -1,12 +1,12 @@
 /* A wait stays on its PollDesc for the whole call, parked or not, so that a close can find it.
- * Its state has two bits: FIRED, set by an event and cleared as a try begins, so that no event
- * after a failed try is lost; and TRYING, which holds off a close until the kernel has the file. */
+ * `is_fired` is set by an event and cleared before a try, so no event after a failed try is lost.
+ * `trying` holds off a close until the kernel has the file. */
 #include "runtime/netpoll.h"
 
 #include "runtime/park.h"
 #include "runtime/ready.h"
 
-enum { FIRED = 1, TRYING = 2 };
+enum { TRY_NONE, TRY_BRIEF, TRY_MAY_BLOCK };
 
 /* A try that takes this long is blocked in the kernel, and so holds its file. */
 #define TRY_PATIENCE (50 * MILLISECOND)
@@ -56,7 +56,7 @@ static PollWait *after(PollDesc *desc, PollWait *wait)
 static void fire(PollWait *wait, GList *woken)
 {
     wait->was_fired = true;
-    wait->state |= FIRED;
+    atomic_store_explicit(&wait->is_fired, true, memory_order_release); /* Pairs with the taker. */
     g_wake_onto(wait->g, woken);
 }
 
@@ -83,21 +83,17 @@ long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges)
     wait->g = g_current();
     wait->was_fired = false;
     POKE(wait->desc, desc);
-    POKE(wait->state, PEEK(desc->edges) == edges ? 0 : FIRED);
+    POKE(wait->is_fired, PEEK(desc->edges) != edges);
+    POKE(wait->trying, TRY_NONE);
     enlist(desc, wait);
     if (!wait->is_exclusive)
         desc->waits = wait;
     return 0;
 }
 
-bool netpoll_has_fired(PollWait *wait)
-{
-    return atomic_load(&wait->state) & FIRED;
-}
-
 bool netpoll_take_firing(PollWait *wait)
 {
-    return netpoll_has_fired(wait) && atomic_exchange(&wait->state, 0);
+    return atomic_load(&wait->is_fired) && atomic_exchange(&wait->is_fired, false);
 }
 
 bool netpoll_is_orphanage(const PollDesc *desc)
@@ -105,17 +101,18 @@ bool netpoll_is_orphanage(const PollDesc *desc)
     return desc == &netpoll.orphanage;
 }
 
-/* Sets TRYING and then reads `desc`; netpoll_close does the reverse. */
-int netpoll_begin_try(PollWait *wait)
+/* Sets `trying` and then reads `desc`; netpoll_close does the reverse. */
+int netpoll_begin_try(PollWait *wait, bool may_block)
 {
-    atomic_exchange(&wait->state, TRYING);
+    atomic_store(&wait->trying, may_block ? TRY_MAY_BLOCK : TRY_BRIEF);
     PollDesc *desc = atomic_load(&wait->desc);
-    return desc == &netpoll.orphanage ? -1 : desc->fd;
+    return netpoll_is_orphanage(desc) ? -1 : desc->fd;
 }
 
 void netpoll_end_try(PollWait *wait)
 {
-    wait->state &= ~TRYING;
+    atomic_store_explicit(&wait->trying, TRY_NONE,
+                          memory_order_release); /* Pairs with await_try. */
 }
 
 PollDesc *netpoll_leave(PollWait *wait)
@@ -138,11 +135,13 @@ PollDesc *netpoll_leave(PollWait *wait)
     return desc;
 }
 
+/* A G that is off its M is past the system call, and may be waiting for the caller's own P. */
 static void await_try(PollWait *wait)
 {
     unsigned steps = 0;
     Nanos until = clock_now() + TRY_PATIENCE;
-    while (atomic_load(&wait->state) & TRYING && clock_now() < until)
+    for (uint8_t trying; (trying = atomic_load(&wait->trying)) && atomic_load(&wait->g->m) &&
+                         (trying == TRY_BRIEF || clock_now() < until);)
         backoff(&steps);
 }
 

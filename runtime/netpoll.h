@@ -1,7 +1,7 @@
 /* Parking Gs on descriptors. Not for handlers that interrupted weft.
  *
  * A caller notes netpoll_edges, tries its call without blocking, joins, and then tries again each
- * time that netpoll_has_fired. Being fired is only a hint that the call may now succeed. */
+ * time that netpoll_take_firing. Being fired is only a hint that the call may now succeed. */
 #pragma once
 
 #include "runtime/model.h"
@@ -23,7 +23,8 @@ struct PollWait {
     G *g;
     PollDesc *_Atomic desc; /* Changes if the descriptor is closed meanwhile. */
     PollWait *next, *previous;
-    _Atomic uint32_t state;
+    _Atomic bool is_fired;
+    _Atomic uint8_t trying;
     uint8_t events;
     bool is_exclusive; /* An event fires one such wait, which passes it on when it leaves. */
     bool was_fired;
@@ -39,13 +40,11 @@ static inline uint32_t netpoll_edges(PollDesc *desc)
  */
 long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges);
 
-bool netpoll_has_fired(PollWait *wait);
-
-/* The same, and re-arms the wait, for a try that names the descriptor by its number. */
+/* Whether there has been an event since the last time that this returned true. */
 bool netpoll_take_firing(PollWait *wait);
 
-/* Returns the descriptor to try, which stays the same file until netpoll_end_try. */
-int netpoll_begin_try(PollWait *wait);
+/* Bracket one system call. Returns the descriptor to use, which is the same file as at the join. */
+int netpoll_begin_try(PollWait *wait, bool may_block);
 void netpoll_end_try(PollWait *wait);
 
 /* Returns the PollDesc that it left, still locked. That of waits without an heir is weft's own. */

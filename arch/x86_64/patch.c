@@ -88,22 +88,6 @@ static void survey_cold_parts(Survey *survey)
     }
 }
 
-/* Takes the shortest tail of `run` that has room for the jump, or else all of it. */
-static Site site_after(const Run *run, uint8_t *call)
-{
-    Site site = {.start = call, .call = call};
-    for (unsigned back = 1; back <= run->count && back <= RUN_MAX; back++) {
-        const Instruction *instruction = &run->instructions[(run->count - back) % RUN_MAX];
-        site.start -= instruction->length;
-        site.rip_relative <<= instruction->length;
-        if (instruction->displacement_at)
-            site.rip_relative |= 1UL << instruction->displacement_at;
-        if (call - site.start >= ARCH_JUMP_SIZE)
-            break;
-    }
-    return site;
-}
-
 /* The jump may cover the `syscall` only in `for (;;) exit();`, which no signal interrupts. */
 static bool is_exit_loop(const Site *site, Code function)
 {
@@ -112,6 +96,22 @@ static bool is_exit_loop(const Site *site, Code function)
     return after - site->start >= ARCH_JUMP_SIZE &&
            decode_instruction(after, function.end, &next) && next.kind == INSTRUCTION_JUMP &&
            next.target == site->start;
+}
+
+/* Takes the shortest tail of `run` that has room for the jump, or else all of it. */
+static Site site_after(const Run *run, uint8_t *call, Code function)
+{
+    Site site = {.start = call, .call = call};
+    for (unsigned back = 1; back <= run->count && back <= RUN_MAX; back++) {
+        const Instruction *instruction = &run->instructions[(run->count - back) % RUN_MAX];
+        site.start -= instruction->length;
+        site.rip_relative <<= instruction->length;
+        if (instruction->displacement_at)
+            site.rip_relative |= 1UL << instruction->displacement_at;
+        if (call - site.start >= ARCH_JUMP_SIZE || is_exit_loop(&site, function))
+            break;
+    }
+    return site;
 }
 
 /* Unwinders recognise `mov $15, %rax; syscall` as the end of a signal handler. */
@@ -149,7 +149,7 @@ static bool list_sites(Plan *plan, Survey *survey)
         if (instruction.target && !holds(function, instruction.target))
             note_cold_part(plan, survey, instruction.target);
         if (instruction.kind == INSTRUCTION_SYSCALL && plan->count < plan->capacity)
-            plan->sites[plan->count++] = site_after(&run, at);
+            plan->sites[plan->count++] = site_after(&run, at, function);
         if (instruction.kind == INSTRUCTION_MOVABLE)
             run.instructions[run.count++ % RUN_MAX] = instruction;
         else

@@ -96,12 +96,17 @@ const siginfo_t *interlude_cause(Frame *frame)
     return &((Interlude *)frame)->cause;
 }
 
-void interlude_resume(Frame *frame)
+void interlude_abandon(Frame *frame)
 {
     Annex *annex = annex_of(m_current());
     if (annex->spare)
         give(annex->spare);
     annex->spare = (Interlude *)frame;
+}
+
+void interlude_resume(Frame *frame)
+{
+    interlude_abandon(frame);
     arch_frame_resume(frame);
-    annex->spare = NULL;
+    annex_of(m_current())->spare = NULL;
 }

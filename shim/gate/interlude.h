@@ -19,3 +19,6 @@ const siginfo_t *interlude_cause(Frame *frame);
 
 /* Ends it. Returns only if attention is urgent. */
 void interlude_resume(Frame *frame);
+
+/* For a G that will never resume: gives the stack up as of its next switch. */
+void interlude_abandon(Frame *frame);

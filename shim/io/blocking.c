@@ -5,50 +5,94 @@
 #include "shim/signal/lend.h"
 #include "shim/thread/wait.h"
 
+static void release(Blocking *blocking)
+{
+    if (blocking->is_held)
+        files_release(blocking->file);
+    blocking->is_held = false;
+}
+
+int blocking_begin_try(Blocking *blocking, bool may_block)
+{
+    if (UNLIKELY(may_block))
+        release(blocking);
+    return blocking->wait ? netpoll_begin_try(blocking->wait, may_block) : blocking->file->poll.fd;
+}
+
+void blocking_end_try(Blocking *blocking)
+{
+    if (blocking->wait)
+        netpoll_end_try(blocking->wait);
+}
+
+long blocking_call(Blocking *blocking, long number, long args[6], bool may_block)
+{
+    Thread *thread = blocking->call->thread;
+    args[0] = blocking_begin_try(blocking, may_block);
+    long result = UNLIKELY(may_block) ? real_call_with(thread, number, args, CALL_BLOCKS)
+                                      : real_try(thread, number, args);
+    blocking_end_try(blocking);
+    return result;
+}
+
+long blocking_poll(Blocking *blocking, short events)
+{
+    struct pollfd entry = {blocking_begin_try(blocking, false), events, 0};
+    long ready = entry.fd < 0 ? -EBADF : TRY(blocking->call->thread, poll, (long)&entry, 1, 0);
+    blocking_end_try(blocking);
+    return ready < 0 ? POLLNVAL : entry.revents;
+}
+
+bool blocking_is_in_place(const Blocking *blocking)
+{
+    return !blocking->wait || blocking->wait->desc == &blocking->file->poll;
+}
+
 /* A last attempt follows a time-out or a signal, since what came first may not have been seen. */
-static long wait_and_attempt(Blocking *blocking, PollWait *wait, Nanos patience)
+static long wait_and_attempt(Blocking *blocking, Nanos patience)
 {
     Thread *thread = blocking->call->thread;
     Deadline deadline = deadline_after(patience);
     long result = -EAGAIN, error = 0;
     while (result == -EAGAIN && !error) {
-        bool is_bound = false;
-        while (!netpoll_has_fired(wait) && !(error = thread_wait(thread, deadline)) &&
-               !(is_bound = PEEK(thread->bound)) && !lend_is_wanted(thread)) {
-        }
+        while (!netpoll_take_firing(blocking->wait) && !(error = thread_wait(thread, deadline)) &&
+               !lend_is_wanted(thread))
+            if (UNLIKELY(PEEK(thread->bound)))
+                return blocking->attempt(blocking, true);
         blocking->edges = netpoll_edges(&blocking->file->poll);
-        int fd = netpoll_begin_try(wait);
-        result = blocking->attempt(blocking, fd, is_bound);
-        netpoll_end_try(wait);
-        if (UNLIKELY(is_bound))
-            return result;
+        result = blocking->attempt(blocking, false);
     }
     if (result != -EAGAIN || error == -ETIMEDOUT)
         return result;
     return patience == FOREVER ? RESTART_IF_ALLOWED : -EINTR;
 }
 
-long blocking_run(Blocking *blocking)
+static long run(Blocking *blocking)
 {
     File *file = blocking->file;
-    int fd = file->poll.fd;
     uint32_t generation = file->generation;
-    long result = blocking->skips_first ? -EAGAIN : blocking->attempt(blocking, fd, false);
+    long result = blocking->skips_first ? -EAGAIN : blocking->attempt(blocking, false);
     if (result != -EAGAIN)
         return result;
     Nanos patience = files_patience(blocking->call->thread, file, blocking->direction);
     if (!patience)
-        return blocking->skips_first ? blocking->attempt(blocking, fd, false) : -EAGAIN;
+        return blocking->skips_first ? blocking->attempt(blocking, false) : -EAGAIN;
     PollWait wait = {.events = blocking->direction, .is_exclusive = blocking->is_exclusive};
-    if (UNLIKELY(!files_join(file, &wait, generation, blocking->edges)))
-        return blocking->attempt(blocking, fd, true);
-    result = wait_and_attempt(blocking, &wait, patience);
+    if (UNLIKELY(!files_join(file, &wait, blocking->is_held, generation, blocking->edges)))
+        return blocking->attempt(blocking, true);
+    release(blocking);
+    blocking->wait = &wait;
+    result = wait_and_attempt(blocking, patience);
+    blocking->wait = NULL;
     files_leave(&wait);
     return result;
 }
 
-long blocking_poll(Thread *thread, int fd, short events)
+long blocking_run(Blocking *blocking)
 {
-    struct pollfd entry = {fd, events, 0};
-    return fd < 0 || TRY(thread, poll, (long)&entry, 1, 0) < 0 ? POLLNVAL : entry.revents;
+    if (blocking->is_held && UNLIKELY(!(blocking->is_held = files_hold(blocking->file))))
+        return blocking->attempt(blocking, true);
+    long result = run(blocking);
+    release(blocking);
+    return result;
 }

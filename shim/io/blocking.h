@@ -9,11 +9,14 @@ struct Blocking {
     Call *call;
     File *file;
     /* Returns -EAGAIN to wait for more. With `may_block`, it makes the plain blocking call. */
-    long (*attempt)(Blocking *blocking, int fd, bool may_block);
+    long (*attempt)(Blocking *blocking, bool may_block);
+    PollWait *wait; /* Once it has joined. */
+    uint32_t edges; /* As they were before the attempt in hand. */
     uint8_t direction;
     bool is_exclusive; /* It uses up what it finds, so one such call at a time is woken. */
     bool skips_first;  /* The File is known to have had nothing since its last event. */
-    uint32_t edges;    /* As they were before the attempt in hand. */
+    /* Set it if an attempt can do part of the work: the rest must then go to the same file. */
+    bool is_held;
 };
 
 /* Returns what an attempt did, or how the wait ended: -EAGAIN, -EINTR or a restart. */
@@ -25,5 +28,15 @@ static inline File *blocking_file(const Call *call)
     return UNLIKELY(PEEK(call->thread->bound)) ? NULL : files_get((int)call->arg[0]);
 }
 
+/* The rest are for attempts. The first two bracket one system call, and give its descriptor. */
+int blocking_begin_try(Blocking *blocking, bool may_block);
+void blocking_end_try(Blocking *blocking);
+
+/* One such call, with the descriptor as its first argument. */
+long blocking_call(Blocking *blocking, long number, long args[6], bool may_block);
+
 /* The conditions that poll reports at once. */
-long blocking_poll(Thread *thread, int fd, short events);
+long blocking_poll(Blocking *blocking, short events);
+
+/* Whether the descriptor still has the number that the call began with. */
+bool blocking_is_in_place(const Blocking *blocking);

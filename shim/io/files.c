@@ -6,7 +6,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "runtime/park.h"
 #include "shim/io/hidden.h"
+
+#define HOLDER_PERIOD (20 * MICROSECOND)
 
 enum { CHUNK_FILES = 1024, CHUNKS = 16384, MEMORY_DEVICES = 1 };
 
@@ -259,9 +262,26 @@ Nanos files_patience(Thread *thread, File *file, unsigned direction)
                : learn_patience(thread, file, is_write, knows);
 }
 
-bool files_join(File *file, PollWait *wait, uint32_t generation, uint32_t edges)
+/* Counts itself and then looks for a closer; files_begin_close does the reverse. */
+bool files_hold(File *file)
 {
-    if (!lock_if_current(file, generation))
+    file->holders++;
+    if (LIKELY(!file->closers))
+        return true;
+    files_release(file);
+    return false;
+}
+
+void files_release(File *file)
+{
+    file->holders--;
+}
+
+bool files_join(File *file, PollWait *wait, bool is_held, uint32_t generation, uint32_t edges)
+{
+    if (is_held)
+        lock_take(&file->poll.lock);
+    else if (!lock_if_current(file, generation))
         return false;
     long error = netpoll_join(&file->poll, wait, edges);
     lock_drop(&file->poll.lock);
@@ -308,8 +328,10 @@ static void stop_watching(void *arg)
 
 void files_begin_close(File *file)
 {
-    lock_take(&file->poll.lock);
     file->closers++;
+    while (UNLIKELY(file->holders))
+        g_park(clock_now() + HOLDER_PERIOD);
+    lock_take(&file->poll.lock);
     if (PEEK(file->poll.watched))
         run_unfiltered(stop_watching, file);
     if (UNLIKELY(PEEK(file->kind) == FILE_HEIR))

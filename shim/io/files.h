@@ -30,7 +30,7 @@ typedef struct File {
     _Atomic uint8_t kind;
     _Atomic bool seems_nonblocking; /* Only a hint: a real call is right either way. */
     _Atomic uint8_t knows;
-    uint8_t closers;
+    _Atomic uint16_t closers, holders;
     /* While this is the current era, no other descriptor or process has the file, so nothing can
      * change its mode unseen. */
     _Atomic uint32_t private_era;
@@ -73,8 +73,13 @@ bool files_has_low_water(Thread *thread, int fd);
 /* An integer option of SOL_SOCKET, or 0. */
 int files_socket_option(Thread *thread, int fd, int name);
 
-/* Joins a File's waits unless it has changed since `generation`. Returns false if it cannot. */
-bool files_join(File *file, PollWait *wait, uint32_t generation, uint32_t edges);
+/* Keeps the descriptor from being closed, for a moment. Returns false if that is under way. */
+bool files_hold(File *file);
+void files_release(File *file);
+
+/* Joins a File's waits. Returns false if it cannot, or if the File, unless it is held, has changed
+ * since `generation`. */
+bool files_join(File *file, PollWait *wait, bool is_held, uint32_t generation, uint32_t edges);
 void files_leave(PollWait *wait);
 
 /* Bracket a call that closes the descriptor. Waits on it go on with an heir. */

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/select.h>
 
+#include "shim/io/hidden.h"
 #include "shim/io/readiness.h"
 #include "shim/signal/deliver.h"
 #include "shim/signal/mask.h"
@@ -42,6 +43,18 @@ static struct timespec time_left(const Readiness *readiness)
     return to_timespec(deadline_remaining(readiness->deadline));
 }
 
+/* The kernel has just written every entry, so they can be touched. */
+static long mark_hidden(struct pollfd *entries, unsigned count, long ready)
+{
+    for (struct pollfd *entry = entries; entry < entries + count; entry++) {
+        if (hidden_is(entry->fd)) {
+            ready += !entry->revents;
+            entry->revents = POLLNVAL;
+        }
+    }
+    return ready;
+}
+
 /* Each `ask` uses the program's own call, which is the one that its filter allows. */
 static long ask_poll(Readiness *readiness, Nanos span)
 {
@@ -50,8 +63,9 @@ static long ask_poll(Readiness *readiness, Nanos span)
     long timeout = call->number == SYS_poll ? to_milliseconds(span)
                    : span == FOREVER        ? 0
                                             : (long)&time;
-    return readiness_call(readiness, call->number, (long[6]){call->arg[0], call->arg[1], timeout},
-                          span);
+    long ready = readiness_call(readiness, call->number,
+                                (long[6]){call->arg[0], call->arg[1], timeout}, span);
+    return ready < 0 ? ready : mark_hidden((void *)call->arg[0], call->arg[1], ready);
 }
 
 static bool list_poll(Readiness *readiness)
@@ -227,7 +241,7 @@ static long ask_epoll(Readiness *readiness, Nanos span)
     /* The call keeps its file even if the descriptor is closed meanwhile. */
     PollWait *wait =
         readiness->count && readiness->interests->wait.g ? &readiness->interests->wait : NULL;
-    long fd = wait ? netpoll_begin_try(wait) : call->arg[0];
+    long fd = wait ? netpoll_begin_try(wait, span) : call->arg[0];
     long result = readiness_call(readiness, call->number,
                                  (long[6]){fd, call->arg[1], call->arg[2], timeout}, span);
     if (wait)

@@ -66,7 +66,7 @@ static long park_and_ask(Readiness *readiness)
 static long join_and_wait(Readiness *readiness)
 {
     Interest *end = readiness->interests + readiness->count, *each = readiness->interests;
-    while (each < end && files_join(each->file, &each->wait, each->generation, each->edges))
+    while (each < end && files_join(each->file, &each->wait, false, each->generation, each->edges))
         each++;
     bool has_joined = each == end;
     long result = has_joined ? park_and_ask(readiness) : 0;

@@ -19,69 +19,62 @@ typedef struct Receipt {
 /* Unless it ends at urgent data, an error or a bad buffer, a short read leaves TCP with nothing. */
 static void note_if_drained(Receipt *receipt, const long *arg, long result)
 {
-    File *file = receipt->blocking.file;
     char last;
     if (receipt->kind == FILE_TCP && result > 0 && result < arg[2] && !receipt->flags &&
-        arg[0] == file->poll.fd && !COPY_IN(last, arg[1] + arg[2] - 1))
-        POKE(file->drained_at, receipt->blocking.edges + 1);
+        blocking_is_in_place(&receipt->blocking) && !COPY_IN(last, arg[1] + arg[2] - 1))
+        POKE(receipt->blocking.file->drained_at, receipt->blocking.edges + 1);
 }
 
-static long make(Receipt *receipt, long number, const long *arg, bool may_block)
-{
-    Thread *thread = receipt->blocking.call->thread;
-    return may_block ? real_call_with(thread, number, arg, CALL_BLOCKS)
-                     : real_try(thread, number, arg);
-}
-
-/* read and recvfrom. */
-static long attempt_buffer(Blocking *blocking, int fd, bool may_block)
+/* read and recvfrom. With MSG_WAITALL it reads until it must wait: the end of the file may have
+ * come with the last data, and would raise no new event. */
+static long attempt_buffer(Blocking *blocking, bool may_block)
 {
     Receipt *receipt = (Receipt *)blocking;
     const Call *call = blocking->call;
     bool has_address = call->number == SYS_recvfrom;
-    const long arg[6] = {fd,
-                         call->arg[1] + (long)receipt->done,
-                         call->arg[2] - (long)receipt->done,
-                         receipt->flags | (may_block ? 0 : MSG_DONTWAIT),
-                         has_address ? call->arg[4] : 0,
-                         has_address ? call->arg[5] : 0};
     /* An error that follows some data belongs to the next call. */
-    if (UNLIKELY(receipt->done) && (blocking_poll(call->thread, fd, POLLIN) & (POLLERR | POLLNVAL)))
-        return 0;
-    long result = make(receipt, SYS_recvfrom, arg, may_block);
-    note_if_drained(receipt, arg, result);
-    if (LIKELY(!(receipt->flags & MSG_WAITALL)) || result <= 0)
-        return result;
-    receipt->done += result;
-    /* The end of the file may have come with this data, and would raise no new event. */
-    return result == arg[2] || may_block ? 0 : attempt_buffer(blocking, fd, false);
+    while (LIKELY(!receipt->done) || (blocking_poll(blocking, POLLIN) & POLLERR) == 0) {
+        long arg[6] = {0,
+                       call->arg[1] + (long)receipt->done,
+                       call->arg[2] - (long)receipt->done,
+                       receipt->flags | (may_block ? 0 : MSG_DONTWAIT),
+                       has_address ? call->arg[4] : 0,
+                       has_address ? call->arg[5] : 0};
+        long result = blocking_call(blocking, SYS_recvfrom, arg, may_block);
+        note_if_drained(receipt, arg, result);
+        if (LIKELY(!(receipt->flags & MSG_WAITALL)) || result <= 0)
+            return result;
+        receipt->done += result;
+        if (result == arg[2] || may_block)
+            break;
+    }
+    return 0;
 }
 
 /* readv and recvmsg. */
-static long attempt_message(Blocking *blocking, int fd, bool may_block)
+static long attempt_message(Blocking *blocking, bool may_block)
 {
-    Receipt *receipt = (Receipt *)blocking;
     const Call *call = blocking->call;
     struct msghdr message = {.msg_iov = (void *)call->arg[1], .msg_iovlen = call->arg[2]};
-    const long arg[6] = {fd, call->number == SYS_readv ? (long)&message : call->arg[1],
-                         receipt->flags | (may_block ? 0 : MSG_DONTWAIT)};
-    return make(receipt, SYS_recvmsg, arg, may_block);
+    long arg[6] = {0, call->number == SYS_readv ? (long)&message : call->arg[1],
+                   ((Receipt *)blocking)->flags | (may_block ? 0 : MSG_DONTWAIT)};
+    return blocking_call(blocking, SYS_recvmsg, arg, may_block);
 }
 
-static long attempt_file(Blocking *blocking, int fd, bool may_block)
+static long attempt_file(Blocking *blocking, bool may_block)
 {
     const Call *call = blocking->call;
     struct iovec buffer = {(void *)call->arg[1], call->arg[2]};
     bool is_vector = call->number == SYS_readv;
     long arg[6] = {
-        fd,        is_vector ? call->arg[1] : (long)&buffer, is_vector ? call->arg[2] : 1, -1, 0,
+        0,         is_vector ? call->arg[1] : (long)&buffer, is_vector ? call->arg[2] : 1, -1, 0,
         RWF_NOWAIT};
-    long result = may_block ? -EOPNOTSUPP : real_try(call->thread, SYS_preadv2, arg);
+    long result = may_block ? -EOPNOTSUPP : blocking_call(blocking, SYS_preadv2, arg, false);
     if (LIKELY(result != -EOPNOTSUPP))
         return result;
-    if (!may_block && fd == blocking->file->poll.fd)
-        files_set_kind(fd, FILE_PLAIN, 0);
-    return real_call_with(call->thread, SYS_readv, arg, CALL_BLOCKS);
+    if (!may_block && blocking_is_in_place(blocking))
+        files_set_kind(blocking->file->poll.fd, FILE_PLAIN, 0);
+    return blocking_call(blocking, SYS_readv, arg, true);
 }
 
 static long receive(Call *call, File *file, FileKind kind, int flags)
@@ -102,6 +95,7 @@ static long receive(Call *call, File *file, FileKind kind, int flags)
                                                                     : attempt_message,
                                     .direction = POLLER_READ,
                                     .is_exclusive = !(flags & MSG_PEEK),
+                                    .is_held = flags & MSG_WAITALL,
                                     .edges = netpoll_edges(&file->poll)},
                        .kind = kind,
                        .flags = flags};

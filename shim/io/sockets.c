@@ -62,18 +62,27 @@ static long accept_now(Call *call, int fd, FileKind kind, CallKind how)
     return make_files(&real, kind, call->number == SYS_accept4 ? call->arg[3] : 0, 0);
 }
 
+static bool is_listening(Blocking *blocking)
+{
+    int fd = blocking_begin_try(blocking, false);
+    bool result = files_socket_option(blocking->call->thread, fd, SO_ACCEPTCONN);
+    blocking_end_try(blocking);
+    return result;
+}
+
 /* No flag makes one accept nonblocking. So look first; another process may still get there before
  * the call, which then blocks as any other does. */
-static long attempt_accept(Blocking *blocking, int fd, bool may_block)
+static long attempt_accept(Blocking *blocking, bool may_block)
 {
-    Thread *thread = blocking->call->thread;
-    if (!may_block && !blocking_poll(thread, fd, POLLIN) &&
-        files_socket_option(thread, fd, SO_ACCEPTCONN))
+    if (!may_block && !blocking_poll(blocking, POLLIN) && is_listening(blocking))
         return -EAGAIN;
     FileKind kind = PEEK(blocking->file->kind);
-    return accept_now(blocking->call, fd,
-                      fd == blocking->file->poll.fd && kind <= FILE_DATAGRAM ? kind : FILE_UNKNOWN,
-                      may_block ? CALL_BLOCKS : CALL_MAY_BLOCK);
+    int fd = blocking_begin_try(blocking, true);
+    if (!blocking_is_in_place(blocking) || kind > FILE_DATAGRAM)
+        kind = FILE_UNKNOWN;
+    long result = accept_now(blocking->call, fd, kind, may_block ? CALL_BLOCKS : CALL_MAY_BLOCK);
+    blocking_end_try(blocking);
+    return result;
 }
 
 long sys_accept(Call *call)

@@ -23,15 +23,14 @@ typedef struct Transmission {
     size_t done;
 } Transmission;
 
-static long write_some(Transmission *sending, int fd, bool may_block)
+static long write_some(Transmission *sending, bool may_block)
 {
-    Thread *thread = sending->blocking.call->thread;
     const struct iovec *buffer = &sending->buffer;
     const struct msghdr *message = &sending->message;
     bool is_single = buffer->iov_len;
     long flags =
         sending->flags | (may_block ? 0 : MSG_DONTWAIT) | (sending->done ? MSG_NOSIGNAL : 0);
-    long number = SYS_pwritev2, arg[6] = {fd,
+    long number = SYS_pwritev2, arg[6] = {0,
                                           is_single ? (long)buffer : (long)message->msg_iov,
                                           is_single ? 1 : (long)message->msg_iovlen,
                                           -1,
@@ -44,8 +43,7 @@ static long write_some(Transmission *sending, int fd, bool may_block)
         arg[3] = flags;
         arg[5] = 0;
     }
-    return may_block ? real_call_with(thread, number, arg, CALL_BLOCKS)
-                     : real_try(thread, number, arg);
+    return blocking_call(&sending->blocking, number, arg, may_block);
 }
 
 /* Returns whether anything is left. */
@@ -71,20 +69,19 @@ static bool advance(Transmission *sending, size_t size)
     return sending->done < SIZE_LIMIT;
 }
 
-static long attempt(Blocking *blocking, int fd, bool may_block)
+static long attempt(Blocking *blocking, bool may_block)
 {
     Transmission *sending = (Transmission *)blocking;
     for (;;) {
         /* An error that follows some data belongs to the next call. */
         if (UNLIKELY(sending->done) && sending->is_socket &&
-            PEEK(blocking->file->poll.was_unusual) &&
-            blocking_poll(blocking->call->thread, fd, POLLOUT) & POLLERR)
+            PEEK(blocking->file->poll.was_unusual) && blocking_poll(blocking, POLLOUT) & POLLERR)
             return 0;
         size_t offered = sending->buffer.iov_len;
-        long result = write_some(sending, fd, may_block);
+        long result = write_some(sending, may_block);
         if (UNLIKELY(result == -EOPNOTSUPP) && !sending->is_socket && !may_block) {
-            if (fd == blocking->file->poll.fd)
-                files_set_kind(fd, FILE_PLAIN, 0);
+            if (blocking_is_in_place(blocking))
+                files_set_kind(blocking->file->poll.fd, FILE_PLAIN, 0);
             may_block = true;
         } else if (result <= 0 || !advance(sending, result) ||
                    (may_block && (size_t)result != offered)) {
@@ -102,6 +99,7 @@ static long transmit(Call *call, File *file, FileKind kind, Transmission *sendin
                                    .attempt = attempt,
                                    .direction = POLLER_WRITE,
                                    .is_exclusive = true,
+                                   .is_held = true,
                                    .edges = netpoll_edges(&file->poll)};
     sending->is_socket = kind != FILE_PIPE;
     long result = blocking_run(&sending->blocking);

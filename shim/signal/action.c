@@ -34,15 +34,14 @@ static bool must_catch(int signal)
     return actions.of[signal].handler > HANDLER_IGNORE || SIGNAL_BIT(signal) & RESERVED_SIGNALS;
 }
 
-/* A trap or a fault leaves its handler without rt_sigreturn, so it must not change the mask. */
+/* The handler blocks everything, so that a storm of signals cannot overflow its stack. */
 static void install(int signal)
 {
-    bool is_fault = SIGNAL_BIT(signal) & FAULT_SIGNALS;
     Action own = {.handler = (uintptr_t)catch_signal,
                   .flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART | FLAG_RESTORER |
-                           (is_fault ? SA_NODEFER : 0) | (actions.of[signal].flags & CHILD_FLAGS),
+                           (actions.of[signal].flags & CHILD_FLAGS),
                   .restorer = (uintptr_t)arch_signal_restorer,
-                  .mask = SIGNAL_BIT(signal) & RESERVED_SIGNALS ? 0 : ~FAULT_SIGNALS};
+                  .mask = ALL_SIGNALS};
     actions.caught &= ~SIGNAL_BIT(signal);
     if (must_catch(signal))
         actions.caught |= SIGNAL_BIT(signal);
@@ -75,10 +74,17 @@ void action_unlock(void)
     lock_drop(&actions.lock);
 }
 
-/* Not SIGSYS: another thread's trapped call would kill the process. */
+bool action_ignores_reserved(void)
+{
+    FOR_EACH_SIGNAL (signal, RESERVED_SIGNALS)
+        if (actions.of[signal].handler == HANDLER_IGNORE)
+            return true;
+    return false;
+}
+
 void action_expose_ignored(bool is_exposed)
 {
-    FOR_EACH_SIGNAL (signal, RESERVED_SIGNALS & ~SIGNAL_BIT(SIGSYS)) {
+    FOR_EACH_SIGNAL (signal, RESERVED_SIGNALS) {
         if (actions.of[signal].handler != HANDLER_IGNORE)
             continue;
         if (is_exposed)

@@ -23,6 +23,7 @@ void action_lock(void);
 void action_unlock(void);
 
 /* With the lock held, around an exec, which keeps ignored signals ignored. */
+bool action_ignores_reserved(void);
 void action_expose_ignored(bool is_exposed);
 
 /* These three are callable in a handler. */

@@ -22,6 +22,7 @@ long catch_prepare_thread(M *m)
 static noreturn void enter(ucontext_t *context, const siginfo_t *info, InterludeBody *body)
 {
     POKE(arch_cpu()->in_program, 0);
+    real_mask(SIG_SETMASK, ~RESERVED_SIGNALS); /* There will be no rt_sigreturn. */
     interlude_from_handler(context, info, body);
 }
 
@@ -61,11 +62,8 @@ static void on_interruption(const siginfo_t *info, ucontext_t *context)
         if (g && PEEK(m->in_call))
             g->context.attention |= ATTENTION_SIGNAL;
     }
-    if (arch_interrupted(context, false) && info->si_signo == SIGNAL_KICK &&
-        PEEK(arch_context()->attention) & ATTENTION_URGENT) {
-        real_mask(SIG_UNBLOCK, SIGNAL_BIT(SIGNAL_KICK));
+    if (arch_interrupted(context, false) && PEEK(arch_context()->attention) & ATTENTION_URGENT)
         enter(context, info, after_kick);
-    }
 }
 
 /* A child that shares the process's handlers, but is no thread of it. */

@@ -1,10 +1,10 @@
 /* Everything here runs while the process has one kernel thread. */
 #include "shim/start/activate.h"
 
-#include <dlfcn.h>
 #include <linux/prctl.h>
 #include <linux/rseq.h>
-#include <stdlib.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #include "runtime/sched.h"
 #include "shim/cpu_quota.h"
@@ -18,6 +18,7 @@
 #include "shim/start/libc.h"
 #include "shim/start/obstacles.h"
 #include "shim/start/report.h"
+#include "shim/start/symbols.h"
 #include "shim/sync/shared_maps.h"
 #include "shim/thread/lifecycle.h"
 
@@ -32,23 +33,39 @@ static bool is_loaded;
 static Settings settings;
 static char complaints[1024];
 
+static char **environment;
+
+static char *look_up_variable(const char *name)
+{
+    for (char **entry = getauxval(AT_SECURE) ? NULL : environment; entry && *entry; entry++) {
+        const char *at = *entry;
+        if (text_skip(&at, name) && text_skip(&at, "="))
+            return (char *)at;
+    }
+    return NULL;
+}
+
 /* Settings are read now because a program may clear or overwrite its environment. */
-static void load(void)
+static void load(char **variables)
 {
     if (is_loaded)
         return;
     is_loaded = true;
+    environment = variables;
     Text text = TEXT_IN(complaints);
-    settings = settings_parse(secure_getenv, &text);
+    settings = settings_parse(look_up_variable, &text);
     if (settings.off)
         is_settled = true;
     else
         obstacles_note_start();
 }
 
-static __attribute__((constructor)) void on_load(void)
+/* The library is linked to run this before any other constructor, libc's too, since one may make a
+ * thread. So `environ` is not yet set. */
+static __attribute__((constructor)) void on_load(int count, char **arguments, char **variables)
 {
-    load();
+    (void)count, (void)arguments;
+    load(variables);
     if (!is_settled && !weft_is_active)
         libc_hook_first_thread();
 }
@@ -64,8 +81,7 @@ static void unregister_rseq(void)
 
 static void use_vdso_clock(void)
 {
-    void *vdso = dlopen("linux-vdso.so.1", RTLD_LAZY | RTLD_NOLOAD);
-    void *gettime = vdso ? dlsym(vdso, ARCH_VDSO_CLOCK) : NULL;
+    void *gettime = symbol_find("linux-vdso.so.1", ARCH_VDSO_CLOCK);
     if (gettime)
         clock_use(gettime);
 }
@@ -134,7 +150,7 @@ static const char *try_to_activate(void)
 
 void activate(void)
 {
-    load();
+    load(environ);
     if (atomic_exchange(&is_settled, true))
         return;
     int saved_errno = errno;

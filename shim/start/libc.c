@@ -1,6 +1,5 @@
 #include "shim/start/libc.h"
 
-#include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <link.h>
 #include <pthread.h>
@@ -10,6 +9,7 @@
 #include "arch/frame.h"
 #include "shim/eh_frame.h"
 #include "shim/start/activate.h"
+#include "shim/start/symbols.h"
 
 enum { SITES_MAX = 1024 };
 
@@ -19,14 +19,13 @@ static uint8_t unhooked[ARCH_JUMP_SIZE];
 static bool is_hooked, is_patched;
 static Code text, generic_wrapper;
 
-/* By handle, since another preloaded library may come between weft and libc. */
+/* By object, since another preloaded library may come between weft and libc. */
 static void find_functions(void)
 {
     if (libc_create)
         return;
-    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-    libc_create = dlsym(libc, "pthread_create");
-    libc_syscall = dlsym(libc, "syscall");
+    libc_create = symbol_find(LIBC_SO, "pthread_create");
+    libc_syscall = symbol_find(LIBC_SO, "syscall");
 }
 
 static long protect(Code code, int rights)
@@ -64,7 +63,7 @@ void libc_hook_first_thread(void)
 {
     find_functions();
     Code site = hook_site();
-    if (arch_has_breakpoint(site) || !unseal(site))
+    if (!libc_create || arch_has_breakpoint(site) || !unseal(site))
         return;
     memcpy(unhooked, site.start, sizeof unhooked);
     is_hooked = arch_patch_write_jump(site.start, on_first_thread);

@@ -43,6 +43,17 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
     return is_shared(mutex) ? shared_mutex_unlock(mutex) : NEXT(pthread_mutex_unlock)(mutex);
 }
 
+static int make_consistent(void *mutex)
+{
+    return NEXT(pthread_mutex_consistent)(mutex);
+}
+
+EXPORT int pthread_mutex_consistent(pthread_mutex_t *mutex)
+{
+    return is_shared(mutex) ? shared_mutex_use(mutex, make_consistent, mutex)
+                            : make_consistent(mutex);
+}
+
 typedef struct ConditionWait {
     pthread_cond_t *condition;
     pthread_mutex_t *mutex;
@@ -64,7 +75,7 @@ static COLD int wait_shared(pthread_cond_t *condition, pthread_mutex_t *mutex, b
                             clockid_t clock, const struct timespec *until)
 {
     ConditionWait wait = {condition, mutex, has_clock ? &clock : NULL, until};
-    return shared_mutex_wait(mutex, wait_on_condition, &wait);
+    return shared_mutex_use(mutex, wait_on_condition, &wait);
 }
 
 EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)

@@ -167,15 +167,15 @@ int shared_mutex_unlock(pthread_mutex_t *mutex)
                                           : release_mutex(mutex);
 }
 
-int shared_mutex_wait(pthread_mutex_t *mutex, int (*wait)(void *), void *arg)
+int shared_mutex_use(pthread_mutex_t *mutex, int (*use)(void *), void *arg)
 {
     Visit visit = {.thread = thread_for_mutex(mutex)};
     int result;
     if (!visit.thread || !visit.thread->shared_locks)
-        return wait(arg);
+        return use(arg);
     begin_visit(&visit);
     pthread_cleanup_push(end_visit, &visit);
-    result = wait(arg);
+    result = use(arg);
     pthread_cleanup_pop(true);
     return result;
 }

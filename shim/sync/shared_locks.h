@@ -14,8 +14,8 @@ typedef struct Patience {
 int shared_mutex_lock(pthread_mutex_t *mutex, Patience patience);
 int shared_mutex_unlock(pthread_mutex_t *mutex);
 
-/* Calls `wait`, which waits on a condition with `mutex`. */
-int shared_mutex_wait(pthread_mutex_t *mutex, int (*wait)(void *), void *arg);
+/* Calls `use`, which needs `mutex` held, as a wait on a condition does. */
+int shared_mutex_use(pthread_mutex_t *mutex, int (*use)(void *), void *arg);
 
 int shared_rwlock_write(pthread_rwlock_t *lock, Patience patience);
 int shared_rwlock_unlock(pthread_rwlock_t *lock);

@@ -10,26 +10,41 @@
 #include "shim/signal/lend.h"
 #include "shim/signal/process.h"
 
+static long call_kernel(Call *call)
+{
+    return arch_syscall_unless(call->number, call->arg, &call->thread->g.context.attention,
+                               ATTENTION_SIGNAL);
+}
+
+/* While the kernel ignores a reserved signal, no other thread may trap or need a kick. */
+static long call_with_ignored(Call *call, M *all)
+{
+    kick_freeze_others(all);
+    action_expose_ignored(true);
+    long error = call_kernel(call);
+    action_expose_ignored(false);
+    kick_thaw();
+    return error;
+}
+
 /* Returns only on failure. */
 static long attempt(Call *call)
 {
     Thread *thread = call->thread;
     M *m = m_current();
-    m_lock_all(); /* Holds off errands. */
+    real_mask(SIG_BLOCK, RESERVED_SIGNALS & PEEK(thread->mask) & ~SIGNAL_BIT(SIGNAL_KICK));
+    SignalSet lent = lend_out(thread, ~SIGNAL_BIT(SIGNAL_KICK));
+    M *all = m_lock_all(); /* Holds off errands. */
     kick_hold_off(m);
     action_lock();
-    action_expose_ignored(true);
     real_mask(SIG_SETMASK, PEEK(thread->mask));
-    SignalSet lent = lend_out(thread, ALL_SIGNALS);
-    long error = arch_syscall_unless(call->number, call->arg, &thread->g.context.attention,
-                                     ATTENTION_SIGNAL);
-    real_mask(SIG_BLOCK, ~RESERVED_SIGNALS);
-    lend_reclaim(thread, lent);
-    real_mask(SIG_UNBLOCK, RESERVED_SIGNALS);
-    action_expose_ignored(false);
+    long error = action_ignores_reserved() ? call_with_ignored(call, all) : call_kernel(call);
+    real_mask(SIG_SETMASK, ~RESERVED_SIGNALS | lent);
     action_unlock();
     kick_allow(m);
     m_unlock_all();
+    lend_reclaim(thread, lent);
+    real_mask(SIG_UNBLOCK, RESERVED_SIGNALS);
     return error;
 }
 

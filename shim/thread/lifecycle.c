@@ -7,6 +7,7 @@
 #include "arch/frame.h"
 #include "runtime/gtable.h"
 #include "runtime/sched.h"
+#include "shim/gate/interlude.h"
 #include "shim/io/files.h"
 #include "shim/signal/lend.h"
 #include "shim/signal/process.h"
@@ -179,6 +180,8 @@ long sys_exit(Call *call)
         process_decline(thread);
     if (UNLIKELY(!atomic_load(&thread_first->tid)))
         exit_if_last();
+    if (call_is_in_interlude(call))
+        interlude_abandon(call->frame);
     g_exit();
 }
 

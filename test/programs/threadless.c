@@ -1,12 +1,17 @@
 /* Until its first thread, a process is as it would be without weft. */
 #include "support/common.h"
 
+#include <dlfcn.h>
 #include <link.h>
+
+/* The jump at the start of libc's own pthread_create, which catches the first thread. */
+enum { HOOK_SIZE = 5 };
 
 static int compare_code_with_file(struct dl_phdr_info *object, size_t size UNUSED, void *compared)
 {
     if (!strstr(object->dlpi_name, "/libc.so"))
         return 0;
+    const char *hook = dlsym(dlopen(object->dlpi_name, RTLD_LAZY), "pthread_create");
     int fd = MUST(open(object->dlpi_name, O_RDONLY));
     const char *file = MUST(mmap(NULL, lseek(fd, 0, SEEK_END), PROT_READ, MAP_PRIVATE, fd, 0));
     close(fd);
@@ -16,7 +21,9 @@ static int compare_code_with_file(struct dl_phdr_info *object, size_t size UNUSE
             continue;
         const char *code = (const char *)(object->dlpi_addr + segment->p_vaddr);
         *(long *)compared += (long)segment->p_filesz;
-        CHECK(memcmp(code, file + segment->p_offset, segment->p_filesz) == 0);
+        for (size_t at = 0; at < segment->p_filesz; at++)
+            CHECK(code[at] == file[segment->p_offset + at] ||
+                  (size_t)(code + at - hook) < HOOK_SIZE);
     }
     return 0;
 }
