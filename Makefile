@@ -15,9 +15,10 @@ objects = $(patsubst %,$(BUILD)/%.o,$(sort $(wildcard $(1))))
 RUNTIME_OBJECTS := $(call objects,runtime/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
 SHIM_OBJECTS := $(call objects,shim/*.c shim/*/*.c)
 LIBRARY := $(BUILD)/libweft.so
+CHAOS_LIBRARY := $(BUILD)/chaos/libweft.so
 
 .DELETE_ON_ERROR:
-.PHONY: all clean
+.PHONY: all chaos clean
 all: $(LIBRARY)
 
 $(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/exports.map
@@ -27,6 +28,9 @@ $(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/exports.map
 $(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -flto $(CONFINED) $(WARNINGS) -MMD -c -o $@ $<
+
+chaos:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/chaos CPPFLAGS='$(CPPFLAGS) -DWEFT_CHAOS'
 
 clean:
 	rm -rf $(BUILD)

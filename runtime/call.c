@@ -2,6 +2,7 @@
  * both try to swap it for 0, and whoever succeeds owns the P. */
 #include "runtime/call.h"
 
+#include "runtime/chaos.h"
 #include "runtime/idle.h"
 #include "runtime/kick.h"
 #include "runtime/machine.h"
@@ -40,6 +41,7 @@ bool call_enter(CallKind kind)
     } else {
         atomic_thread_fence(memory_order_seq_cst);
     }
+    chaos_window();
     if (UNLIKELY(atomic_load(&m->kicked)))
         kick_drain(m);
     return true;
@@ -67,6 +69,7 @@ void call_leave(void)
     M *m = m_current();
     uint64_t call = m->call;
     POKE(m->in_call, false);
+    chaos_window();
     if (LIKELY(m->p && atomic_compare_exchange_strong(&m->p->call, &call, 0)))
         return;
     if (m->kind == M_WORKER)
@@ -75,6 +78,7 @@ void call_leave(void)
 
 static void unseat(P *p)
 {
+    chaos_window();
     sched.free_workers--;
     idle_hand_off(p);
 }

@@ -6,6 +6,7 @@
  * One idle M blocks in the netpoller until the earliest timer; the rest sleep on their Notes. */
 #include "runtime/idle.h"
 
+#include "runtime/chaos.h"
 #include "runtime/machine.h"
 #include "runtime/netpoll.h"
 #include "runtime/pace.h"
@@ -51,6 +52,7 @@ static bool has_shared_work(void)
 
 static void adopt(M *m, P *p)
 {
+    CHAOS_INVARIANT(!m->p && !PEEK(p->call));
     m->p = p;
     POKE(p->m, m);
     pace_resume(p, clock_now());
@@ -110,6 +112,7 @@ static __attribute__((noinline)) void wake_spinner(void)
     uint32_t none = 0;
     if (!atomic_compare_exchange_strong(&sched.spinning_count, &none, 1))
         return;
+    chaos_window();
     lock_take(&sched.lock);
     P *p = pop_p();
     M *m = p ? pop_m() : NULL;
@@ -201,10 +204,12 @@ static bool release_p(M *m)
 
 static bool recheck(M *m)
 {
+    chaos_window();
     if (m->spinning) {
         m->spinning = false;
         sched.spinning_count--;
     }
+    chaos_window();
     if (!(has_shared_work() || steal_is_possible()) || !idle_take_p(m))
         return false;
     m->spinning = true;
@@ -226,8 +231,10 @@ static void serve_as_poller(M *m)
 {
     GList woken = {0};
     Nanos until = nanos_max(1, idle_earliest_timer());
+    chaos_window();
     atomic_store(&sched.poller_until, until);
     netpoll_wait(until, &woken);
+    chaos_window();
     atomic_store(&sched.poller_until, 0);
     bool has_p = idle_take_p(m);
     ready_all(&woken);
@@ -245,6 +252,7 @@ static bool sleep_until_needed(M *m)
         sched.idle_ms = m;
     }
     lock_drop(&sched.lock);
+    chaos_window();
     return !is_needed && note_sleep(&m->note, FOREVER);
 }
 

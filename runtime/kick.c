@@ -3,6 +3,7 @@
  * and then reads `kicked`. Either the sender sees the call, or the M waits out the kick. */
 #include "runtime/kick.h"
 
+#include "runtime/chaos.h"
 #include "runtime/machine.h"
 
 static PER_RUN struct {
@@ -26,6 +27,7 @@ void kick_g(G *g, uint32_t attention)
         return;
     lock_take(&m->kick_lock);
     atomic_store(&m->kicked, true);
+    chaos_window();
     bool is_harmful = attention == ATTENTION_PREEMPT && atomic_load(&m->in_call);
     if (!is_harmful && atomic_load(&m->cpu.context) == &g->context &&
         atomic_load(&g->context.attention) & attention)

@@ -98,7 +98,8 @@ struct M {
     _Atomic bool in_call, kicked;
     _Atomic uint32_t eviction; /* See call.c. */
     uint64_t call;
-    uint64_t random;
+    uint64_t random, chaos_draws;
+    uint32_t number;
     Nanos spin_limit;
 
     OWN_LINE Note note;

@@ -3,6 +3,7 @@
  * `trying` holds off a close until the kernel has the file. */
 #include "runtime/netpoll.h"
 
+#include "runtime/chaos.h"
 #include "runtime/park.h"
 #include "runtime/ready.h"
 
@@ -106,6 +107,7 @@ int netpoll_begin_try(PollWait *wait, bool may_block)
 {
     atomic_store(&wait->trying, may_block ? TRY_MAY_BLOCK : TRY_BRIEF);
     PollDesc *desc = atomic_load(&wait->desc);
+    chaos_window();
     return netpoll_is_orphanage(desc) ? -1 : desc->fd;
 }
 
@@ -184,6 +186,7 @@ static void dispatch(Nanos timeout, GList *woken)
     PollerEvent events[POLLER_BATCH];
     int count = poller_wait(events, timeout);
     COUNT(polls);
+    chaos_window();
     for (int i = 0; i < count; i++) {
         PollDesc *desc = events[i].token;
         lock_take(&desc->lock);
@@ -204,6 +207,7 @@ void netpoll_check(GList *woken)
 void netpoll_wait(Nanos deadline, GList *woken)
 {
     dispatch(deadline == FOREVER ? FOREVER : nanos_max(1, deadline - clock_now()), woken);
+    chaos_window();
     atomic_store(&netpoll.is_break_pending, false);
 }
 

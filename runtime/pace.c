@@ -8,6 +8,8 @@
  * thief, so the cost is a delay of one tick. */
 #include "runtime/pace.h"
 
+#include "runtime/chaos.h"
+
 #define BRIEF_EVENT ((Nanos)400)
 #define DEBT_LIMIT (50 * MICROSECOND)
 #define DEBT_MAX (400 * MICROSECOND)
@@ -36,7 +38,7 @@ __attribute__((noinline)) void pace_measure(P *p)
     pace->mean = elapsed / PACE_WINDOW;
     pace->debt = nanos_max(0, pace->debt + elapsed - PACE_WINDOW * BRIEF_EVENT);
     pace->debt = nanos_min(pace->debt, DEBT_MAX);
-    set_flag(&p->keeps_queue, pace->debt < DEBT_LIMIT);
+    set_flag(&p->keeps_queue, pace->debt < DEBT_LIMIT && !chaos_chance(2));
     if (PEEK(p->timers.earliest) <= now)
         p->requests |= REQUEST_TIMERS;
 }

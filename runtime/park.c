@@ -9,6 +9,7 @@
  * nothing, which orders the waker's condition before the G's next look at it. */
 #include "runtime/park.h"
 
+#include "runtime/chaos.h"
 #include "runtime/idle.h"
 #include "runtime/ready.h"
 #include "runtime/runq.h"
@@ -31,6 +32,7 @@ static G *commit_park(M *m, G *g)
     (void)m;
     POKE(g->burst_us, 0);
     POKE(g->parks, PEEK(g->parks) + 1);
+    chaos_window();
     return begin_park(g, PARKED) ? NULL : g;
 }
 
@@ -51,6 +53,7 @@ static __attribute__((noinline)) bool park_until(G *g, P *p, Nanos deadline)
         !runq_is_empty(&p->queue) && PEEK(sched.poller_until) > deadline)
         idle_watch(deadline);
     sched_switch(commit_park);
+    chaos_window();
     return timer_stop(&g->timer);
 }
 
@@ -71,6 +74,7 @@ static bool unpark(G *g)
     uint32_t state = PARKED;
     while (!atomic_compare_exchange_weak(&g->park, &state, state >= PARKED ? AWAKE : NOTIFIED)) {
     }
+    chaos_window();
     if (UNLIKELY(state == ASLEEP))
         word_wake(&g->park);
     return state == PARKED;
@@ -95,6 +99,7 @@ void park_wake_due(Timers *timers, Nanos now)
     size_t count;
     do {
         count = timers_take_due(timers, now, due, COUNT_OF(due));
+        chaos_window();
         for (size_t i = 0; i < count; i++)
             g_wake_onto((G *)((char *)due[i] - offsetof(G, timer)), &woken);
     } while (count == COUNT_OF(due));

@@ -1,5 +1,6 @@
 #include "runtime/ready.h"
 
+#include "runtime/chaos.h"
 #include "runtime/idle.h"
 #include "runtime/pace.h"
 #include "runtime/runq.h"
@@ -47,7 +48,7 @@ void ready_next(G *g)
 {
     M *m = m_current();
     P *p = m->p;
-    if (UNLIKELY(!p)) {
+    if (UNLIKELY(!p) || chaos_chance(32)) {
         ready_one_global(g);
         return;
     }
@@ -66,7 +67,7 @@ void ready_last(G *g)
 {
     M *m = m_current();
     P *p = m->p;
-    if (UNLIKELY(!p)) {
+    if (UNLIKELY(!p) || chaos_chance(32)) {
         ready_one_global(g);
         return;
     }

@@ -1,17 +1,21 @@
 /* Switching, and the ways in which a G starts, gives way and ends. */
 #include "runtime/sched.h"
 
+#include "runtime/chaos.h"
 #include "runtime/cpu_time.h"
 #include "runtime/find.h"
 #include "runtime/gtable.h"
 #include "runtime/home.h"
 #include "runtime/idle.h"
 #include "runtime/pace.h"
+#include "runtime/park.h"
 #include "runtime/ready.h"
 #include "runtime/watch.h"
 
 static Context *execute(M *m, G *g)
 {
+    CHAOS_INVARIANT(!PEEK(g->m) && !g_is_parked(g) && !m->spinning);
+    CHAOS_INVARIANT(m->kind == M_HOME ? !m->p : m->p && PEEK(m->p->m) == m && !PEEK(m->p->call));
     POKE(g->m, m);
     POKE(m->cpu.context, &g->context);
     if (UNLIKELY(PEEK(g->metered)))

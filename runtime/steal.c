@@ -1,5 +1,6 @@
 #include "runtime/steal.h"
 
+#include "runtime/chaos.h"
 #include "runtime/runq.h"
 
 #define SPIN_MIN (2 * MICROSECOND)
@@ -37,6 +38,7 @@ static G *steal_next(P *victim)
 static G *steal_from(P *p, P *victim)
 {
     G *g = offers_queue(victim) ? runq_steal(&p->queue, &victim->queue) : NULL;
+    chaos_window();
     if (!g && offers_next(victim))
         g = steal_next(victim);
     if (PEEK(victim->invited))

@@ -1,5 +1,7 @@
 #include "runtime/sys.h"
 
+#include "runtime/chaos.h"
+
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,7 +15,14 @@ void die(const char *why)
     size_t length = 0;
     while (why[length])
         length++;
-    struct iovec line[] = {{"weft: ", 6}, {(void *)why, length}, {"\n", 1}};
+    char digits[20], *end = digits + sizeof digits, *seed = end;
+    for (uint64_t rest = chaos_seed_in_use(); IS_CHAOS_BUILD && (rest || seed == end); rest /= 10)
+        *--seed = (char)('0' + rest % 10);
+    struct iovec line[] = {{"weft: ", 6},
+                           {(void *)why, length},
+                           {"; WEFT_CHAOS_SEED=", IS_CHAOS_BUILD ? 18 : 0},
+                           {seed, end - seed},
+                           {"\n", 1}};
     SYS(writev, 2, line, COUNT_OF(line));
     const uint64_t default_action[4] = {0}, only_abort = 1 << (SIGABRT - 1);
     SYS(rt_sigaction, SIGABRT, default_action, NULL, sizeof only_abort);

@@ -1,6 +1,7 @@
 /* Sysmon's life: when it looks, and when it sleeps. watch.c has what it does at each look. */
 #include "runtime/sysmon.h"
 
+#include "runtime/chaos.h"
 #include "runtime/machine.h"
 #include "runtime/watch.h"
 
@@ -25,6 +26,7 @@ static bool is_quiet(void)
 static void lie_dormant(M *m)
 {
     atomic_store(&sysmon.is_dormant, true);
+    chaos_window();
     if (is_quiet())
         note_sleep(&m->note, FOREVER);
     atomic_store(&sysmon.is_dormant, false);

@@ -4,6 +4,7 @@
 #include "runtime/watch.h"
 
 #include "runtime/call.h"
+#include "runtime/chaos.h"
 #include "runtime/cpu_time.h"
 #include "runtime/idle.h"
 #include "runtime/kick.h"
@@ -59,14 +60,14 @@ static bool watch_call(P *p, Sighting *last, Look *look)
     if (!call)
         return false;
     bool is_wanted = has_ready_gs(p) || PEEK(sched.expired.count);
-    if (call != last->call) {
+    if (call != last->call && !chaos_chance(2)) {
         last->call = call;
         last->call_since = look->now;
         look->saw_fresh_call |= is_wanted && call_kind(call) == CALL_MAY_BLOCK;
         return false;
     }
     Nanos patience = call_kind(call) == CALL_BRIEF ? SLICE : is_wanted ? TICK_MIN : TICK / 2;
-    if (look->now - last->call_since < patience || !call_retake(p, call))
+    if ((look->now - last->call_since < patience && !chaos_chance(2)) || !call_retake(p, call))
         return false;
     look->retook |= is_wanted;
     return true;
@@ -79,9 +80,7 @@ static void make_requests(P *p, Sighting *last, const Look *look)
     if (slices != last->slices) {
         last->slices = slices;
         last->slice_since = look->now;
-    } else if (look->now - last->slice_since >= TURN && !look->has_idle_p) {
-        requests |= REQUEST_NEW_SLICE;
-    } else if (look->now - last->slice_since >= SLICE) {
+    } else if (look->now - last->slice_since >= (look->has_idle_p ? SLICE : TURN)) {
         requests |= REQUEST_NEW_SLICE;
     }
     if (PEEK(p->timers.earliest) <= look->now)
@@ -108,6 +107,8 @@ static void invite_thief(P *p, bool is_stalled)
 
 static bool should_preempt(P *p, G *g, const Sighting *last, const Look *look)
 {
+    if (chaos_chance(2))
+        return true;
     if (look->has_idle_p)
         return false;
     if (PEEK(p->timers.earliest) <= look->now && watch_is_expired(g))
@@ -181,7 +182,9 @@ static void watch_shared(const Look *look)
 /* One call often blocks after another, so look sooner after a retake and then back off. */
 static Nanos choose_tick(const Look *look)
 {
-    seen.tick = look->retook ? TICK_MIN : nanos_min(nanos_max(2 * seen.tick, TICK_MIN), TICK);
+    seen.tick = look->retook || chaos_chance(4)
+                    ? TICK_MIN
+                    : nanos_min(nanos_max(2 * seen.tick, TICK_MIN), TICK);
     seen.was_extra_look = look->saw_fresh_call && !seen.was_extra_look;
     return seen.was_extra_look ? TICK_MIN : seen.tick;
 }

@@ -15,6 +15,9 @@ static const Setting table[] = {
     {"WEFT_STATS", offsetof(Settings, stats), 0, 1, false, "0 or 1"},
     {"WEFT_OFF", offsetof(Settings, off), 0, 1, false, "0 or 1"},
     {"WEFT_STRICT", offsetof(Settings, strict), 0, 1, false, "0 or 1"},
+#ifdef WEFT_CHAOS
+    {"WEFT_CHAOS_SEED", offsetof(Settings, chaos_seed), 0, UINT32_MAX, false, "a 32-bit number"},
+#endif
 };
 
 static const char *skip_spaces(const char *at)

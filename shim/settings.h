@@ -6,6 +6,7 @@
 typedef struct Settings {
     unsigned procs; /* 0 for the default. */
     unsigned stats, off, strict;
+    unsigned chaos_seed;
 } Settings;
 
 /* Adds one line to `complaints` for each value that it ignores. */

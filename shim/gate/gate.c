@@ -2,6 +2,7 @@
 
 #include <linux/prctl.h>
 
+#include "runtime/chaos.h"
 #include "runtime/home.h"
 #include "runtime/sched.h"
 #include "shim/gate/annex.h"
@@ -40,6 +41,8 @@ static long dispatch(Frame *frame)
         return NEEDS_INTERLUDE;
     if (rule->fds && UNLIKELY(names_hidden_fd(rule, &call)))
         return -EBADF;
+    if (chaos_chance(128))
+        call.thread->g.context.attention |= ATTENTION_PREEMPT;
     return rule->handler(&call);
 }
 

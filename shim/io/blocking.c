@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "runtime/chaos.h"
 #include "shim/signal/lend.h"
 #include "shim/thread/wait.h"
 
@@ -77,6 +78,7 @@ static long run(Blocking *blocking)
     Nanos patience = files_patience(blocking->call->thread, file, blocking->direction);
     if (!patience)
         return blocking->skips_first ? blocking->attempt(blocking, false) : -EAGAIN;
+    chaos_window();
     PollWait wait = {.events = blocking->direction, .is_exclusive = blocking->is_exclusive};
     if (UNLIKELY(!files_join(file, &wait, blocking->is_held, generation, blocking->edges)))
         return blocking->attempt(blocking, true);

@@ -1,5 +1,6 @@
 #include "shim/signal/mask.h"
 
+#include "runtime/chaos.h"
 #include "shim/signal/process.h"
 #include "shim/signal/queue.h"
 #include "shim/signal/timers.h"
@@ -9,6 +10,7 @@
 void mask_set(Thread *thread, SignalSet mask)
 {
     thread->mask = mask &= ~UNBLOCKABLE_SIGNALS;
+    chaos_window();
     if (UNLIKELY(thread->offered & mask))
         process_decline(thread);
     if (UNLIKELY((thread->pending | thread->offered) & ~mask))

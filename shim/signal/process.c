@@ -6,6 +6,7 @@
  * may be stale, as after a read of a signalfd. The next Thread to try for that signal mends it. */
 #include "shim/signal/process.h"
 
+#include "runtime/chaos.h"
 #include "runtime/kick.h"
 #include "runtime/park.h"
 #include "shim/io/hidden.h"
@@ -57,6 +58,7 @@ static Thread *choose(SignalSet bit)
 
 static bool offer(Thread *thread, SignalSet bit)
 {
+    chaos_window();
     thread->offered |= bit;
     if (!accepts(thread, bit)) {
         thread->offered &= ~bit;

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "runtime/chaos.h"
 #include "runtime/kick.h"
 #include "runtime/park.h"
 #include "runtime/pool.h"
@@ -73,6 +74,7 @@ long queue_post(Thread *thread, const siginfo_t *info)
     long error = queue_add(thread, info);
     if (error)
         return error;
+    chaos_window();
     if (!((thread->mask | thread->awaited) & bit) || thread->is_listening)
         kick_g(&thread->g, ATTENTION_SIGNAL);
     if (thread != thread_current())

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "runtime/chaos.h"
 #include "runtime/sched.h"
 #include "shim/cpu_quota.h"
 #include "shim/gate/gate.h"
@@ -104,6 +105,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
                           .prepare_thread = gate_prepare_thread,
                           .reap = lifecycle_reap,
                           .leader_duty = service_run};
+    chaos_seed(settings.chaos_seed);
     long error = hidden_open_all(settings.stats);
     if (error)
         return error == -EMFILE ? "too few descriptors are free"

@@ -4,6 +4,7 @@
 
 #include <linux/futex.h>
 
+#include "runtime/chaos.h"
 #include "shim/sync/shared_maps.h"
 #include "shim/thread/bind.h"
 
@@ -36,6 +37,7 @@ static long wait(Thread *thread, FutexKey key, uint32_t expected, uint32_t bitse
         bucket_add(bucket, key, &thread->futex);
     }
     lock_drop(&bucket->lock);
+    chaos_window();
     if (!error)
         error = futex_await(thread, deadline);
     return error == -EINTR && deadline.at == FOREVER ? RESTART_IF_ALLOWED : error;

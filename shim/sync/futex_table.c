@@ -2,6 +2,7 @@
  * one futex costs nothing to another in the same bucket. */
 #include "shim/sync/futex_table.h"
 
+#include "runtime/chaos.h"
 #include "runtime/park.h"
 #include "runtime/ready.h"
 
@@ -95,6 +96,7 @@ void bucket_release(Bucket *bucket, FutexWait *wait, GList *woken)
     Thread *thread = wait->thread;
     unlink_wait(bucket, wait);
     atomic_store_explicit(&wait->key, 0, memory_order_release); /* Pairs with futex_await. */
+    chaos_window();
     g_wake_onto(&thread->g, woken);
 }
 

@@ -1,5 +1,6 @@
 #include "shim/thread/wait.h"
 
+#include "runtime/chaos.h"
 #include "runtime/park.h"
 #include "runtime/ready.h"
 #include "runtime/sched.h"
@@ -39,6 +40,7 @@ long thread_wait(Thread *thread, Deadline deadline)
 {
     if (signal_is_due(thread))
         return -EINTR;
+    chaos_window();
     if (deadline.clock == CLOCK_MONOTONIC || deadline.at == FOREVER)
         return g_park(deadline.at) ? -ETIMEDOUT : 0;
     /* The deadline's own clock has the last word, since it may have been set back. */
