@@ -29,6 +29,7 @@ enum {
     SIZE,
     ADDRESS,
     NO_STACK,
+    WAITER,
     LENGTH, /* Lengths, likewise */
     ONE,
     SET_SIZE,
@@ -86,7 +87,7 @@ static const Template templates[] = {
     CALL(futex, ZEROS, FUTEX_WAKE_OP_PRIVATE, 1, 1, SPACE, 0),
     CALL(futex, ZEROS, FUTEX_LOCK_PI_PRIVATE, 0, BRIEFLY),
     CALL(futex, ZEROS, FUTEX_UNLOCK_PI_PRIVATE),
-    CALL(futex_waitv, ZEROS, ONE, 0, BRIEFLY, CLOCK_MONOTONIC),
+    CALL(futex_waitv, WAITER, ONE, 0, BRIEFLY, CLOCK_MONOTONIC),
     CALL(get_robust_list, 0, SPACE, SIZE),
     CALL(rt_sigaction, SIGUSR2, ZEROS, SPACE, SET_SIZE),
     CALL(rt_sigprocmask, SIG_BLOCK, ZEROS, SPACE, SET_SIZE),
@@ -118,6 +119,7 @@ static struct {
     socklen_t size;
     struct sockaddr address;
     stack_t no_stack;
+    struct futex_waitv waiter;
 } memory;
 
 static long slots[SLOTS_END - READABLE];
@@ -145,7 +147,7 @@ static void fill_slots(void)
 {
     const void *pointers[] = {memory.zeros,    memory.space,      &memory.briefly,  memory.vector,
                               &memory.message, &memory.poll_list, &memory.read_set, &memory.size,
-                              &memory.address, &memory.no_stack};
+                              &memory.address, &memory.no_stack,  &memory.waiter};
     memset(&memory, 0, sizeof memory);
     open_descriptors();
     memory.briefly.tv_nsec = 1000;
@@ -154,6 +156,7 @@ static void fill_slots(void)
     memory.poll_list = (struct pollfd){.fd = SLOT(READABLE), .events = POLLIN};
     FD_SET(SLOT(READABLE), &memory.read_set);
     memory.size = 16;
+    memory.waiter = (struct futex_waitv){.uaddr = (uintptr_t)memory.zeros, .flags = FUTEX_32};
     memory.no_stack.ss_flags = SS_DISABLE;
     for (long i = 0; i < COUNT_OF(pointers); i++)
         SLOT(ZEROS + i) = (long)pointers[i];
@@ -183,7 +186,8 @@ static void try_call(const Template *call, int spoiled, const char *how, long va
 
 static void spoil_everything(long index UNUSED)
 {
-    char *pages = MUST(mmap(NULL, 2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    /* Of a file, since the kernel refuses some futex calls on anonymous read-only memory. */
+    char *pages = MUST(mmap(NULL, 2 * PAGE, PROT_READ, MAP_PRIVATE, file_open(2 * PAGE), 0));
     char *past_file = MUST(mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE, file_open(0), 0));
     MUST(mprotect(pages + PAGE, PAGE, PROT_NONE));
     for (const Template *call = templates; call < templates + COUNT_OF(templates); call++) {
