@@ -12,11 +12,10 @@ inline lock() { atomic { !kick_lock -> kick_lock = true } }
 
 inline kick_drain() {
 #ifdef BROKEN_drain_without_the_lock
-    kicked = false;
+    kicked = false; is_kick_pending = false
 #else
-    lock(); kicked = false; kick_lock = false;
+    lock(); kicked = false; is_kick_pending = false; kick_lock = false
 #endif
-    is_kick_pending = false
 }
 
 /* Only the first M is kicked. Its call may block for good unless a signal is to come. */
