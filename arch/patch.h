@@ -11,9 +11,10 @@ typedef struct Code {
 typedef bool FunctionFinder(const void *table, const uint8_t *address, Code *function);
 
 typedef struct Site {
-    uint8_t *start;        /* The instructions from here to `call` move to the stub. */
-    uint8_t *call;         /* The `syscall` instruction. */
-    uint64_t rip_relative; /* Bit n: a displacement at start + n. */
+    uint8_t *start;          /* The instructions from here to `call` move to the stub. */
+    uint8_t *call;           /* The `syscall` instruction. */
+    uint64_t rip_relative;   /* Bit n: a displacement at start + n. */
+    bool spans_instructions; /* The jump covers the start of a second one. */
 } Site;
 
 enum { ARCH_STUB_MAX = 64, ARCH_JUMP_SIZE = 5 };

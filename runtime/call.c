@@ -11,28 +11,16 @@
 
 enum { SETTLED, WARNED, EVICTED };
 
-static bool reserve_blocked_worker(void)
-{
-    if (--sched.free_workers > 0)
-        return true;
-    M *spare = m_new(M_WORKER);
-    if (spare && m_start_worker(spare))
-        return true;
-    sched.free_workers++;
-    return false;
-}
-
-bool call_enter(CallKind kind)
+void call_enter(CallKind kind, bool may_cut)
 {
     M *m = m_current();
     P *p = m->p;
     if (UNLIKELY(p && kind == CALL_BLOCKS)) {
-        if (!reserve_blocked_worker())
-            return false;
         m->p = NULL;
         idle_hand_off(p);
         p = NULL;
     }
+    POKE(m->may_cut_call, may_cut);
     POKE(m->in_call, true);
     /* Either branch is the fence between `in_call` and `kicked` that kick.c relies on. */
     if (LIKELY(p)) {
@@ -44,7 +32,6 @@ bool call_enter(CallKind kind)
     chaos_window();
     if (UNLIKELY(atomic_load(&m->kicked)))
         kick_drain(m);
-    return true;
 }
 
 static G *commit_unseated(M *m, G *g)
@@ -59,7 +46,6 @@ static G *commit_unseated(M *m, G *g)
 static COLD void find_p(M *m)
 {
     m->p = NULL;
-    sched.free_workers++;
     if (!idle_take_p(m))
         sched_switch(commit_unseated);
 }
@@ -79,7 +65,6 @@ void call_leave(void)
 static void unseat(P *p)
 {
     chaos_window();
-    sched.free_workers--;
     idle_hand_off(p);
 }
 
@@ -89,6 +74,19 @@ bool call_retake(P *p, uint64_t call)
         return false;
     unseat(p);
     return true;
+}
+
+/* In turn, since the call that would free the others may be any of them. */
+void call_recall_m(void)
+{
+    static PER_RUN M *last;
+    M *all = m_first(), *start = last && last->all_next ? last->all_next : all, *m = start;
+    do {
+        if (m->kind == M_WORKER && kick_call(m)) {
+            last = m;
+            return;
+        }
+    } while ((m = m->all_next ? m->all_next : all) != start);
 }
 
 void call_warn(M *m)

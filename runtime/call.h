@@ -10,13 +10,16 @@ typedef enum CallKind {
 } CallKind;
 
 /* On a G. Between the two, it may use nothing of the runtime, and no kick arrives unless it is for
- * ATTENTION_SIGNAL or an errand. call_enter returns false, for CALL_BLOCKS only, while blocking
- * would leave no M to run the other Gs. call_leave may switch. */
-bool call_enter(CallKind kind);
+ * ATTENTION_SIGNAL or an errand, or `may_cut` is set. call_leave may switch. */
+void call_enter(CallKind kind, bool may_cut);
 void call_leave(void);
 
 /* For sysmon: takes the P from the call that P.call named. */
 bool call_retake(P *p, uint64_t call);
+
+/* For sysmon, when Gs are waiting and no M can be made: cuts one blocked call short. Its G must let
+ * others run before it makes the call again. */
+void call_recall_m(void);
 
 static inline CallKind call_kind(uint64_t call)
 {

@@ -82,8 +82,18 @@ static COLD void shelve(P *p, bool spinning)
     lock_drop(&sched.lock);
     if (spinning)
         sched.spinning_count--;
-    if (m_current()->kind != M_HOME && atomic_load(&sched.poller_until))
+    if (m_current()->kind == M_HOME)
+        return;
+    if (atomic_load(&sched.poller_until))
         netpoll_break();
+    else
+        sched.lacks_m = true;
+}
+
+void idle_give_back(M *m)
+{
+    pace_pause(m->p, clock_now());
+    shelve(m->p, m->spinning);
 }
 
 static void start_m(P *p, M *m, bool spinning)

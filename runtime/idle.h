@@ -15,6 +15,9 @@ bool idle_take_p(M *m);
 /* Finds another M for a P whose own is blocked, or makes the P idle. */
 void idle_hand_off(P *p);
 
+/* For an M that was started with a P, but cannot run Gs. */
+void idle_give_back(M *m);
+
 /* Returns false if enough Ms are spinning already. */
 bool idle_start_spinning(M *m);
 

@@ -35,6 +35,19 @@ void kick_g(G *g, uint32_t attention)
     lock_drop(&m->kick_lock);
 }
 
+bool kick_call(M *m)
+{
+    if (!PEEK(m->may_cut_call))
+        return false;
+    lock_take(&m->kick_lock);
+    atomic_store(&m->kicked, true);
+    bool may_cut = atomic_load(&m->in_call) && atomic_load(&m->may_cut_call);
+    if (may_cut)
+        kick_service(m);
+    lock_drop(&m->kick_lock);
+    return may_cut;
+}
+
 void kick_hold_off(M *m)
 {
     lock_take(&m->kick_lock);

@@ -6,6 +6,9 @@
 /* Raises one attention bit, and interrupts `g` if it is running. It does not wake a parked G. */
 void kick_g(G *g, uint32_t attention);
 
+/* Interrupts the call that `m` is in, if it may be cut. Returns whether it did. */
+bool kick_call(M *m);
+
 /* Interrupts a kernel thread that makes none of the program's calls. Callable in a handler. */
 void kick_service(M *m);
 

@@ -6,6 +6,7 @@
 #include <linux/sched.h>
 #include <sys/mman.h>
 
+#include "runtime/idle.h"
 #include "runtime/sched.h"
 
 enum { STACK_SIZE = 8 * ARCH_PAGE, SIGNAL_STACK_SIZE = 24 * ARCH_PAGE };
@@ -19,8 +20,8 @@ static const unsigned long THREAD_FLAGS = CLONE_VM | CLONE_FS | CLONE_FILES | CL
 
 static PER_RUN struct {
     Lock lock;
-    M *all;   /* Every M ever made; those without a thread have a tid of 0. */
-    M *spent; /* Free for reuse once the kernel has cleared the tid. */
+    M *_Atomic all; /* Every M ever made; those without a thread have a tid of 0. */
+    M *spent;       /* Free for reuse once the kernel has cleared the tid. */
     uint32_t count, peak;
 } machines;
 
@@ -97,13 +98,13 @@ static void thread_main(void *arg)
     M *m = arg;
     arch_cpu_install(&m->cpu);
     bool is_prepared = sched.config.prepare_thread(m) == 0;
-    INVARIANT(is_prepared || m->kind != M_WORKER); /* The leader was prepared the same way. */
     atomic_store(&m->start_result, is_prepared ? STARTED : FAILED);
     word_wake(&m->start_result);
     if (is_prepared)
         m->body(m);
-    else
-        SYS(exit, 0);
+    if (m->p)
+        idle_give_back(m);
+    m_exit(m);
 }
 
 static bool clone_thread(M *m, void (*body)(M *))
@@ -127,18 +128,12 @@ bool m_start(M *m, void (*body)(M *))
         return false;
     while (atomic_load(&m->start_result) == STARTING)
         word_wait(&m->start_result, STARTING, FOREVER);
-    if (atomic_load(&m->start_result) == STARTED)
-        return true;
-    discard(m);
-    return false;
+    return atomic_load(&m->start_result) == STARTED;
 }
 
 bool m_start_worker(M *m)
 {
-    if (!clone_thread(m, sched_run))
-        return false;
-    sched.free_workers++;
-    return true;
+    return clone_thread(m, sched_run);
 }
 
 void m_exit(M *m)
@@ -153,6 +148,11 @@ void m_join(M *m, int tid)
     /* The kernel wakes one waiter, with a shared futex, and only the M's last user waits. */
     while (atomic_load(&m->tid) == tid)
         SYS(futex, &m->tid, FUTEX_WAIT, tid);
+}
+
+M *m_first(void)
+{
+    return machines.all;
 }
 
 M *m_lock_all(void)

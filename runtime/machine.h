@@ -20,7 +20,8 @@ noreturn void m_exit(M *m);
 /* Waits until the kernel has finished with the thread `tid` of `m`. */
 void m_join(M *m, int tid);
 
-/* Returns the first of all Ms, and keeps new ones from starting until m_unlock_all. */
+/* Both return the first of all Ms. The second keeps new ones from starting until m_unlock_all. */
+M *m_first(void);
 M *m_lock_all(void);
 void m_unlock_all(void);
 

@@ -96,6 +96,7 @@ struct M {
     MKind kind;
     bool spinning;
     _Atomic bool in_call, kicked;
+    _Atomic bool may_cut_call;
     _Atomic uint32_t eviction; /* See call.c. */
     uint64_t call;
     uint64_t random, chaos_draws;
@@ -146,8 +147,8 @@ typedef struct Sched {
     P *idle_ps;
     M *idle_ms;
 
-    OWN_LINE _Atomic int free_workers; /* Those not blocked in a call without a P. */
-    Counters counters;                 /* For what happens away from a P. */
+    OWN_LINE _Atomic bool lacks_m; /* A P had work, and no M could be made for it. */
+    Counters counters;             /* For what happens away from a P. */
 } Sched;
 
 extern Sched sched;

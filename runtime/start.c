@@ -48,7 +48,7 @@ bool sched_start(void)
     if (!sysmon_start())
         return false;
     M *worker = m_new(M_WORKER);
-    if (!worker || !m_start_worker(worker)) {
+    if (!worker || !m_start(worker, sched_run)) {
         sysmon_stop();
         return false;
     }

@@ -125,7 +125,7 @@ static void watch_run(P *p, M *m, G *g, Sighting *last, Look *look)
         kick_g(g, ATTENTION_SIGNAL);
     bool is_stuck = look->now - last->progress_at >= STUCK;
     if (is_stuck && attention & ATTENTION_PREEMPT && atomic_load(&m->cpu.in_program) &&
-        atomic_load(&p->counters.switches) == last->switches) {
+        atomic_load(&p->counters.switches) == last->switches && atomic_load(&p->m) == m) {
         call_evict(p, m);
     } else if (is_stuck || should_preempt(p, g, last, look)) {
         last->progress_at = nanos_max(last->progress_at, look->now - STUCK / 2);
@@ -170,7 +170,8 @@ static void watch_shared(const Look *look)
     if (look->has_idle_p) {
         if (PEEK(sched.global.count) || PEEK(sched.expired.count))
             idle_wake_p();
-        else if (look->has_long_run || PEEK(sched.idle_p_count) == sched.config.procs)
+        else if (look->has_long_run || PEEK(sched.idle_p_count) == sched.config.procs ||
+                 idle_earliest_timer() <= look->now)
             idle_watch(idle_earliest_timer());
     } else if (look->has_long_run && netpoll_is_armed() && !PEEK(sched.poller_until)) {
         GList woken = {0};
@@ -192,6 +193,11 @@ static Nanos choose_tick(const Look *look)
 Verdict watch_look(void)
 {
     Look look = {.now = clock_now(), .next = FOREVER, .has_idle_p = PEEK(sched.idle_p_count)};
+    /* An idle P helps nobody while no M can be had for it. The next look tries for one again. */
+    if (PEEK(sched.lacks_m) && atomic_exchange(&sched.lacks_m, false)) {
+        look.has_idle_p = false;
+        call_recall_m();
+    }
     look.elapsed = nanos_min(look.now - seen.at, STUCK);
     seen.at = look.now;
     FOR_EACH_P (p)

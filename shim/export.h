@@ -2,19 +2,24 @@
  * preempted, may use libc, and may not use the runtime. */
 #pragma once
 
-#include <dlfcn.h>
-
 #include "runtime/sys.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
-/* The function that `name` would be without weft. Found on first use, which may come before any
- * constructor has run. */
-#define NEXT(name)                                       \
-    ({                                                   \
-        static __typeof__(name) *_Atomic next;           \
-        __typeof__(name) *found = PEEK(next);            \
-        if (UNLIKELY(!found))                            \
-            POKE(next, found = dlsym(RTLD_NEXT, #name)); \
-        found;                                           \
+typedef struct Next {
+    void *_Atomic function;
+    const char *name;
+} Next;
+
+void *next_find(Next *next);
+
+/* Call before the first thread is made: dlsym takes a lock that a thread in a constructor holds. */
+void next_find_all(void);
+
+/* The function that `name` would be without weft. */
+#define NEXT(name)                                                              \
+    ({                                                                          \
+        static __attribute__((section("weft_next"))) Next next = {NULL, #name}; \
+        void *found = PEEK(next.function);                                      \
+        (__typeof__(name) *)(LIKELY(found) ? found : next_find(&next));         \
     })

@@ -105,6 +105,9 @@ static inline uintptr_t ucontext_sp(const ucontext_t *context)
     return context->uc_mcontext.gregs[REG_RSP];
 }
 
+/* Where a program's addresses end, unless it asks for five levels of page tables. */
+#define ARCH_USER_END (1UL << 47)
+
 /* The signature under which glibc registers rseq, and the vDSO's name for clock_gettime. */
 #define ARCH_RSEQ_SIGNATURE 0x53053053
 #define ARCH_VDSO_CLOCK "__vdso_clock_gettime"

@@ -1,11 +1,16 @@
 /* Plans and writes patches. A jump replaces five bytes shortly before a `syscall`; its stub runs
  * the instructions from there on and enters the gate. The `syscall` itself stays, as the place
  * where a signal sees the call and where the call restarts. */
+#include <emmintrin.h>
 #include <string.h>
 
 #include "arch/x86_64/decode.h"
 
-enum { RUN_MAX = 8, COLD_PARTS_MAX = 8 };
+enum { RUN_MAX = 8, COLD_PARTS_MAX = 8, INNER_SLOTS = 1 << 15 };
+
+/* A filter, by address modulo its size, for the bytes inside jumps that cover several instructions.
+ */
+static bool is_inner[INNER_SLOTS];
 
 /* The movable instructions just before the one in hand. */
 typedef struct Run {
@@ -180,13 +185,59 @@ static void plan_function(Plan *plan, Code function)
     size_t listed = list_sites(plan, &survey) ? plan->count : first;
     plan->count = first;
     for (size_t i = first; i < listed; i++) {
-        if (spans_instructions(&survey, &plan->sites[i])) {
+        plan->sites[i].spans_instructions = spans_instructions(&survey, &plan->sites[i]);
+        if (plan->sites[i].spans_instructions) {
             survey_cold_parts(&survey);
             survey.cold_count = 0;
         }
         if (is_safe(&survey, &plan->sites[i]))
             plan->sites[plan->count++] = plan->sites[i];
     }
+}
+
+/* Bit n: the four bytes from at + n + 2 on would be the offset of a long jump or branch. */
+static __attribute__((target("sse2"), noinline)) unsigned find_long_jumps(const uint8_t *at)
+{
+    __m128i first = _mm_loadu_si128((const void *)at),
+            second = _mm_loadu_si128((const void *)(at + 1));
+    __m128i is_branch =
+        _mm_cmpeq_epi8(first, _mm_set1_epi8(0x0f)) &
+        _mm_cmpeq_epi8(second & _mm_set1_epi8((char)0xf0), _mm_set1_epi8((char)0x80));
+    return _mm_movemask_epi8(is_branch | _mm_cmpeq_epi8(second, _mm_set1_epi8((char)0xe9)));
+}
+
+static void drop_if_entered(Plan *plan, const uint8_t *offset_at)
+{
+    int32_t offset;
+    memcpy(&offset, offset_at, sizeof offset);
+    uintptr_t target = (uintptr_t)offset_at + sizeof offset + offset;
+    if (!is_inner[target % INNER_SLOTS])
+        return;
+    size_t kept = 0;
+    for (const Site *site = plan->sites; site < plan->sites + plan->count; site++)
+        if (!site->spans_instructions || target - (uintptr_t)site->start - 1 >= ARCH_JUMP_SIZE - 1)
+            plan->sites[kept++] = *site;
+    plan->count = kept;
+}
+
+/* Nothing in a cold part says which function jumps into it. So drop each site whose jump any bytes
+ * in `text` would land inside, if they were a long jump. */
+static void drop_entered(Plan *plan, Code text)
+{
+    enum { BLOCK = 16, REACH = BLOCK + 1 + sizeof(int32_t) };
+    const uint8_t *at = text.start;
+    memset(is_inner, 0, INNER_SLOTS);
+    for (const Site *site = plan->sites; site < plan->sites + plan->count; site++)
+        for (int i = 1; i < ARCH_JUMP_SIZE && site->spans_instructions; i++)
+            is_inner[(uintptr_t)(site->start + i) % INNER_SLOTS] = true;
+    if (text.end - at >= ARCH_JUMP_SIZE && *at == 0xe9)
+        drop_if_entered(plan, at + 1);
+    for (; text.end - at >= REACH; at += BLOCK)
+        for (unsigned found = find_long_jumps(at); found; found &= found - 1)
+            drop_if_entered(plan, at + __builtin_ctz(found) + 2);
+    for (; text.end - at >= 2 + (long)sizeof(int32_t); at++)
+        if (at[1] == 0xe9 || (at[0] == 0x0f && (at[1] & 0xf0) == 0x80))
+            drop_if_entered(plan, at + 2);
 }
 
 size_t arch_patch_plan(Code text, FunctionFinder *find, const void *table, Site *sites,
@@ -204,9 +255,10 @@ size_t arch_patch_plan(Code text, FunctionFinder *find, const void *table, Site 
         if (function.end <= last && is_syscall(function.end))
             function.end += ARCH_SYSCALL_SIZE;
         plan_function(&plan, function);
-        if (function.end > at)
-            at = function.end - 1;
+        if (function.end >= at)
+            at = function.end;
     }
+    drop_entered(&plan, text);
     return plan.count;
 }
 

@@ -56,6 +56,7 @@ void gate_leave(Frame *frame, long restart)
     Thread *thread = thread_current();
     _Atomic uint32_t *attention = &thread->g.context.attention;
     for (;; restart = 0) {
+        call_check_in();
         if (PEEK(*attention) & ATTENTION_PREEMPT) {
             *attention &= ~ATTENTION_PREEMPT;
             /* A G that gives way keeps its interlude, and the next must be able to get one. */

@@ -7,6 +7,8 @@
 #include "shim/signal/lend.h"
 #include "shim/signal/set.h"
 
+#define RETRY_PAUSE (100 * MICROSECOND)
+
 /* A write that fails, or blocks and stops short, can raise a signal on the M that made it. */
 static bool may_have_raised(long number, const long args[6], long result, CallKind kind)
 {
@@ -57,17 +59,42 @@ static bool make_call(Thread *thread, long number, const long args[6], CallKind 
     return !was_cut;
 }
 
+/* Whether the call waits for others, and can be interrupted and made again with no trace. */
+static bool may_cut(long number)
+{
+    switch (number) {
+    case SYS_read:
+    case SYS_readv:
+    case SYS_open:
+    case SYS_openat:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_flock:
+    case SYS_fcntl:
+    case SYS_futex:
+    case SYS_wait4:
+    case SYS_waitid:
+    case SYS_semop:
+    case SYS_msgrcv:
+    case SYS_msgsnd:
+    case SYS_mq_timedsend:
+    case SYS_mq_timedreceive:
+        return true;
+    default:
+        return false;
+    }
+}
+
 static long call_until_done(Thread *thread, long number, const long args[6], CallKind kind,
                             SignalSet unblocked)
 {
     for (;;) {
-        long result = RESTART_ALWAYS;
-        if (UNLIKELY(!call_enter(kind)))
-            g_park(clock_now() + MILLISECOND); /* Until an M comes free. */
-        else if (LIKELY(make_call(thread, number, args, kind, unblocked, &result)))
+        long result;
+        call_enter(kind, may_cut(number));
+        if (LIKELY(make_call(thread, number, args, kind, unblocked, &result)) ||
+            signal_is_due(thread))
             return result;
-        if (signal_is_due(thread))
-            return result;
+        g_park(clock_now() + RETRY_PAUSE); /* Its M may have been recalled for other Gs. */
     }
 }
 
@@ -89,7 +116,7 @@ long real_call(Call *call)
 long real_try(Thread *thread, long number, const long args[6])
 {
     long result;
-    call_enter(CALL_BRIEF);
+    call_enter(CALL_BRIEF, false);
     SignalSet lent = begin_call(thread, number);
     do
         result = arch_syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);

@@ -219,7 +219,7 @@ static const Rule rules[] = {
     RULE(fsync, real_call, BLOCKS, FD(0)),
     RULE(fdatasync, real_call, BLOCKS, FD(0)),
     RULE(syncfs, real_call, BLOCKS, FD(0)),
-    RULE(flock, real_call, BLOCKS, FD(0)),
+    RULE(flock, real_call, MAY_BLOCK, FD(0)),
     RULE(sync, real_call, BLOCKS, 0),
     RULE(io_pgetevents, sys_io_pgetevents, MAY_BLOCK, 0),
 

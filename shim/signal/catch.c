@@ -26,12 +26,6 @@ static noreturn void enter(ucontext_t *context, const siginfo_t *info, Interlude
     interlude_from_handler(context, info, body);
 }
 
-static void after_kick(Frame *frame, long unused)
-{
-    call_check_in();
-    gate_leave(frame, unused);
-}
-
 static void after_fault(Frame *frame, long unused)
 {
     call_check_in();
@@ -63,7 +57,7 @@ static void on_interruption(const siginfo_t *info, ucontext_t *context)
             g->context.attention |= ATTENTION_SIGNAL;
     }
     if (arch_interrupted(context, false) && PEEK(arch_context()->attention) & ATTENTION_URGENT)
-        enter(context, info, after_kick);
+        enter(context, info, gate_leave);
 }
 
 /* A child that shares the process's handlers, but is no thread of it. */

@@ -9,6 +9,7 @@
 #include "runtime/chaos.h"
 #include "runtime/sched.h"
 #include "shim/cpu_quota.h"
+#include "shim/export.h"
 #include "shim/gate/gate.h"
 #include "shim/gate/interlude.h"
 #include "shim/io/hidden.h"
@@ -55,9 +56,7 @@ static void load(char **variables)
     environment = variables;
     Text text = TEXT_IN(complaints);
     settings = settings_parse(look_up_variable, &text);
-    if (settings.off)
-        is_settled = true;
-    else
+    if (!settings.off)
         obstacles_note_start();
 }
 
@@ -67,7 +66,7 @@ static __attribute__((constructor)) void on_load(int count, char **arguments, ch
 {
     (void)count, (void)arguments;
     load(variables);
-    if (!is_settled && !weft_is_active)
+    if (!is_settled && !settings.off)
         libc_hook_first_thread();
 }
 
@@ -156,11 +155,14 @@ void activate(void)
     if (atomic_exchange(&is_settled, true))
         return;
     int saved_errno = errno;
-    report_text(complaints);
-    complaints[0] = 0;
-    const char *obstacle = try_to_activate();
-    if (obstacle)
-        report_obstacle(obstacle, settings.strict);
+    next_find_all();
+    if (!settings.off) {
+        report_text(complaints);
+        complaints[0] = 0;
+        const char *obstacle = try_to_activate();
+        if (obstacle)
+            report_obstacle(obstacle, settings.strict);
+    }
     errno = saved_errno;
 }
 

@@ -149,7 +149,7 @@ const char *libc_patch(void)
     arch_decoder_close();
     is_patched = unseal(arch_stub_space()) && write_patches(sites, count);
     if (!is_patched)
-        protect(arch_stub_space(), PROT_READ | PROT_WRITE);
+        seal(arch_stub_space());
     return is_patched ? NULL : "a policy forbids writable code, as MemoryDenyWriteExecute does";
 }
 

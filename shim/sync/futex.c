@@ -15,6 +15,11 @@ static bool is_shared(long address, bool is_private)
     return !is_private && shared_maps_has(address);
 }
 
+static bool is_user_address(long address)
+{
+    return (uintptr_t)address - 1 < ARCH_USER_END;
+}
+
 static FutexKey key_for(long address, bool is_private)
 {
     return (FutexKey)address | (is_private ? 0 : KEY_NOT_PRIVATE);
@@ -194,6 +199,9 @@ static __attribute__((noinline)) long rare_operation(Call *call, int operation, 
     uint32_t expected = call->arg[5];
     int count = (int)call->arg[2], second_count = (int)call->arg[3];
     bool is_aligned = call->arg[4] % sizeof(uint32_t) == 0;
+    if (is_aligned && call->arg[4] && !is_user_address(call->arg[4]) &&
+        (operation == FUTEX_REQUEUE || operation == FUTEX_CMP_REQUEUE))
+        return -EFAULT;
     switch (operation) {
     case FUTEX_LOCK_PI:
     case FUTEX_LOCK_PI2:
@@ -231,7 +239,7 @@ long sys_futex(Call *call)
     if (is_shared(call->arg[0], is_private))
         return in_kernel(call, operation);
     long error = read_deadline(call, operation, &deadline);
-    if (UNLIKELY(error || call->arg[0] % sizeof(uint32_t) || !call->arg[0]))
+    if (UNLIKELY(error || call->arg[0] % sizeof(uint32_t) || !is_user_address(call->arg[0])))
         return error ? error : real_call(call); /* The kernel knows which error is due. */
     uint32_t bitset = operation >= FUTEX_WAIT_BITSET ? call->arg[5] : FUTEX_BITSET_MATCH_ANY;
     if (operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET)

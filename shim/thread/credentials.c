@@ -3,8 +3,12 @@
 #include "shim/thread/credentials.h"
 
 #include "runtime/kick.h"
+#include "shim/signal/action.h"
+#include "shim/signal/deliver.h"
 #include "shim/start/libc.h"
 #include "shim/thread/bind.h"
+
+static PER_RUN _Atomic bool do_threads_disagree;
 
 static long apply(void *arg)
 {
@@ -12,16 +16,26 @@ static long apply(void *arg)
     return arch_syscall(call->number, call->arg[0], call->arg[1], call->arg[2], 0, 0, 0);
 }
 
-/* glibc, too, ends a process whose threads disagree. */
 static void follow(void *call)
 {
     if (apply(call))
-        die("a kernel thread could not follow a change of credentials");
+        do_threads_disagree = true;
+}
+
+/* As glibc does. If a handler returns, the call is made again, and then the signal is fatal. */
+static long abort_process(Thread *thread)
+{
+    static PER_RUN _Atomic bool has_tried;
+    if (atomic_exchange(&has_tried, true))
+        action_reset(SIGABRT);
+    deliver_force(thread, &(siginfo_t){.si_signo = SIGABRT, .si_code = SI_TKILL});
+    return RESTART_ALWAYS;
 }
 
 long sys_set_credentials(Call *call)
 {
     if (!libc_is_wrapper(frame_pc(call->frame)))
         return sys_binding(call);
-    return kick_everyone(apply, follow, call);
+    long result = kick_everyone(apply, follow, call);
+    return do_threads_disagree ? abort_process(call->thread) : result;
 }

@@ -57,7 +57,7 @@ long sys_exec(Call *call)
     if (has_home)
         home_visit();
     do {
-        call_enter(CALL_MAY_BLOCK);
+        call_enter(CALL_MAY_BLOCK, false);
         error = attempt(call);
         call_leave();
         if (error != RESTART_ALWAYS && error != RESTART_IF_ALLOWED)

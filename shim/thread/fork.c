@@ -86,7 +86,7 @@ static long clone_apart(const Call *call, const Birth *birth)
 
 static long clone_here(const Call *call, Birth *birth)
 {
-    call_enter(CALL_MAY_BLOCK);
+    call_enter(CALL_MAY_BLOCK, false);
     real_mask(SIG_SETMASK, ALL_SIGNALS & ~SIGNAL_BIT(SIGSYS));
     files_note_sharing();
     long pid = !(birth->flags & CLONE_VM)   ? clone_apart(call, birth)
