@@ -30,6 +30,11 @@ size_t arch_patch_plan(Code text, FunctionFinder *find, const void *table, Site 
 /* Writes a stub for `site` that ends at `entry`. Returns its size, or 0 if out of reach. */
 size_t arch_patch_write_stub(const Site *site, uint8_t *stub, const void *entry);
 
+/* For a jump at the very start of `function`: finds the instructions that it covers, up to
+ * Site.call, and writes a copy of them that goes on into the rest. Both fail with 0. */
+bool arch_patch_plan_detour(Code function, Site *site);
+size_t arch_patch_write_trampoline(const Site *site, uint8_t *stub);
+
 /* Writes ARCH_JUMP_SIZE bytes at `from`, unless `to` is out of reach. */
 bool arch_patch_write_jump(uint8_t *from, const void *to);
 

@@ -86,7 +86,12 @@ static G *take_local(P *p)
     }
     if (UNLIKELY(PEEK(p->slices) % GLOBAL_QUEUE_PERIOD == 0))
         g = take_global(p, 1);
-    return with_new_slice(p, g ? g : runq_pop(&p->queue));
+    if (!g)
+        g = runq_pop(&p->queue);
+    G *following = runq_peek(&p->queue);
+    if (following)
+        arch_context_prefetch(&following->context);
+    return with_new_slice(p, g);
 }
 
 /* Looks everywhere but at other Ps' queues. */

@@ -24,6 +24,7 @@ typedef struct Timer {
 
 typedef struct Timers {
     Lock lock;
+    _Atomic uint32_t count;
     Timer *root;
     _Atomic Nanos earliest;
 } Timers;
@@ -41,6 +42,7 @@ struct G {
     uint32_t id;
     _Atomic uint32_t parks;
     Lock meter_lock;
+    uint8_t last_p; /* Where it last ran. */
     _Atomic Nanos cpu_time;
     Nanos meter_start;
     M *_Atomic home;
@@ -58,7 +60,9 @@ typedef struct Pace {
     _Atomic uint32_t events;
     Nanos window_start, debt, mean;
     Nanos next_since;
-    unsigned prompt_handoffs;
+    unsigned prompt_handoffs, conflicts, tangles;
+    Nanos solo_span;
+    _Atomic Nanos solo_until;
 } Pace;
 
 typedef struct Counters {
@@ -70,7 +74,7 @@ enum { REQUEST_TIMERS = 1, REQUEST_POLL = 2, REQUEST_EXPIRED = 4, REQUEST_NEW_SL
 
 struct P {
     /* Thieves poll this line, and the owner seldom writes it. */
-    OWN_LINE _Atomic bool keeps_queue, keeps_next, invited;
+    OWN_LINE _Atomic bool keeps_queue, keeps_next, invited, is_tangled;
     uint32_t id;
     M *_Atomic m;
     P *idle_link;

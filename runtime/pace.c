@@ -5,17 +5,27 @@
  *   keeps_next   A G that wakes another has lately parked at once, so `next` is about to run.
  *
  * Both are predictions. When one is wrong, sysmon sees Gs waiting beside an idle P and invites a
- * thief, so the cost is a delay of one tick. */
+ * thief, so the cost is a delay of one tick.
+ *
+ * Two Ps are tangled when their Gs do little but wake each other and fight over locks. Then one
+ * takes the other's Gs and goes solo: sysmon invites nobody for a span, which doubles while the
+ * tangle keeps coming back. */
 #include "runtime/pace.h"
 
 #include "runtime/chaos.h"
+#include "runtime/ready.h"
+#include "runtime/runq.h"
 
 #define BRIEF_EVENT ((Nanos)400)
 #define DEBT_LIMIT (50 * MICROSECOND)
 #define DEBT_MAX (400 * MICROSECOND)
 #define PROMPT_HANDOFF (3 * MICROSECOND)
+#define TANGLED_EVENT ((Nanos)1000)
+#define SOLO_MIN (2 * MILLISECOND)
+#define SOLO_MAX (32 * MILLISECOND)
+#define WORTH_A_WAKE_UP (50 * MICROSECOND)
 
-enum { PROMPT_HANDOFFS_NEEDED = 8 };
+enum { PROMPT_HANDOFFS_NEEDED = 8, CONFLICTS_NEEDED = 4, TANGLES_NEEDED = 3, TANGLES_MAX = 6 };
 
 /* Thieves read these flags often, so leave their line clean unless the value changes. */
 static void set_flag(_Atomic bool *flag, bool value)
@@ -27,6 +37,41 @@ static void set_flag(_Atomic bool *flag, bool value)
 void pace_init(P *p)
 {
     p->pace.debt = 2 * DEBT_LIMIT;
+    p->pace.mean = WORTH_A_WAKE_UP;
+}
+
+static void absorb(P *p, P *other)
+{
+    for (G *g; runq_length(&p->queue) < RUNQ_SLOTS - 1 &&
+               ((g = runq_pop(&other->queue)) || (g = runq_take_next(&other->queue)));)
+        ready_quietly(p, g);
+}
+
+static COLD void untangle(P *p, Nanos now)
+{
+    Pace *pace = &p->pace;
+    Nanos since_solo = now - PEEK(pace->solo_until);
+    if (since_solo >= 0) {
+        pace->solo_span =
+            since_solo < SOLO_MAX ? nanos_min(2 * pace->solo_span, SOLO_MAX) : SOLO_MIN;
+        POKE(pace->solo_until, now + pace->solo_span);
+    }
+    for (P *other = p + 1; other < sched.ps + sched.config.procs; other++)
+        if (PEEK(other->is_tangled))
+            absorb(p, other);
+}
+
+static void measure_tangle(P *p, Nanos now)
+{
+    Pace *pace = &p->pace;
+    if (pace->conflicts >= CONFLICTS_NEEDED && pace->mean < TANGLED_EVENT)
+        pace->tangles += pace->tangles < TANGLES_MAX;
+    else
+        pace->tangles -= pace->tangles > 0;
+    pace->conflicts = 0;
+    set_flag(&p->is_tangled, pace->tangles >= TANGLES_NEEDED);
+    if (pace->tangles >= TANGLES_NEEDED)
+        untangle(p, now);
 }
 
 /* A leaky bucket: one long run makes the P share its work until many brief ones have followed. */
@@ -38,9 +83,25 @@ __attribute__((noinline)) void pace_measure(P *p)
     pace->mean = elapsed / PACE_WINDOW;
     pace->debt = nanos_max(0, pace->debt + elapsed - PACE_WINDOW * BRIEF_EVENT);
     pace->debt = nanos_min(pace->debt, DEBT_MAX);
-    set_flag(&p->keeps_queue, pace->debt < DEBT_LIMIT && !chaos_chance(2));
+    measure_tangle(p, now);
+    set_flag(&p->keeps_queue,
+             (pace->debt < DEBT_LIMIT || pace_is_solo(p, now)) && !chaos_chance(2));
     if (PEEK(p->timers.earliest) <= now)
         p->requests |= REQUEST_TIMERS;
+}
+
+void pace_note_race(void)
+{
+    P *p = m_current()->p;
+    if (p) {
+        pace_conflict(p);
+        pace_event(p);
+    }
+}
+
+bool pace_is_backlog(const P *p, uint32_t count)
+{
+    return count > 1 && count * p->pace.mean >= WORTH_A_WAKE_UP;
 }
 
 void pace_pause(P *p, Nanos now)

@@ -17,6 +17,24 @@ static inline void pace_event(P *p)
         pace_measure(p);
 }
 
+/* Counts a sign that this P's Gs and another's depend on each other. */
+static inline void pace_conflict(P *p)
+{
+    p->pace.conflicts++;
+}
+
+/* The same, for a G that found its futex changed before it could wait. On any M. */
+void pace_note_race(void);
+
+/* Whether `p` wants no help for now, however long its Gs run. Callable anywhere. */
+static inline bool pace_is_solo(P *p, Nanos now)
+{
+    return now < PEEK(p->pace.solo_until);
+}
+
+/* Whether this many Gs would keep the P busy for longer than it takes to wake another. */
+bool pace_is_backlog(const P *p, uint32_t count);
+
 /* Time between these two is not the Gs' doing. */
 void pace_pause(P *p, Nanos now);
 void pace_resume(P *p, Nanos now);

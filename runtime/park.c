@@ -16,7 +16,11 @@
 #include "runtime/sched.h"
 #include "runtime/timer.h"
 
+#define SLACK_MIN (50 * MICROSECOND)
+#define SLACK_MAX MILLISECOND
+
 enum { AWAKE, NOTIFIED, PARKED, ASLEEP };
+enum { MANY_TIMERS = 64 };
 
 static bool begin_park(G *g, uint32_t as)
 {
@@ -45,8 +49,20 @@ static COLD bool sleep_on_home(G *g, Nanos deadline)
     return timed_out;
 }
 
+/* Waking an M costs as much as running a dozen Gs. So among many timers, a long one is put off by
+ * up to a 32nd of its length, to a moment that it shares with others. */
+static Nanos coalesce(Nanos deadline)
+{
+    Nanos slack = nanos_min((deadline - clock_now()) / 32, SLACK_MAX);
+    if (slack < SLACK_MIN || deadline > FOREVER - SLACK_MAX)
+        return deadline;
+    return deadline | (((Nanos)1 << (63 - __builtin_clzll(slack))) - 1);
+}
+
 static __attribute__((noinline)) bool park_until(G *g, P *p, Nanos deadline)
 {
+    if (PEEK(p->timers.count) >= MANY_TIMERS)
+        deadline = coalesce(deadline);
     timer_start(&p->timers, &g->timer, deadline);
     /* If this P goes idle it will watch the timer itself; otherwise let an idle one. */
     if (PEEK(p->timers.earliest) == deadline && !PEEK(p->keeps_queue) &&

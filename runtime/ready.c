@@ -35,7 +35,7 @@ static void share(M *m, P *p)
 {
     uint32_t queued = runq_length(&p->queue);
     bool has_next = PEEK(p->queue.next);
-    if (m_running(m) ? queued || !PEEK(p->keeps_next) : queued + has_next > 1)
+    if (m_running(m) ? queued || !PEEK(p->keeps_next) : pace_is_backlog(p, queued + has_next))
         idle_wake_p();
 }
 
@@ -52,6 +52,9 @@ void ready_next(G *g)
         ready_one_global(g);
         return;
     }
+    if (g->last_p != (uint8_t)p->id)
+        pace_conflict(p);
+    arch_context_prefetch(&g->context);
     G *displaced = runq_swap_next(&p->queue, g);
     if (displaced)
         ready_quietly(p, displaced);

@@ -41,7 +41,7 @@ void runq_push(RunQueue *queue, G *g, GList *overflow)
 G *runq_pop(RunQueue *queue)
 {
     uint32_t head = atomic_load(&queue->head);
-    while (head != PEEK(queue->tail)) {
+    while (head != atomic_load(&queue->tail)) {
         G *g = slot_at(queue, head);
         if (atomic_compare_exchange_weak(&queue->head, &head, head + 1))
             return g;

@@ -1,4 +1,4 @@
-/* A P's lock-free run queue. Only the owner pushes and pops; anyone steals. */
+/* A P's lock-free run queue. Only the owner pushes; anyone pops or steals. */
 #pragma once
 
 #include "runtime/model.h"
@@ -10,7 +10,11 @@ G *runq_pop(RunQueue *queue);
 /* Returns the G that `g` displaces as the next to run. */
 static inline G *runq_swap_next(RunQueue *queue, G *g)
 {
-    return atomic_exchange(&queue->next, g);
+    if (PEEK(queue->next))
+        return atomic_exchange(&queue->next, g);
+    /* Only the owner fills it. Pairs with runq_take_next. */
+    atomic_store_explicit(&queue->next, g, memory_order_release);
+    return NULL;
 }
 
 /* Anyone may call this. */
@@ -21,6 +25,13 @@ static inline G *runq_take_next(RunQueue *queue)
 
 /* Moves half of `victim` to the caller's empty `queue`, less the one G that it returns. */
 G *runq_steal(RunQueue *queue, RunQueue *victim);
+
+/* The G that runq_pop would return, for the owner to prefetch. It may be stale, or NULL. */
+static inline G *runq_peek(RunQueue *queue)
+{
+    uint32_t head = PEEK(queue->head);
+    return head == PEEK(queue->tail) ? NULL : PEEK(queue->slots[head % RUNQ_SLOTS]);
+}
 
 /* Not counting `next`. Only the owner gets an exact answer. */
 static inline uint32_t runq_length(RunQueue *queue)

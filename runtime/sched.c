@@ -21,6 +21,7 @@ static Context *execute(M *m, G *g)
     if (UNLIKELY(PEEK(g->metered)))
         cpu_time_switch_in(g);
     if (LIKELY(m->p)) {
+        g->last_p = (uint8_t)m->p->id;
         COUNT_ON(m->p, switches);
         pace_event(m->p);
     }
@@ -115,8 +116,11 @@ static G *commit_preempt(M *m, G *g)
 {
     P *p = m->p;
     COUNT_ON(p, preemptions);
-    p->requests |= REQUEST_NEW_SLICE | REQUEST_TIMERS;
-    if (!watch_is_expired(g))
+    /* What waits in `next` has had none of this slice, so it keeps its place. */
+    p->requests &= ~REQUEST_NEW_SLICE;
+    p->requests |= REQUEST_TIMERS;
+    POKE(p->slices, PEEK(p->slices) + 1);
+    if (!watch_is_expired(g) || pace_is_solo(p, clock_now()))
         return commit_requeue(m, g);
     lock_take(&sched.lock);
     glist_push(&sched.expired, g);

@@ -51,6 +51,7 @@ static void remove_timer(Timers *timers, Timer *timer)
             timer->sibling->before = before;
         meld(timers->root, children);
     }
+    POKE(timers->count, PEEK(timers->count) - 1);
     atomic_store_explicit(&timer->heap, NULL, memory_order_release); /* Pairs with timer_stop. */
 }
 
@@ -65,6 +66,7 @@ void timer_start(Timers *timers, Timer *timer, Nanos when)
     timer->when = when;
     timer->child = NULL;
     POKE(timer->heap, timers);
+    POKE(timers->count, PEEK(timers->count) + 1);
     set_root(timers, meld(timers->root, timer));
     lock_drop(&timers->lock);
 }

@@ -9,6 +9,7 @@
 #include "runtime/idle.h"
 #include "runtime/kick.h"
 #include "runtime/netpoll.h"
+#include "runtime/pace.h"
 #include "runtime/ready.h"
 #include "runtime/runq.h"
 
@@ -48,6 +49,11 @@ bool watch_is_expired(G *g)
     return PEEK(g->burst_us) * MICROSECOND >= SLICE;
 }
 
+static bool can_get_help(P *p, const Look *look)
+{
+    return look->has_idle_p && !pace_is_solo(p, look->now);
+}
+
 static bool has_ready_gs(P *p)
 {
     return !runq_is_empty(&p->queue) || PEEK(sched.global.count);
@@ -80,7 +86,7 @@ static void make_requests(P *p, Sighting *last, const Look *look)
     if (slices != last->slices) {
         last->slices = slices;
         last->slice_since = look->now;
-    } else if (look->now - last->slice_since >= (look->has_idle_p ? SLICE : TURN)) {
+    } else if (look->now - last->slice_since >= (can_get_help(p, look) ? SLICE : TURN)) {
         requests |= REQUEST_NEW_SLICE;
     }
     if (PEEK(p->timers.earliest) <= look->now)
@@ -109,7 +115,7 @@ static bool should_preempt(P *p, G *g, const Sighting *last, const Look *look)
 {
     if (chaos_chance(2))
         return true;
-    if (look->has_idle_p)
+    if (can_get_help(p, look))
         return false;
     if (PEEK(p->timers.earliest) <= look->now && watch_is_expired(g))
         return true;
@@ -158,7 +164,7 @@ static void watch_p(P *p, Look *look)
         return;
     look->has_long_run |= is_same_run;
     make_requests(p, last, look);
-    if (look->has_idle_p)
+    if (can_get_help(p, look))
         invite_thief(p, is_same_run);
     if (g)
         watch_run(p, m, g, last, look);

@@ -55,7 +55,7 @@ static InstructionKind classify_operands(const ZydisDecodedInstruction *decoded,
     return raw->modrm.mod == DIRECT || on_stack || decoded->mnemonic == ZYDIS_MNEMONIC_LEA ||
                    decoded->mnemonic == ZYDIS_MNEMONIC_NOP
                ? INSTRUCTION_MOVABLE
-               : INSTRUCTION_OTHER;
+               : INSTRUCTION_PROLOGUE;
 }
 
 static InstructionKind classify(const ZydisDecodedInstruction *decoded, Instruction *instruction)
@@ -68,6 +68,14 @@ static InstructionKind classify(const ZydisDecodedInstruction *decoded, Instruct
         return INSTRUCTION_SUSPECT;
     case ZYDIS_MNEMONIC_CALL:
         return INSTRUCTION_OTHER;
+    case ZYDIS_MNEMONIC_ENDBR64:
+        return INSTRUCTION_PROLOGUE;
+    case ZYDIS_MNEMONIC_PUSH:
+    case ZYDIS_MNEMONIC_CMP:
+    case ZYDIS_MNEMONIC_TEST:
+    case ZYDIS_MNEMONIC_SHR:
+        return classify_operands(decoded, instruction) == INSTRUCTION_OTHER ? INSTRUCTION_OTHER
+                                                                            : INSTRUCTION_PROLOGUE;
     case ZYDIS_MNEMONIC_JMP:
         return relative ? INSTRUCTION_JUMP : INSTRUCTION_INDIRECT_JUMP;
     case ZYDIS_MNEMONIC_MOV:

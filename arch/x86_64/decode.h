@@ -5,7 +5,8 @@
 
 typedef enum InstructionKind {
     INSTRUCTION_OTHER,
-    INSTRUCTION_MOVABLE, /* Does the same at any address, and cannot fault. */
+    INSTRUCTION_MOVABLE,  /* Does the same at any address, and cannot fault. */
+    INSTRUCTION_PROLOGUE, /* Does the same at any address, but may fault or move the stack. */
     INSTRUCTION_SYSCALL,
     INSTRUCTION_JUMP,
     INSTRUCTION_BRANCH,

@@ -59,6 +59,17 @@ static inline void arch_relax(void)
     __asm__ volatile("pause");
 }
 
+/* What resuming will touch first: the saved state, the frames above it, and glibc's thread. */
+static inline void arch_context_prefetch(const Context *context)
+{
+    enum { STACK_LINES = 14, THREAD_STATE = 0x300 };
+#pragma GCC unroll 16
+    for (int i = 0; i < STACK_LINES; i++)
+        __builtin_prefetch((char *)context->sp + i * ARCH_CACHE_LINE);
+    __builtin_prefetch((char *)context->tls);
+    __builtin_prefetch((char *)context->tls + THREAD_STATE);
+}
+
 static inline long frame_number(const Frame *frame)
 {
     return (int)frame->regs[REG_RAX];

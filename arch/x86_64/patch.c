@@ -308,6 +308,24 @@ size_t arch_patch_write_stub(const Site *site, uint8_t *stub, const void *entry)
     return reached ? end - stub : 0;
 }
 
+bool arch_patch_plan_detour(Code function, Site *site)
+{
+    Instruction next;
+    *site = (Site){.start = function.start, .call = function.start};
+    for (; site->call - site->start < ARCH_JUMP_SIZE; site->call += next.length)
+        if (!decode_instruction(site->call, function.end, &next) || next.displacement_at ||
+            (next.kind != INSTRUCTION_MOVABLE && next.kind != INSTRUCTION_PROLOGUE))
+            return false;
+    return true;
+}
+
+size_t arch_patch_write_trampoline(const Site *site, uint8_t *stub)
+{
+    size_t moved = site->call - site->start;
+    memcpy(stub, site->start, moved);
+    return arch_patch_write_jump(stub + moved, site->call) ? moved + ARCH_JUMP_SIZE : 0;
+}
+
 bool arch_has_breakpoint(Code code)
 {
     return memchr(code.start, 0xcc, code.end - code.start);

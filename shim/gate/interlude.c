@@ -4,7 +4,7 @@
 
 #include "shim/gate/annex.h"
 
-enum { STACK_SIZE = 6 * ARCH_PAGE, FREE_MAX = 64, RESERVE = 8 };
+enum { STACK_SIZE = 6 * ARCH_PAGE, FREE_MAX = 64, RESERVE = 16, LAST_RESORT = 4 };
 
 /* The stack lies below it. */
 typedef struct Interlude {
@@ -72,7 +72,7 @@ bool interlude_stock(void)
 {
     for (Interlude *interlude; PEEK(pool.count) < RESERVE; give(interlude))
         if (!(interlude = map_interlude()))
-            return false;
+            return PEEK(pool.count) > LAST_RESORT;
     return true;
 }
 

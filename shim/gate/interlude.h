@@ -6,7 +6,7 @@
 
 typedef void InterludeBody(Frame *frame, long arg);
 
-/* Tops up a small reserve of stacks. Returns false if memory is short. */
+/* Tops up a small reserve of stacks. Returns false if it is nearly gone. */
 bool interlude_stock(void);
 
 /* Start one from a patched call, or from a handler that interrupted the program. */

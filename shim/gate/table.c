@@ -16,6 +16,7 @@
 #include "shim/signal/mask.h"
 #include "shim/signal/send.h"
 #include "shim/signal/timers.h"
+#include "shim/sync/condition.h"
 #include "shim/sync/futex.h"
 #include "shim/sync/futex_waitv.h"
 #include "shim/sync/lease.h"
@@ -326,12 +327,20 @@ static const Rule rules[] = {
     RULE(symlinkat, real_call, MAY_BLOCK, FD(1)),
 };
 
+static const Rule own_rules[] = {
+    [CALL_LEASE_ID - CALL_OWN_FIRST] = {.handler = sys_lease_id},
+    [CALL_RETURN_ID - CALL_OWN_FIRST] = {.handler = sys_return_id},
+    [CALL_CONDITION_WAIT - CALL_OWN_FIRST] = {.handler = sys_condition_wait},
+    [CALL_CONDITION_WAKE - CALL_OWN_FIRST] = {.handler = sys_condition_wake},
+    [CALL_CONDITION_LEAVE - CALL_OWN_FIRST] = {.handler = sys_condition_leave},
+    [CALL_NOTE_CANCEL - CALL_OWN_FIRST] = {.handler = sys_note_cancel},
+};
+
 const Rule *table_rule(long number)
 {
-    static const Rule lease = {sys_lease_id, CALL_BRIEF, 0, false};
-    static const Rule give_back = {sys_return_id, CALL_BRIEF, 0, false};
     static const Rule other = {real_call, CALL_MAY_BLOCK, 0, false};
-    if (LIKELY((size_t)number < COUNT_OF(rules) && rules[number].handler))
-        return &rules[number];
-    return number == CALL_LEASE_ID ? &lease : number == CALL_RETURN_ID ? &give_back : &other;
+    if ((size_t)number < COUNT_OF(rules))
+        return rules[number].handler ? &rules[number] : &other;
+    size_t own = number - CALL_OWN_FIRST;
+    return own < COUNT_OF(own_rules) ? &own_rules[own] : &other;
 }

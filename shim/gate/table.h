@@ -3,6 +3,18 @@
 
 #include "shim/gate/call.h"
 
+/* Code that runs as the program does cannot use the runtime, so it asks through the gate, with
+ * numbers that no kernel has. */
+enum {
+    CALL_OWN_FIRST = 0x5746,
+    CALL_LEASE_ID = CALL_OWN_FIRST,
+    CALL_RETURN_ID,
+    CALL_CONDITION_WAIT,
+    CALL_CONDITION_WAKE,
+    CALL_CONDITION_LEAVE,
+    CALL_NOTE_CANCEL,
+};
+
 typedef struct Rule {
     Handler *handler;
     uint8_t kind;  /* A CallKind, for when the call is made for real. */

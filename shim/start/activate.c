@@ -21,6 +21,7 @@
 #include "shim/start/obstacles.h"
 #include "shim/start/report.h"
 #include "shim/start/symbols.h"
+#include "shim/sync/condition.h"
 #include "shim/sync/shared_maps.h"
 #include "shim/thread/lifecycle.h"
 
@@ -129,13 +130,16 @@ static const char *try_to_activate(void)
     if (obstacle || (obstacle = arch_init()))
         return obstacle;
     use_vdso_clock();
+    Detour detours[CONDITION_DETOUR_COUNT];
+    size_t detour_count = condition_list_detours(detours);
     gate_become_outsider();
 
     uint64_t all = ALL_SIGNALS, mask = 0;
     stack_t altstack;
     SYS(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
     SYS(sigaltstack, NULL, &altstack);
-    if ((obstacle = libc_patch()) || (obstacle = start_scheduler(&status, mask))) {
+    if ((obstacle = libc_patch(detours, detour_count)) ||
+        (obstacle = start_scheduler(&status, mask))) {
         SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
         SYS(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF);
         SYS(sigaltstack, &altstack, NULL);

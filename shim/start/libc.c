@@ -117,24 +117,59 @@ static int find_libc(struct dl_phdr_info *object, size_t size, void *result)
     return text.start != NULL;
 }
 
-static bool write_patches(const Site *sites, size_t count)
+/* The sites of the detours come first. */
+typedef struct Patches {
+    const Detour *detours;
+    size_t detour_count, count;
+    Site sites[SITES_MAX];
+} Patches;
+
+static void plan_patches(Patches *patches, const UnwindTable *table)
+{
+    Site *sites = patches->sites;
+    for (size_t i = 0; i < patches->detour_count; i++) {
+        uint8_t *function = symbol_find(LIBC_SO, patches->detours[i].name);
+        if (!function || !arch_patch_plan_detour((Code){function, text.end}, &sites[i]))
+            patches->detour_count = 0;
+    }
+    size_t first = patches->detour_count;
+    patches->count =
+        first + arch_patch_plan(text, eh_frame_find, table, sites + first, SITES_MAX - first);
+}
+
+/* Everything is in one library, so what one detour can reach, all can. */
+static uint8_t *write_detours(const Patches *patches, uint8_t *stub)
+{
+    for (size_t i = 0; i < patches->detour_count; i++) {
+        size_t size = arch_patch_write_trampoline(&patches->sites[i], stub);
+        *patches->detours[i].original = stub;
+        if (!size ||
+            !arch_patch_write_jump(patches->sites[i].start, patches->detours[i].replacement))
+            break;
+        stub += size;
+    }
+    return stub;
+}
+
+static bool write_patches(const Patches *patches)
 {
     Code stubs = arch_stub_space();
     if (!unseal(text))
         return false;
-    for (uint8_t *stub = stubs.start; count-- && stub + ARCH_STUB_MAX <= stubs.end; sites++) {
-        size_t size = arch_patch_write_stub(sites, stub, arch_gate_entry);
-        if (size && arch_patch_write_jump(sites->start, stub))
+    uint8_t *stub = write_detours(patches, stubs.start);
+    for (const Site *site = patches->sites + patches->detour_count;
+         site < patches->sites + patches->count && stub + ARCH_STUB_MAX <= stubs.end; site++) {
+        size_t size = arch_patch_write_stub(site, stub, arch_gate_entry);
+        if (size && arch_patch_write_jump(site->start, stub))
             stub += size;
     }
-    seal(stubs);
     seal(text);
     return true;
 }
 
-const char *libc_patch(void)
+const char *libc_patch(const Detour *detours, size_t detour_count)
 {
-    static Site sites[SITES_MAX];
+    static Patches patches;
     UnwindTable table = {0};
     if (is_patched)
         return NULL;
@@ -145,11 +180,14 @@ const char *libc_patch(void)
     const char *obstacle = arch_decoder_open();
     if (obstacle)
         return obstacle;
-    size_t count = arch_patch_plan(text, eh_frame_find, &table, sites, COUNT_OF(sites));
+    patches.detours = detours;
+    patches.detour_count = detour_count;
+    plan_patches(&patches, &table);
     arch_decoder_close();
-    is_patched = unseal(arch_stub_space()) && write_patches(sites, count);
-    if (!is_patched)
+    if (unseal(arch_stub_space())) {
+        is_patched = write_patches(&patches);
         seal(arch_stub_space());
+    }
     return is_patched ? NULL : "a policy forbids writable code, as MemoryDenyWriteExecute does";
 }
 

@@ -8,8 +8,16 @@
 void libc_hook_first_thread(void);
 void libc_unhook_first_thread(bool may_write_code);
 
-/* Sends libc's system calls to the gate. Returns NULL, or the reason why it cannot. */
-const char *libc_patch(void);
+/* A function of libc's to replace. `*original` gets a way to call it as it was. */
+typedef struct Detour {
+    const char *name;
+    const void *replacement;
+    void **original;
+} Detour;
+
+/* Sends libc's system calls to the gate, and makes all of the detours or none. Returns NULL, or the
+ * reason why it cannot. */
+const char *libc_patch(const Detour *detours, size_t detour_count);
 
 /* Whether a system call that returns to `pc` was made by its own wrapper, not by syscall(). */
 bool libc_is_wrapper(uintptr_t pc);

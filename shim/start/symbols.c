@@ -4,6 +4,8 @@
 
 #include "shim/text.h"
 
+enum { OLD_VERSION = 0x8000 };
+
 typedef struct GnuHash {
     uint32_t bucket_count, first_symbol, bloom_count, bloom_shift;
     ElfW(Addr) bloom[];
@@ -35,6 +37,7 @@ static void *look_up(const struct dl_phdr_info *object, const char *name)
     const GnuHash *table = dynamic_entry(object, DT_GNU_HASH);
     const ElfW(Sym) *symbols = dynamic_entry(object, DT_SYMTAB);
     const char *strings = dynamic_entry(object, DT_STRTAB);
+    const ElfW(Half) *versions = dynamic_entry(object, DT_VERSYM);
     if (!table || !symbols || !strings)
         return NULL;
     uint32_t hash = 5381;
@@ -44,7 +47,8 @@ static void *look_up(const struct dl_phdr_info *object, const char *name)
     const uint32_t *chains = buckets + table->bucket_count;
     for (uint32_t i = buckets[hash % table->bucket_count]; i;
          i = chains[i - table->first_symbol] & 1 ? 0 : i + 1)
-        if (text_equals(strings + symbols[i].st_name, name))
+        if (text_equals(strings + symbols[i].st_name, name) &&
+            !(versions && versions[i] & OLD_VERSION))
             return (void *)(object->dlpi_addr + symbols[i].st_value);
     return NULL;
 }

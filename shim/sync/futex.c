@@ -5,6 +5,7 @@
 #include <linux/futex.h>
 
 #include "runtime/chaos.h"
+#include "runtime/pace.h"
 #include "shim/sync/shared_maps.h"
 #include "shim/thread/bind.h"
 
@@ -45,6 +46,8 @@ static long wait(Thread *thread, FutexKey key, uint32_t expected, uint32_t bitse
     chaos_window();
     if (!error)
         error = futex_await(thread, deadline);
+    else
+        pace_note_race();
     return error == -EINTR && deadline.at == FOREVER ? RESTART_IF_ALLOWED : error;
 }
 
@@ -64,6 +67,11 @@ static long wake(FutexKey key, int most, uint32_t bitset)
     if (UNLIKELY(key & KEY_NOT_PRIVATE) && !count && compare(key, 0) == -EFAULT)
         return -EFAULT;
     return count;
+}
+
+void futex_wake_private(uintptr_t address, int most)
+{
+    wake(key_for((long)address, true), most, FUTEX_BITSET_MATCH_ANY);
 }
 
 void futex_wake_one(uintptr_t address)

@@ -8,6 +8,8 @@ Handler sys_futex, sys_futex_wake, sys_futex_wait, sys_futex_requeue;
 /* On any M: wakes one waiter as the kernel does at a thread's end, without the private flag. */
 void futex_wake_one(uintptr_t address);
 
+void futex_wake_private(uintptr_t address, int most);
+
 /* The priority-inheriting operations. There are no priorities to inherit, so what remains is a
  * lock that is handed straight to its first waiter. */
 long futex_pi_lock(Thread *thread, FutexKey key, Deadline deadline, bool only_try);

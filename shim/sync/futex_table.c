@@ -21,6 +21,11 @@ static Bucket *bucket_of(FutexKey key)
     return &buckets[(key >> 2) * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];
 }
 
+bool futex_table_may_have(FutexKey key)
+{
+    return __atomic_load_n(&bucket_of(key)->keys, __ATOMIC_SEQ_CST);
+}
+
 Bucket *bucket_lock(FutexKey key)
 {
     Bucket *bucket = bucket_of(key);

@@ -14,6 +14,9 @@ typedef struct Bucket {
 
 bool futex_table_init(void);
 
+/* False if nothing waits there. It takes no lock, so code that runs as the program may call it. */
+bool futex_table_may_have(FutexKey key);
+
 Bucket *bucket_lock(FutexKey key);
 void bucket_lock_two(FutexKey a, FutexKey b, Bucket **for_a, Bucket **for_b);
 void bucket_unlock_two(Bucket *a, Bucket *b);

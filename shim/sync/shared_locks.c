@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "shim/export.h"
-#include "shim/sync/lease.h"
+#include "shim/gate/table.h"
 #include "shim/sync/shared_locks.h"
 #include "shim/sync/shared_maps.h"
 

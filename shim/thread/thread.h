@@ -44,7 +44,8 @@ typedef struct Thread {
     _Atomic uint8_t bound;
     bool has_saved_mask, is_parent;
     _Atomic bool has_pi_waiters;
-    _Atomic bool is_listening; /* In a real call that may read or watch a signalfd. */
+    _Atomic bool is_cancel_asked; /* Since it last looked; see sync/condition.c. */
+    _Atomic bool is_listening;    /* In a real call that may read or watch a signalfd. */
 } Thread;
 
 /* With its stack's two pages and their page table, this is what a parked thread costs. */
