@@ -18,12 +18,12 @@ static void run_timers(P *of)
         park_wake_due(&of->timers, now);
 }
 
-static void poll_network(P *p)
+static void poll_network(P *p, int most)
 {
     GList woken = {0};
     if (!netpoll_is_armed() || PEEK(sched.poller_until))
         return;
-    netpoll_check(&woken);
+    netpoll_check(most, &woken);
     POKE(p->polled_at, clock_now());
     ready_all(&woken);
 }
@@ -65,7 +65,7 @@ static __attribute__((noinline)) G *serve_requests(P *p)
     if (requests & REQUEST_TIMERS)
         run_timers(p);
     if (requests & REQUEST_POLL)
-        poll_network(p);
+        poll_network(p, POLLER_BATCH);
     return requests & REQUEST_EXPIRED ? take_expired(p) : NULL;
 }
 
@@ -101,7 +101,7 @@ static G *take_shared(P *p)
     run_timers(p);
     if ((g = take_local(p)) || (g = take_global(p, RUNQ_SLOTS / 2)))
         return g;
-    poll_network(p);
+    poll_network(p, NETPOLL_SIP);
     if ((g = take_local(p)))
         return g;
     FOR_EACH_P (other)

@@ -181,10 +181,10 @@ bool netpoll_is_armed(void)
     return PEEK(netpoll.is_armed);
 }
 
-static void dispatch(Nanos timeout, GList *woken)
+static void dispatch(int most, Nanos timeout, GList *woken)
 {
     PollerEvent events[POLLER_BATCH];
-    int count = poller_wait(events, timeout);
+    int count = poller_wait(events, most, timeout);
     COUNT(polls);
     chaos_window();
     for (int i = 0; i < count; i++) {
@@ -199,14 +199,15 @@ static void dispatch(Nanos timeout, GList *woken)
     }
 }
 
-void netpoll_check(GList *woken)
+void netpoll_check(int most, GList *woken)
 {
-    dispatch(0, woken);
+    dispatch(most, 0, woken);
 }
 
 void netpoll_wait(Nanos deadline, GList *woken)
 {
-    dispatch(deadline == FOREVER ? FOREVER : nanos_max(1, deadline - clock_now()), woken);
+    dispatch(NETPOLL_SIP, deadline == FOREVER ? FOREVER : nanos_max(1, deadline - clock_now()),
+             woken);
     chaos_window();
     atomic_store(&netpoll.is_break_pending, false);
 }

@@ -56,8 +56,13 @@ void netpoll_close(PollDesc *desc, PollDesc *heir);
 
 bool netpoll_is_orphanage(const PollDesc *desc);
 
+/* How many events a P takes when it runs out of work. The rest queue in the kernel, so that a G
+ * which is woken inside the program, and may hold what others need, does not wait behind them all.
+ */
+enum { NETPOLL_SIP = 16 };
+
 /* For the scheduler, on an M's own stack. */
 bool netpoll_is_armed(void);
-void netpoll_check(GList *woken);
+void netpoll_check(int most, GList *woken);
 void netpoll_wait(Nanos deadline, GList *woken);
 void netpoll_break(void);

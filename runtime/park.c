@@ -104,8 +104,10 @@ void g_wake(G *g)
 
 void g_wake_onto(G *g, GList *list)
 {
-    if (unpark(g))
+    if (unpark(g)) {
+        arch_context_prefetch_pages(&g->context);
         glist_push(list, g);
+    }
 }
 
 void park_wake_due(Timers *timers, Nanos now)

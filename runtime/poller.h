@@ -26,6 +26,7 @@ long poller_open(OwnFd fds[POLLER_FDS_MAX]);
 long poller_watch(int fd, void *token, unsigned old, unsigned wanted);
 
 /* Waits for events, up to `timeout`, or poller_break. One thread at a time may wait with a timeout
- * other than 0, and a break is kept until such a wait has seen it. Returns how many came. */
-int poller_wait(PollerEvent events[POLLER_BATCH], Nanos timeout);
+ * other than 0, and a break is kept until such a wait has seen it. Returns how many came, up to
+ * `most`, which is at most POLLER_BATCH; the rest are kept in order. */
+int poller_wait(PollerEvent *events, int most, Nanos timeout);
 void poller_break(void);

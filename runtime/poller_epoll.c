@@ -55,14 +55,15 @@ static void use_breaker(long number)
     own_fd_drop(poller.breaker, breaker);
 }
 
-int poller_wait(PollerEvent events[POLLER_BATCH], Nanos timeout)
+int poller_wait(PollerEvent *events, int most, Nanos timeout)
 {
     struct epoll_event raw[POLLER_BATCH];
     struct timespec span = to_timespec(timeout);
     int epoll = own_fd_take(poller.epoll), count = 0;
-    long got = SYS(epoll_pwait2, epoll, raw, POLLER_BATCH, timeout == FOREVER ? NULL : &span);
+    long got = SYS(epoll_pwait2, epoll, raw, most, timeout == FOREVER ? NULL : &span);
     own_fd_drop(poller.epoll, epoll);
     for (long i = 0; i < got; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): the kernel filled it. */
         if (raw[i].data.ptr)
             events[count++] = (PollerEvent){raw[i].data.ptr, translate(raw[i].events)};
         else if (timeout)

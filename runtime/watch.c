@@ -17,12 +17,14 @@
 #define TICK MILLISECOND
 #define TURN (700 * MICROSECOND)
 #define SLICE (10 * MILLISECOND)
+/* How long an expired G runs while others like it wait. They may be spinning for each other. */
+#define ROTATION (2 * MILLISECOND)
 /* How long the expired Gs wait while a P has others to run. */
 #define EXPIRED_PATIENCE (4 * MILLISECOND)
 /* Well above the time that a loaded kernel keeps a runnable thread waiting. */
 #define STUCK (100 * MILLISECOND)
 
-enum { SHORT_QUEUE = 32, QUIET_SWITCHES = 4 };
+enum { SHORT_QUEUE = 4, QUIET_SWITCHES = 4 };
 
 /* A P as sysmon last saw it. */
 typedef struct Sighting {
@@ -121,7 +123,7 @@ static bool should_preempt(P *p, G *g, const Sighting *last, const Look *look)
         return true;
     if (has_ready_gs(p) || PEEK(p->timers.earliest) <= look->now)
         return last->run >= TURN;
-    return PEEK(sched.expired.count) && last->run >= SLICE;
+    return PEEK(sched.expired.count) && last->run >= ROTATION;
 }
 
 static void watch_run(P *p, M *m, G *g, Sighting *last, Look *look)
@@ -181,7 +183,7 @@ static void watch_shared(const Look *look)
             idle_watch(idle_earliest_timer());
     } else if (look->has_long_run && netpoll_is_armed() && !PEEK(sched.poller_until)) {
         GList woken = {0};
-        netpoll_check(&woken);
+        netpoll_check(NETPOLL_SIP, &woken);
         ready_global(&woken);
     }
 }

@@ -11,7 +11,7 @@
 /* What arch_switch pops. */
 typedef struct SwitchFrame {
     uint8_t vectors[256];
-    uint32_t mxcsr, x87, pkru, padding;
+    uint32_t mxcsr, x87, pkru, probed_page;
     uintptr_t r15, r14, r13, r12, rbx, rbp, pc;
 } SwitchFrame;
 
@@ -24,6 +24,8 @@ AT(Cpu, stack, CPU_STACK);
 AT(Cpu, gate, CPU_GATE);
 AT(Cpu, attend, CPU_ATTEND);
 AT(Cpu, x87, CPU_X87);
+AT(Cpu, probed_page, CPU_PROBED_PAGE);
+AT(SwitchFrame, probed_page, SWITCH_PROBED_PAGE);
 AT(Cpu, in_program, CPU_IN_PROGRAM);
 AT(Frame, regs[REG_RDI], FRAME_RDI);
 AT(Frame, regs[REG_EFL], FRAME_FLAGS);
@@ -111,7 +113,7 @@ static SwitchFrame *push_switch_frame(Context *context, uintptr_t top, void (*pc
     frame->x87 = (uint32_t)(uint8_t)status << 16 | control;
     if (arch_features & FEATURE_PKRU)
         __asm__ volatile("rdpkru" : "=a"(frame->pkru) : "c"(0) : "rdx");
-    frame->rbp = 0;
+    frame->rbp = frame->probed_page = 0;
     frame->pc = (uintptr_t)pc;
     context->sp = frame;
     return frame;

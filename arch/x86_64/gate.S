@@ -53,8 +53,13 @@ BEGIN arch_gate_entry
     mov %gs:CPU_CONTEXT, %r11
     cmpl $0, (%r11)
     jne arch_gate_decline
+    lea -GATE_DEPTH(%rsp), %r11
+    shr $12, %r11
+    cmp %gs:CPU_PROBED_PAGE, %r11d
+    je 1f
     cmpb $0, -GATE_DEPTH(%rsp) /* An overflow faults here, before weft holds anything. */
-    movb $0, %gs:CPU_IN_PROGRAM
+    mov %r11d, %gs:CPU_PROBED_PAGE
+1:  movb $0, %gs:CPU_IN_PROGRAM
 LABEL arch_gate_entered
     mov %rsp, %r11
     .cfi_def_cfa %r11, 0

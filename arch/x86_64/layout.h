@@ -9,7 +9,8 @@
 #define CPU_GATE 24
 #define CPU_ATTEND 32
 #define CPU_X87 40
-#define CPU_IN_PROGRAM 44
+#define CPU_PROBED_PAGE 44
+#define CPU_IN_PROGRAM 48
 
 /* A Frame starts with the kernel's general registers, in the kernel's order. */
 #define FRAME_R8 0
@@ -37,6 +38,7 @@
 #define SWITCH_MXCSR 256
 #define SWITCH_X87 260
 #define SWITCH_PKRU 264
+#define SWITCH_PROBED_PAGE 268
 #define SWITCH_SAVED 272
 
 #define RED_ZONE 128

@@ -20,7 +20,8 @@ typedef struct Cpu {
     void *stack;
     void (*gate)(Frame *);
     void (*attend)(Frame *);
-    uint32_t x87; /* The control and status words now in the processor. */
+    uint32_t x87;         /* The control and status words now in the processor. */
+    uint32_t probed_page; /* The gate has found this page of the current stack to be there. */
     /* Also the selector of Syscall User Dispatch: calls trap only while this is 1. */
     _Atomic uint8_t in_program;
     uintptr_t signal_stack, signal_stack_size;
@@ -59,15 +60,25 @@ static inline void arch_relax(void)
     __asm__ volatile("pause");
 }
 
+/* About where glibc keeps the cancellation state. Only a hint. */
+enum { ARCH_THREAD_STATE = 0x300 };
+
+/* Starts the page walks that resuming will need. Many can be under way at once. */
+static inline void arch_context_prefetch_pages(const Context *context)
+{
+    __builtin_prefetch(context->sp);
+    __builtin_prefetch((char *)context->tls + ARCH_THREAD_STATE);
+}
+
 /* What resuming will touch first: the saved state, the frames above it, and glibc's thread. */
 static inline void arch_context_prefetch(const Context *context)
 {
-    enum { STACK_LINES = 14, THREAD_STATE = 0x300 };
+    enum { STACK_LINES = 14 };
 #pragma GCC unroll 16
     for (int i = 0; i < STACK_LINES; i++)
         __builtin_prefetch((char *)context->sp + i * ARCH_CACHE_LINE);
     __builtin_prefetch((char *)context->tls);
-    __builtin_prefetch((char *)context->tls + THREAD_STATE);
+    __builtin_prefetch((char *)context->tls + ARCH_THREAD_STATE);
 }
 
 static inline long frame_number(const Frame *frame)

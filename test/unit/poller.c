@@ -30,7 +30,7 @@ static void send_byte(void)
 
 static unsigned next_events(void)
 {
-    cr_assert_eq(poller_wait(events, FOREVER), 1);
+    cr_assert_eq(poller_wait(events, POLLER_BATCH, FOREVER), 1);
     cr_assert_eq(events[0].token, ends);
     return events[0].events;
 }
@@ -39,7 +39,7 @@ Test(poller, reports_each_edge_and_not_the_level)
 {
     watch(0, POLLER_READ);
     for (int i = 0; i < 2; i++) {
-        cr_assert_eq(poller_wait(events, 0), 0);
+        cr_assert_eq(poller_wait(events, POLLER_BATCH, 0), 0);
         send_byte();
         cr_assert_eq(next_events(), POLLER_READ);
     }
@@ -59,7 +59,7 @@ Test(poller, stops_watching)
     watch(0, POLLER_READ);
     watch(POLLER_READ, 0);
     send_byte();
-    cr_assert_eq(poller_wait(events, 0), 0);
+    cr_assert_eq(poller_wait(events, POLLER_BATCH, 0), 0);
 }
 
 Test(poller, end_of_file_is_unusual)
@@ -88,7 +88,7 @@ Test(poller, keeps_what_one_batch_cannot_hold)
     int reports[WATCHED] = {0}, count;
     for (int i = 0; i < WATCHED; i++)
         REQUIRE(poller_watch(dup(ends[0]), &reports[i], 0, POLLER_WRITE) == 0);
-    while ((count = poller_wait(events, 0)))
+    while ((count = poller_wait(events, POLLER_BATCH, 0)))
         for (int i = 0; i < count; i++)
             ++*(int *)events[i].token;
     for (int i = 0; i < WATCHED; i++)
@@ -98,7 +98,7 @@ Test(poller, keeps_what_one_batch_cannot_hold)
 static void expect_a_full_wait(void)
 {
     Nanos start = clock_now(), timeout = 2500 * MICROSECOND;
-    cr_assert_eq(poller_wait(events, timeout), 0);
+    cr_assert_eq(poller_wait(events, POLLER_BATCH, timeout), 0);
     cr_assert_geq(clock_now() - start, timeout);
 }
 
@@ -106,8 +106,8 @@ Test(poller, break_is_kept_for_one_wait_that_blocks)
 {
     poller_break();
     poller_break();
-    cr_assert_eq(poller_wait(events, 0), 0);
-    cr_assert_eq(poller_wait(events, FOREVER), 0);
+    cr_assert_eq(poller_wait(events, POLLER_BATCH, 0), 0);
+    cr_assert_eq(poller_wait(events, POLLER_BATCH, FOREVER), 0);
     expect_a_full_wait();
 }
 
@@ -121,7 +121,7 @@ static void *break_soon(void *argument)
 Test(poller, break_ends_a_wait_in_progress)
 {
     pthread_t breaker = thread_start(break_soon, NULL);
-    cr_assert_eq(poller_wait(events, FOREVER), 0);
+    cr_assert_eq(poller_wait(events, POLLER_BATCH, FOREVER), 0);
     thread_join(breaker);
 }
 
@@ -135,7 +135,7 @@ Test(poller, its_descriptors_close_on_exec_and_may_move)
         close(old);
     }
     poller_break();
-    cr_assert_eq(poller_wait(events, FOREVER), 0);
+    cr_assert_eq(poller_wait(events, POLLER_BATCH, FOREVER), 0);
     send_byte();
     cr_assert_eq(next_events(), POLLER_READ);
 }
