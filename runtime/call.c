@@ -15,6 +15,7 @@ void call_enter(CallKind kind, bool may_cut)
 {
     M *m = m_current();
     P *p = m->p;
+    m->called_at = PEEK(sched.stamp);
     if (UNLIKELY(p && kind == CALL_BLOCKS)) {
         m->p = NULL;
         idle_hand_off(p);

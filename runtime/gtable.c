@@ -3,45 +3,39 @@
  * again only after about 65,000 threads. */
 #include "runtime/gtable.h"
 
-enum { TIERS = 15, FIRST_TIER_BITS = 8, TIER_SHIFT = 24, LOCAL_DEAD_MAX = 256, BATCH = 64 };
+enum { TIER_SHIFT = 24, LOCAL_DEAD_MAX = 256, BATCH = 64 };
 
-static PER_RUN struct {
-    char *_Atomic tiers[TIERS];
-    _Atomic uint32_t count;
-    OWN_LINE Lock lock;
-    GList dead;
-    OWN_LINE _Atomic uint64_t live, peak;
-} table;
+PER_RUN GTable g_table;
 
 /* Tier 0 holds indexes below 256, and tier t holds those from 128 << t to 256 << t. */
 static unsigned tier_of(uint32_t index)
 {
-    return index >> FIRST_TIER_BITS ? 32 - __builtin_clz(index >> FIRST_TIER_BITS) : 0;
+    return index >> G_FIRST_TIER_BITS ? 32 - __builtin_clz(index >> G_FIRST_TIER_BITS) : 0;
 }
 
 static uint32_t tier_size(unsigned tier)
 {
-    return 1U << (FIRST_TIER_BITS + (tier ? tier - 1 : 0));
+    return 1U << (G_FIRST_TIER_BITS + (tier ? tier - 1 : 0));
 }
 
 static G *slot(unsigned tier, uint32_t number)
 {
-    char *base = atomic_load(&table.tiers[tier]);
+    char *base = atomic_load(&g_table.tiers[tier]);
     return base ? (G *)(base + (number & (tier_size(tier) - 1)) * sched.config.g_size) : NULL;
 }
 
 static G *grow(void)
 {
-    uint32_t index = PEEK(table.count);
+    uint32_t index = PEEK(g_table.count);
     unsigned tier = tier_of(index);
-    if (tier == TIERS)
+    if (tier == G_TIERS)
         return NULL;
-    if (!table.tiers[tier])
-        table.tiers[tier] = pages_map(tier_size(tier) * sched.config.g_size);
+    if (!g_table.tiers[tier])
+        g_table.tiers[tier] = pages_map(tier_size(tier) * sched.config.g_size);
     G *g = slot(tier, index);
     if (g) {
         g->id = (tier + 1) << TIER_SHIFT | (index & (tier_size(tier) - 1));
-        table.count = index + 1;
+        g_table.count = index + 1;
     }
     return g;
 }
@@ -62,20 +56,20 @@ static void move_dead(GList *to, GList *from)
 
 static COLD G *take_shared(P *p)
 {
-    lock_take(&table.lock);
-    G *g = glist_pop(&table.dead);
+    lock_take(&g_table.lock);
+    G *g = glist_pop(&g_table.dead);
     if (!g)
         g = grow();
     else if (p)
-        move_dead(&p->dead, &table.dead);
-    lock_drop(&table.lock);
+        move_dead(&p->dead, &g_table.dead);
+    lock_drop(&g_table.lock);
     return g;
 }
 
 static void count_live(void)
 {
-    uint64_t live = ++table.live, peak = PEEK(table.peak);
-    while (live > peak && !atomic_compare_exchange_weak(&table.peak, &peak, live)) {
+    uint64_t live = ++g_table.live, peak = PEEK(g_table.peak);
+    while (live > peak && !atomic_compare_exchange_weak(&g_table.peak, &peak, live)) {
     }
 }
 
@@ -103,16 +97,16 @@ void g_free(G *g)
 {
     P *p = m_current()->p;
     if (sched.config.count_peak)
-        table.live--;
+        g_table.live--;
     if (p && PEEK(p->dead.count) < LOCAL_DEAD_MAX) {
         push_dead(&p->dead, g);
         return;
     }
-    lock_take(&table.lock);
+    lock_take(&g_table.lock);
     if (p)
-        move_dead(&table.dead, &p->dead);
-    push_dead(&table.dead, g);
-    lock_drop(&table.lock);
+        move_dead(&g_table.dead, &p->dead);
+    push_dead(&g_table.dead, g);
+    lock_drop(&g_table.lock);
 }
 
 G *g_slot_of(uint32_t id)
@@ -122,10 +116,10 @@ G *g_slot_of(uint32_t id)
 
 G *g_at(uint32_t index)
 {
-    return index < atomic_load(&table.count) ? slot(tier_of(index), index) : NULL;
+    return index < atomic_load(&g_table.count) ? slot(tier_of(index), index) : NULL;
 }
 
 uint64_t g_peak_count(void)
 {
-    return table.peak;
+    return g_table.peak;
 }

@@ -6,6 +6,10 @@
 
 enum { MAX_PS = 256, MAX_MS = 10000, RUNQ_SLOTS = 256 };
 
+/* Time for `weft ps` alone: Nanos shifted right by this, as of sysmon's last look. */
+typedef uint32_t Stamp;
+enum { STAMP_SHIFT = 24 };
+
 typedef struct G G;
 typedef struct P P;
 typedef struct M M;
@@ -43,6 +47,7 @@ struct G {
     _Atomic uint32_t parks;
     Lock meter_lock;
     uint8_t last_p; /* Where it last ran. */
+    Stamp parked_at;
     _Atomic Nanos cpu_time;
     Nanos meter_start;
     M *_Atomic home;
@@ -105,6 +110,7 @@ struct M {
     uint64_t call;
     uint64_t random, chaos_draws;
     uint32_t number;
+    Stamp called_at;
     Nanos spin_limit;
 
     OWN_LINE Note note;
@@ -141,6 +147,7 @@ typedef struct Sched {
     P *ps;
     M *leader;
     int pid;
+    _Atomic Stamp stamp;
 
     OWN_LINE _Atomic uint32_t idle_p_count, spinning_count;
     _Atomic Nanos poller_until; /* 0 unless an M is blocked in the netpoller. */

@@ -36,6 +36,7 @@ static G *commit_park(M *m, G *g)
     (void)m;
     POKE(g->burst_us, 0);
     POKE(g->parks, PEEK(g->parks) + 1);
+    g->parked_at = PEEK(sched.stamp);
     chaos_window();
     return begin_park(g, PARKED) ? NULL : g;
 }

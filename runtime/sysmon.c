@@ -15,6 +15,14 @@ static PER_RUN struct {
     _Atomic bool must_stop;
 } sysmon;
 
+/* Every park reads this line, so it is written only when the value changes. */
+static void renew_stamp(void)
+{
+    Stamp now = (Stamp)(clock_now() >> STAMP_SHIFT);
+    if (PEEK(sched.stamp) != now)
+        POKE(sched.stamp, now);
+}
+
 static bool is_quiet(void)
 {
     return atomic_load(&sched.idle_p_count) == sched.config.procs &&
@@ -47,6 +55,7 @@ static void monitor(M *m)
     note_sleep(&m->note, FOREVER);
     while (!atomic_load(&sysmon.must_stop)) {
         run_job();
+        renew_stamp();
         Verdict verdict = watch_look();
         /* Rousing costs a worker a system call, so stay up for as long as the Ps keep busy. */
         if (verdict.saw_no_work && is_quiet())
@@ -59,6 +68,7 @@ static void monitor(M *m)
 
 bool sysmon_start(void)
 {
+    renew_stamp();
     atomic_store(&sysmon.is_dormant, true);
     sysmon.m = m_new(M_SERVICE);
     return sysmon.m && m_start(sysmon.m, monitor);
@@ -74,7 +84,10 @@ void sysmon_stop(void)
 
 void sysmon_rouse(void)
 {
-    if (atomic_load(&sysmon.is_dormant) && atomic_exchange(&sysmon.is_dormant, false))
+    if (!atomic_load(&sysmon.is_dormant))
+        return;
+    renew_stamp(); /* A G may park before sysmon is up. */
+    if (atomic_exchange(&sysmon.is_dormant, false))
         note_wake(&sysmon.m->note);
 }
 
