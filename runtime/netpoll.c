@@ -166,14 +166,23 @@ static COLD void bequeath(PollDesc *desc, PollDesc *heir)
     ready_all(&woken);
 }
 
-void netpoll_close(PollDesc *desc, PollDesc *heir)
+void netpoll_forsake(PollDesc *desc)
 {
-    if (desc->waits)
-        bequeath(desc, heir);
+    GList woken = {0};
     if (PEEK(desc->watched))
         poller_watch(desc->fd, desc, PEEK(desc->watched), 0);
     POKE(desc->watched, 0);
     POKE(desc->was_unusual, false);
+    for (PollWait *wait = desc->waits; wait; wait = after(desc, wait))
+        fire(wait, &woken);
+    ready_all(&woken);
+}
+
+void netpoll_close(PollDesc *desc, PollDesc *heir)
+{
+    if (desc->waits)
+        bequeath(desc, heir);
+    netpoll_forsake(desc);
 }
 
 bool netpoll_is_armed(void)

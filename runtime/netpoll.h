@@ -54,6 +54,9 @@ PollDesc *netpoll_leave(PollWait *wait);
  * that has none yet; without one they are fired and their tries get -1. */
 void netpoll_close(PollDesc *desc, PollDesc *heir);
 
+/* With desc->lock held: stops watching, and fires every wait. */
+void netpoll_forsake(PollDesc *desc);
+
 bool netpoll_is_orphanage(const PollDesc *desc);
 
 /* How many events a P takes when it runs out of work. The rest queue in the kernel, so that a G

@@ -44,7 +44,7 @@
 #define RED_ZONE 128
 
 /* The most that a light Frame and the calls above it take of the program's stack. */
-#define GATE_DEPTH 2048
+#define GATE_DEPTH 3072
 
 #define FEATURE_FSGSBASE 1
 #define FEATURE_PKRU 2

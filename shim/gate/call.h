@@ -40,7 +40,7 @@ long real_try(Thread *thread, long number, const long args[6]);
 #define TRY(thread, name, ...) real_try(thread, SYS_##name, (const long[6]){__VA_ARGS__})
 
 /* Runs a job that makes calls of weft's own where the program's seccomp filter does not see them.
- */
+ * Hold no Lock that sysmon takes. */
 void run_unfiltered(void (*job)(void *), void *arg);
 
 #define COPY_IN(object, address) arch_copy(&(object), (const void *)(address), sizeof(object))

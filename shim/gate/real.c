@@ -3,6 +3,7 @@
 #include "runtime/sysmon.h"
 #include "shim/gate/annex.h"
 #include "shim/gate/call.h"
+#include "shim/io/files.h"
 #include "shim/signal/deliver.h"
 #include "shim/signal/lend.h"
 #include "shim/signal/set.h"
@@ -14,8 +15,14 @@ static bool may_have_raised(long number, const long args[6], long result, CallKi
 {
     if (result <= 0)
         return result == -EPIPE || result == -EFBIG;
-    return kind != CALL_BRIEF &&
-           ((number == SYS_write && result < args[2]) || number == SYS_pwritev2);
+    if (kind == CALL_BRIEF)
+        return false;
+    if ((number == SYS_write && result < args[2]) || number == SYS_writev ||
+        number == SYS_pwritev2) {
+        FileKind file = files_peek_kind((int)args[0]);
+        return !file || file >= FILE_PIPE;
+    }
+    return number == SYS_splice || number == SYS_vmsplice || number == SYS_tee;
 }
 
 /* From here to end_call, the G stays on its M. */

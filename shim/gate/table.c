@@ -2,6 +2,7 @@
 #include "shim/gate/table.h"
 
 #include "shim/io/descriptors.h"
+#include "shim/io/epolls.h"
 #include "shim/io/poll.h"
 #include "shim/io/receive.h"
 #include "shim/io/sockets.h"
@@ -120,6 +121,9 @@ static const Rule rules[] = {
     RULE(pipe2, sys_pipe, BRIEF, 0),
     RULE(eventfd, sys_eventfd, BRIEF, 0),
     RULE(eventfd2, sys_eventfd, BRIEF, 0),
+    RULE(epoll_create, sys_epoll_create, BRIEF, 0),
+    RULE(epoll_create1, sys_epoll_create, BRIEF, 0),
+    RULE(epoll_ctl, sys_epoll_ctl, BRIEF, FD(0) | FD(2)),
     RULE(setsockopt, sys_setsockopt, MAY_BLOCK, FD(0)),
     RULE(sendmmsg, sys_sendmmsg, MAY_BLOCK, FD(0)),
     RULE(close, sys_close, MAY_BLOCK, FD(0)),
@@ -253,8 +257,6 @@ static const Rule rules[] = {
     RULE(timer_gettime, real_call, BRIEF, 0),
     RULE(sched_get_priority_max, real_call, BRIEF, 0),
     RULE(sched_get_priority_min, real_call, BRIEF, 0),
-    RULE(epoll_create, real_call, BRIEF, 0),
-    RULE(epoll_create1, real_call, BRIEF, 0),
     RULE(timerfd_create, real_call, BRIEF, 0),
     RULE(mincore, real_call, BRIEF, 0),
     RULE(pkey_alloc, real_call, BRIEF, 0),
@@ -268,7 +270,6 @@ static const Rule rules[] = {
     RULE(shutdown, real_call, BRIEF, FD(0)),
     RULE(timerfd_settime, real_call, BRIEF, FD(0)),
     RULE(timerfd_gettime, real_call, BRIEF, FD(0)),
-    RULE(epoll_ctl, real_call, BRIEF, FD(0) | FD(2)),
 
     /* Real calls that may wait, and take descriptors. Those that take none need no entry. */
     RULE(fstat, real_call, MAY_BLOCK, FD(0)),

@@ -6,6 +6,9 @@
 #include "shim/signal/lend.h"
 #include "shim/thread/wait.h"
 
+#define RETRY_MIN (20 * MILLISECOND)
+#define RETRY_MAX SECOND
+
 static void release(Blocking *blocking)
 {
     if (blocking->is_held)
@@ -44,6 +47,18 @@ long blocking_poll(Blocking *blocking, short events)
     return ready < 0 ? POLLNVAL : entry.revents;
 }
 
+bool blocking_was_unusual(const Blocking *blocking)
+{
+    PollDesc *desc = blocking->wait ? blocking->wait->desc : &blocking->file->poll;
+    return PEEK(desc->was_unusual);
+}
+
+/* POLLERR alone may only mean a message in the error queue. */
+bool blocking_has_failed(Blocking *blocking)
+{
+    return !(~blocking_poll(blocking, 0) & (POLLERR | POLLHUP));
+}
+
 bool blocking_is_in_place(const Blocking *blocking)
 {
     return !blocking->wait || blocking->wait->desc == &blocking->file->poll;
@@ -55,11 +70,17 @@ static long wait_and_attempt(Blocking *blocking, Nanos patience)
     Thread *thread = blocking->call->thread;
     Deadline deadline = deadline_after(patience);
     long result = -EAGAIN, error = 0;
-    while (result == -EAGAIN && !error) {
-        while (!netpoll_take_firing(blocking->wait) && !(error = thread_wait(thread, deadline)) &&
+    for (Nanos period = RETRY_MIN; result == -EAGAIN && !error;
+         period = nanos_min(2 * period, RETRY_MAX)) {
+        Deadline step = deadline;
+        if (blocking->may_miss_events)
+            step.at = nanos_min(step.at, clock_now() + period);
+        while (!netpoll_take_firing(blocking->wait) && !(error = thread_wait(thread, step)) &&
                !lend_is_wanted(thread))
             if (UNLIKELY(PEEK(thread->bound)))
                 return blocking->attempt(blocking, true);
+        if (error == -ETIMEDOUT && step.at < deadline.at)
+            error = 0;
         blocking->edges = netpoll_edges(&blocking->file->poll);
         result = blocking->attempt(blocking, false);
     }

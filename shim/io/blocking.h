@@ -13,8 +13,9 @@ struct Blocking {
     PollWait *wait; /* Once it has joined. */
     uint32_t edges; /* As they were before the attempt in hand. */
     uint8_t direction;
-    bool is_exclusive; /* It uses up what it finds, so one such call at a time is woken. */
-    bool skips_first;  /* The File is known to have had nothing since its last event. */
+    bool is_exclusive;    /* It uses up what it finds, so one such call at a time is woken. */
+    bool skips_first;     /* The File is known to have had nothing since its last event. */
+    bool may_miss_events; /* Then it also tries again from time to time. */
     /* Set it if an attempt can do part of the work: the rest must then go to the same file. */
     bool is_held;
 };
@@ -37,6 +38,12 @@ long blocking_call(Blocking *blocking, long number, long args[6], bool may_block
 
 /* The conditions that poll reports at once. */
 long blocking_poll(Blocking *blocking, short events);
+
+/* Whether an end of file, an error or urgent data has ever been reported. */
+bool blocking_was_unusual(const Blocking *blocking);
+
+/* Whether the connection has failed. Unlike a transfer, asking does not use the error up. */
+bool blocking_has_failed(Blocking *blocking);
 
 /* Whether the descriptor still has the number that the call began with. */
 bool blocking_is_in_place(const Blocking *blocking);

@@ -9,15 +9,10 @@
 #include "shim/io/hidden.h"
 #include "shim/thread/state.h"
 
-static bool shares_table(const Thread *thread)
-{
-    return !(PEEK(thread->bound) & BOUND_FILES);
-}
-
 /* Makes a call that closes `fd`. */
 static long closing(Call *call, int fd)
 {
-    File *file = shares_table(call->thread) ? files_get(fd) : NULL;
+    File *file = files_get(fd);
     if (!file)
         return real_call(call);
     files_begin_close(file);
@@ -55,8 +50,7 @@ long sys_close_range(Call *call)
         error = sys_unshare(&unshare);
     if (error || flags & CLOSE_RANGE_CLOEXEC)
         return error ? error : real_call(call);
-    if (shares_table(call->thread))
-        error = close_known(call->thread, first, last);
+    error = close_known(call->thread, first, last);
     return error ? error : hidden_close_range(first, last);
 }
 
@@ -75,9 +69,9 @@ long sys_dup_onto(Call *call)
     if (UNLIKELY(hidden_is(to))) {
         if (call->number == SYS_dup3 && (int)call->arg[2] & ~O_CLOEXEC)
             return -EINVAL;
-        long error = !shares_table(call->thread)     ? -EBUSY
-                     : SYS(fcntl, from, F_GETFD) < 0 ? -EBADF
-                                                     : hidden_vacate(to);
+        long error = PEEK(call->thread->bound) & BOUND_FILES ? -EBUSY
+                     : SYS(fcntl, from, F_GETFD) < 0         ? -EBADF
+                                                             : hidden_vacate(to);
         if (error)
             return error;
     }

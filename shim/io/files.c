@@ -28,16 +28,22 @@ bool files_init(void)
     return files.chunks;
 }
 
+static bool is_out_of_reach(int fd)
+{
+    Thread *thread = (Thread *)m_running(m_current());
+    return (unsigned)fd >= CHUNKS * CHUNK_FILES || (thread && PEEK(thread->bound) & BOUND_FILES);
+}
+
 File *files_find(int fd)
 {
-    File *chunk = (unsigned)fd < CHUNKS * CHUNK_FILES ? files.chunks[fd / CHUNK_FILES] : NULL;
+    File *chunk = UNLIKELY(is_out_of_reach(fd)) ? NULL : files.chunks[fd / CHUNK_FILES];
     return chunk ? &chunk[fd % CHUNK_FILES] : NULL;
 }
 
 static COLD File *make_room(int fd)
 {
     unsigned index = (unsigned)fd / CHUNK_FILES;
-    if (index >= CHUNKS)
+    if (is_out_of_reach(fd))
         return NULL;
     lock_take(&files.lock);
     File *chunk = files.chunks[index] ? NULL : pages_map(CHUNK_FILES * sizeof(File));
@@ -320,10 +326,16 @@ static COLD File *make_heir(File *file)
     return heir;
 }
 
-static void stop_watching(void *arg)
+static void prepare_to_close(void *arg)
 {
-    File *file = arg, *heir = file->poll.waits ? make_heir(file) : NULL;
+    File *file = arg;
+    lock_take(&file->poll.lock);
+    File *heir = file->poll.waits ? make_heir(file) : NULL;
     netpoll_close(&file->poll, heir ? &heir->poll : NULL);
+    if (UNLIKELY(PEEK(file->kind) == FILE_HEIR))
+        hidden_release_heir(file->poll.fd, false);
+    forget(file);
+    lock_drop(&file->poll.lock);
 }
 
 void files_begin_close(File *file)
@@ -331,13 +343,7 @@ void files_begin_close(File *file)
     file->closers++;
     while (UNLIKELY(file->holders))
         g_park(clock_now() + HOLDER_PERIOD);
-    lock_take(&file->poll.lock);
-    if (PEEK(file->poll.watched))
-        run_unfiltered(stop_watching, file);
-    if (UNLIKELY(PEEK(file->kind) == FILE_HEIR))
-        hidden_release_heir(file->poll.fd, false);
-    forget(file);
-    lock_drop(&file->poll.lock);
+    run_unfiltered(prepare_to_close, file);
 }
 
 /* The number may have been reused already. Its new owner has only lost what it could learn again.

@@ -15,6 +15,7 @@ typedef enum FileKind {
     /* Calls on these are made for real. */
     FILE_PLAIN,
     FILE_TERMINAL,
+    FILE_EPOLL,
     FILE_TASK_LIST,
     FILE_FD_LIST,
     FILE_THREAD_NAME,
@@ -43,7 +44,8 @@ typedef struct File {
 
 bool files_init(void);
 
-/* NULL if the number is out of range or memory is short. The second makes no room for it. */
+/* NULL if the number is out of range, memory is short, or the caller has a descriptor table of its
+ * own. The second makes no room for it. */
 File *files_get(int fd);
 File *files_find(int fd);
 

@@ -251,7 +251,10 @@ static long ask_epoll(Readiness *readiness, Nanos span)
 
 static bool list_epoll(Readiness *readiness)
 {
-    return readiness_add(readiness, (int)readiness->call->arg[0], POLLER_READ);
+    int fd = (int)readiness->call->arg[0];
+    if (UNLIKELY(files_peek_kind(fd) != FILE_EPOLL))
+        files_set_kind(fd, FILE_EPOLL, 0);
+    return readiness_add(readiness, fd, POLLER_READ);
 }
 
 static long await_epoll(Call *call, Nanos span, long mask, long mask_size)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/pool.h"
+#include "shim/io/epolls.h"
 #include "shim/signal/lend.h"
 
 static PER_RUN Pool pool;
@@ -49,15 +50,38 @@ static bool take_firings(Readiness *readiness)
     return has_fired;
 }
 
+/* Some regular files report a change only to the first who asks, which must not be the netpoller.
+ */
+static bool can_watch(Thread *thread, File *file)
+{
+    FileKind kind = files_kind(thread, file);
+    return kind == FILE_EPOLL ? !epolls_are_off_limits() : kind != FILE_PLAIN;
+}
+
+static bool can_go_on_parking(Readiness *readiness)
+{
+    if (PEEK(readiness->call->thread->bound))
+        return false;
+    for (unsigned i = 0; i < readiness->count; i++) {
+        Interest *interest = &readiness->interests[i];
+        if (!PEEK(interest->wait.desc->watched))
+            return false;
+    }
+    return true;
+}
+
 static long park_and_ask(Readiness *readiness)
 {
     Thread *thread = readiness->call->thread;
     long result = 0, error = 0;
     while (!result && !error) {
-        while (!take_firings(readiness) && !(error = thread_wait(thread, readiness->deadline)) &&
-               !lend_is_wanted(thread))
-            if (UNLIKELY(PEEK(thread->bound)))
+        if (!take_firings(readiness)) {
+            if (UNLIKELY(!can_go_on_parking(readiness)))
                 return ask_kernel(readiness);
+            error = thread_wait(thread, readiness->deadline);
+            if (!take_firings(readiness) && !error && !lend_is_wanted(thread))
+                continue;
+        }
         result = readiness->ask(readiness, 0);
     }
     return result || error == -ETIMEDOUT ? result : error;
@@ -66,7 +90,8 @@ static long park_and_ask(Readiness *readiness)
 static long join_and_wait(Readiness *readiness)
 {
     Interest *end = readiness->interests + readiness->count, *each = readiness->interests;
-    while (each < end && files_join(each->file, &each->wait, false, each->generation, each->edges))
+    while (each < end && can_watch(readiness->call->thread, each->file) &&
+           files_join(each->file, &each->wait, false, each->generation, each->edges))
         each++;
     bool has_joined = each == end;
     long result = has_joined ? park_and_ask(readiness) : 0;

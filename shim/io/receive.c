@@ -16,6 +16,11 @@ typedef struct Receipt {
     size_t done; /* With MSG_WAITALL. */
 } Receipt;
 
+static bool has_buffer(const Call *call)
+{
+    return call->number == SYS_read || call->number == SYS_recvfrom;
+}
+
 /* Unless it ends at urgent data, an error or a bad buffer, a short read leaves TCP with nothing. */
 static void note_if_drained(Receipt *receipt, const long *arg, long result)
 {
@@ -33,7 +38,7 @@ static long attempt_buffer(Blocking *blocking, bool may_block)
     const Call *call = blocking->call;
     bool has_address = call->number == SYS_recvfrom;
     /* An error that follows some data belongs to the next call. */
-    while (LIKELY(!receipt->done) || (blocking_poll(blocking, POLLIN) & POLLERR) == 0) {
+    while (LIKELY(!receipt->done) || !blocking_has_failed(blocking)) {
         long arg[6] = {0,
                        call->arg[1] + (long)receipt->done,
                        call->arg[2] - (long)receipt->done,
@@ -61,6 +66,18 @@ static long attempt_message(Blocking *blocking, bool may_block)
     return blocking_call(blocking, SYS_recvmsg, arg, may_block);
 }
 
+/* After a shutdown, only a blocking call reports the end. */
+static long attempt_datagram(Blocking *blocking, bool may_block)
+{
+    long (*attempt)(Blocking *, bool) =
+        has_buffer(blocking->call) ? attempt_buffer : attempt_message;
+    long result = attempt(blocking, may_block);
+    if (result == -EAGAIN && !may_block && blocking_was_unusual(blocking) &&
+        blocking_poll(blocking, POLLRDHUP) & POLLRDHUP)
+        return attempt(blocking, true);
+    return result;
+}
+
 static long attempt_file(Blocking *blocking, bool may_block)
 {
     const Call *call = blocking->call;
@@ -79,20 +96,20 @@ static long attempt_file(Blocking *blocking, bool may_block)
 
 static long receive(Call *call, File *file, FileKind kind, int flags)
 {
-    bool has_buffer = call->number == SYS_read || call->number == SYS_recvfrom;
     bool is_stream = kind <= FILE_STREAM;
     if (PEEK(file->seems_nonblocking) ||
         (is_stream && files_has_low_water(call->thread, file->poll.fd)))
         return real_call(call);
     if (!is_stream)
         flags &= ~MSG_WAITALL;
-    if (UNLIKELY(flags & MSG_WAITALL) && (!has_buffer || flags & MSG_PEEK))
+    if (UNLIKELY(flags & MSG_WAITALL) && (!has_buffer(call) || flags & MSG_PEEK))
         return real_call(call);
     Receipt receipt = {.blocking = {.call = call,
                                     .file = file,
-                                    .attempt = kind > FILE_DATAGRAM ? attempt_file
-                                               : has_buffer         ? attempt_buffer
-                                                                    : attempt_message,
+                                    .attempt = kind > FILE_DATAGRAM    ? attempt_file
+                                               : kind == FILE_DATAGRAM ? attempt_datagram
+                                               : has_buffer(call)      ? attempt_buffer
+                                                                       : attempt_message,
                                     .direction = POLLER_READ,
                                     .is_exclusive = !(flags & MSG_PEEK),
                                     .is_held = flags & MSG_WAITALL,

@@ -16,7 +16,7 @@ static long make_files(Call *call, FileKind kind, long flags, long pair)
     uint32_t era = files_era();
     long result = real_call(call);
     int fds[2] = {(int)result, -1};
-    if (is_error(result) || PEEK(call->thread->bound) & BOUND_FILES || (pair && COPY_IN(fds, pair)))
+    if (is_error(result) || (pair && COPY_IN(fds, pair)))
         return result;
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         files_note_new(fds[i], kind, flags & O_NONBLOCK, era);

@@ -8,8 +8,7 @@
 long terminal_call(Call *call, CallKind kind)
 {
     Thread *thread = call->thread;
-    File *file =
-        PEEK(thread->bound) & (BOUND_FILTER | BOUND_FILES) ? NULL : files_get((int)call->arg[0]);
+    File *file = PEEK(thread->bound) & BOUND_FILTER ? NULL : files_get((int)call->arg[0]);
     if (file && files_kind(thread, file) == FILE_TERMINAL)
         call->unblocked = JOB_CONTROL_SIGNALS & ~PEEK(thread->mask);
     return real_call_as(call, kind);

@@ -1,6 +1,5 @@
 #include "shim/io/transmit.h"
 
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -74,8 +73,8 @@ static long attempt(Blocking *blocking, bool may_block)
     Transmission *sending = (Transmission *)blocking;
     for (;;) {
         /* An error that follows some data belongs to the next call. */
-        if (UNLIKELY(sending->done) && sending->is_socket &&
-            PEEK(blocking->file->poll.was_unusual) && blocking_poll(blocking, POLLOUT) & POLLERR)
+        if (UNLIKELY(sending->done) && sending->is_socket && blocking_was_unusual(blocking) &&
+            blocking_has_failed(blocking))
             return 0;
         size_t offered = sending->buffer.iov_len;
         long result = write_some(sending, may_block);
@@ -100,6 +99,8 @@ static long transmit(Call *call, File *file, FileKind kind, Transmission *sendin
                                    .direction = POLLER_WRITE,
                                    .is_exclusive = true,
                                    .is_held = true,
+                                   /* A full Unix socket reports nothing when it is shut down. */
+                                   .may_miss_events = kind == FILE_STREAM,
                                    .edges = netpoll_edges(&file->poll)};
     sending->is_socket = kind != FILE_PIPE;
     long result = blocking_run(&sending->blocking);
@@ -110,8 +111,8 @@ static long write_file(Call *call, Transmission *sending, bool is_plain)
 {
     File *file = blocking_file(call), *known = file ? file : files_find((int)call->arg[0]);
     FileKind kind = file ? files_kind(call->thread, file) : FILE_TERMINAL;
-    if (UNLIKELY(known && PEEK(known->kind) == FILE_THREAD_NAME) && call->number == SYS_write)
-        return thread_file_write_name(known->tid, call->arg[1], call->arg[2]);
+    if (UNLIKELY(known && PEEK(known->kind) == FILE_THREAD_NAME))
+        return thread_file_write_name(call, known->tid);
     if (kind == FILE_TERMINAL)
         return terminal_call(call, CALL_MAY_BLOCK);
     return is_plain && (kind <= FILE_STREAM || kind == FILE_PIPE)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 #include "runtime/cpu_time.h"
 #include "runtime/park.h"
@@ -116,6 +117,8 @@ void thread_file_replace(int fd, int tid, const char *name, int flags)
         return;
     if (write == write_comm)
         files_set_kind(fd, FILE_THREAD_NAME, tid);
+    if (write == write_comm && tid == sched.pid)
+        return;
     SYS(pread64, fd, real, sizeof real - 1, 0);
     write(&out, &snapshot, real);
     long copy = SYS(memfd_create, name, MFD_CLOEXEC);
@@ -126,8 +129,14 @@ void thread_file_replace(int fd, int tid, const char *name, int flags)
     SYS(close, copy);
 }
 
-long thread_file_write_name(int tid, long buffer, size_t size)
+/* The kernel takes each buffer of a writev as a name, so the last one wins. */
+long thread_file_write_name(Call *call, int tid)
 {
-    long error = identity_set_name(tid, (const char *)buffer, size);
-    return error ? error : (long)size;
+    struct iovec name = {(void *)call->arg[1], call->arg[2]};
+    long result = real_call(call);
+    if (result <= 0 || (call->number == SYS_writev &&
+                        COPY_IN(name, (struct iovec *)call->arg[1] + call->arg[2] - 1)))
+        return result;
+    long error = identity_set_name(tid, name.iov_base, name.iov_len);
+    return error ? error : result;
 }

@@ -8,4 +8,4 @@
 void thread_file_replace(int fd, int tid, const char *name, int flags);
 
 /* A write to a FILE_THREAD_NAME. */
-long thread_file_write_name(int tid, long buffer, size_t size);
+long thread_file_write_name(Call *call, int tid);

@@ -52,6 +52,8 @@ static void on_interruption(const siginfo_t *info, ucontext_t *context)
         kick_received();
     if (info->si_signo != SIGNAL_KICK || info->si_code != SI_TKILL || info->si_pid != sched.pid) {
         process_hold(info);
+        /* The rest of its queue must stay in the kernel. */
+        *(SignalSet *)&context->uc_sigmask |= SIGNAL_BIT(info->si_signo) & ~RESERVED_SIGNALS;
         /* So that a real call that is about to begin does not. */
         if (g && PEEK(m->in_call))
             g->context.attention |= ATTENTION_SIGNAL;

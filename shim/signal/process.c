@@ -194,8 +194,11 @@ bool process_take(Thread *thread, SignalSet set, siginfo_t *info)
 void process_hold(const siginfo_t *info)
 {
     SignalSet bit = SIGNAL_BIT(info->si_signo);
-    if (atomic_fetch_or(&routing.claimed, bit) & bit)
+    if (atomic_fetch_or(&routing.claimed, bit) & bit) {
+        if (info->si_signo >= SIGNAL_FIRST_QUEUED)
+            SYS(rt_sigqueueinfo, PEEK(m_current()->tid), info->si_signo, info);
         return;
+    }
     routing.slots[info->si_signo] = *info;
     routing.held |= bit;
     service_poke();

@@ -12,6 +12,7 @@
 #include "shim/export.h"
 #include "shim/gate/gate.h"
 #include "shim/gate/interlude.h"
+#include "shim/io/epolls.h"
 #include "shim/io/hidden.h"
 #include "shim/settings.h"
 #include "shim/signal/action.h"
@@ -115,6 +116,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
         return "memory is short";
     if (shared_maps_init())
         return "/proc/self/maps cannot be read";
+    epolls_init(status->table_size);
     action_take_over();
     if (gate_prepare_thread(m_current()))
         return "the kernel does not offer Syscall User Dispatch";

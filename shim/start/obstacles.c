@@ -15,6 +15,8 @@ static void visit_status(const char *line, void *arg)
         text_read_number(&line, 10, &status->threads);
     else if (text_skip(&line, "Seccomp_filters:\t"))
         text_read_number(&line, 10, &status->filters);
+    else if (text_skip(&line, "FDSize:\t"))
+        text_read_number(&line, 10, &status->table_size);
     else if (text_skip(&line, "SigPnd:\t"))
         text_read_number(&line, 16, &status->pending);
 }

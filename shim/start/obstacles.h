@@ -4,7 +4,7 @@
 #include "runtime/sys.h"
 
 typedef struct ProcessStatus {
-    uint64_t threads, filters;
+    uint64_t threads, filters, table_size;
     uint64_t pending; /* Signals aimed at the first thread. */
     bool has_own_filter;
 } ProcessStatus;

@@ -13,7 +13,8 @@ static PER_RUN _Atomic bool do_threads_disagree;
 static long apply(void *arg)
 {
     const Call *call = arg;
-    return arch_syscall(call->number, call->arg[0], call->arg[1], call->arg[2], 0, 0, 0);
+    return arch_syscall(call->number, call->arg[0], call->arg[1], call->arg[2], call->arg[3],
+                        call->arg[4], 0);
 }
 
 static void follow(void *call)
@@ -32,10 +33,29 @@ static long abort_process(Thread *thread)
     return RESTART_ALWAYS;
 }
 
-long sys_set_credentials(Call *call)
+static long change_everyone(Call *call)
 {
-    if (!libc_is_wrapper(frame_pc(call->frame)))
-        return sys_binding(call);
     long result = kick_everyone(apply, follow, call);
     return do_threads_disagree ? abort_process(call->thread) : result;
+}
+
+static bool is_alone(const Thread *self)
+{
+    FOR_EACH_THREAD (thread)
+        if (thread != self)
+            return false;
+    return true;
+}
+
+/* What a lone thread gives up, the whole process has given up. */
+long sys_set_own_credentials(Call *call)
+{
+    return !PEEK(call->thread->bound) && is_alone(call->thread) ? change_everyone(call)
+                                                                : sys_binding(call);
+}
+
+long sys_set_credentials(Call *call)
+{
+    return libc_is_wrapper(frame_pc(call->frame)) ? change_everyone(call)
+                                                  : sys_set_own_credentials(call);
 }

@@ -57,14 +57,14 @@ long sys_exec(Call *call)
     if (has_home)
         home_visit();
     do {
+        process_route_arrivals();
+        error = RESTART_ALWAYS;
+        if (signal_is_due(thread))
+            break;
         call_enter(CALL_MAY_BLOCK, false);
         error = attempt(call);
         call_leave();
-        if (error != RESTART_ALWAYS && error != RESTART_IF_ALLOWED)
-            break;
-        error = RESTART_ALWAYS;
-        process_route_arrivals();
-    } while (!signal_is_due(thread));
+    } while (error == RESTART_ALWAYS || error == RESTART_IF_ALLOWED);
     if (has_home)
         home_unpin();
     return error;

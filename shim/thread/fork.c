@@ -72,27 +72,33 @@ static long clone_alongside(const Call *call, Birth *birth)
 static long clone_apart(const Call *call, const Birth *birth)
 {
     const long *arg = call->arg;
-    hidden_lock();
-    action_lock();
     long pid = arch_syscall(call->number, arg[0], arg[1], arg[2], arg[3], arg[4], arg[5]);
     if (!pid) {
         deactivate_child(birth->flags & CLONE_FILES, !birth->is_filtered);
         resume_child(birth);
     }
-    action_unlock();
-    hidden_unlock();
     return pid;
 }
 
 static long clone_here(const Call *call, Birth *birth)
 {
     call_enter(CALL_MAY_BLOCK, false);
+    /* The child must find these whole. Their holder may be waiting for this M to take a kick. */
+    bool is_copy = !(birth->flags & CLONE_VM);
+    if (is_copy) {
+        hidden_lock();
+        action_lock();
+    }
     real_mask(SIG_SETMASK, ALL_SIGNALS & ~SIGNAL_BIT(SIGSYS));
     files_note_sharing();
-    long pid = !(birth->flags & CLONE_VM)   ? clone_apart(call, birth)
+    long pid = is_copy                      ? clone_apart(call, birth)
                : birth->flags & CLONE_VFORK ? clone_suspending(call, birth)
                                             : clone_alongside(call, birth);
     files_note_sharing();
+    if (is_copy) {
+        action_unlock();
+        hidden_unlock();
+    }
     real_mask(SIG_SETMASK, ~RESERVED_SIGNALS);
     call_leave();
     return pid;

@@ -1,13 +1,11 @@
 #include "shim/thread/identity.h"
 
 #include <linux/capability.h>
-#include <linux/prctl.h>
 #include <string.h>
 
 #include "runtime/gtable.h"
-#include "runtime/kick.h"
 #include "runtime/sysmon.h"
-#include "shim/thread/bind.h"
+#include "shim/thread/credentials.h"
 
 int identity_stand_in(int tid)
 {
@@ -25,11 +23,6 @@ bool identity_is_live_g(int tid)
     return identity_stand_in(tid) != tid;
 }
 
-static void name_kernel_thread(void *name)
-{
-    SYS(prctl, PR_SET_NAME, name);
-}
-
 long identity_set_name(int tid, const char *name, size_t size)
 {
     char copy[sizeof((Thread *)0)->name] = {0};
@@ -41,9 +34,6 @@ long identity_set_name(int tid, const char *name, size_t size)
         return -ESRCH;
     memcpy(thread->name, copy, sizeof copy);
     lock_drop(&thread->lock);
-    /* The first thread's name is the process's. */
-    if (thread == thread_first)
-        kick_errand(sched.leader, name_kernel_thread, copy);
     return 0;
 }
 
@@ -77,5 +67,5 @@ long sys_capget(Call *call)
 
 long sys_capset(Call *call)
 {
-    return with_capability_header(call, sys_binding);
+    return with_capability_header(call, sys_set_own_credentials);
 }

@@ -11,6 +11,7 @@
 #include "runtime/kick.h"
 #include "shim/signal/mask.h"
 #include "shim/thread/bind.h"
+#include "shim/thread/credentials.h"
 #include "shim/thread/identity.h"
 
 enum { PR_SET_MDWE_ = 65, PR_GET_MDWE_, PR_SET_MEMORY_MERGE_, PR_GET_MEMORY_MERGE_ };
@@ -46,11 +47,17 @@ static bool changes_no_thread(const Call *call)
     case PR_GET_MEMORY_MERGE_:
     case PR_GET_AUXV_:
         return true;
-    case PR_CAP_AMBIENT:
-        return call->arg[1] == PR_CAP_AMBIENT_IS_SET;
     default:
         return false;
     }
+}
+
+/* The first thread's name is the process's, so the kernel must know it too. */
+static long set_own_name(Call *call)
+{
+    long error = call->thread == thread_first ? bind_call_at_home(call) : 0;
+    return error ? error
+                 : identity_set_name(PEEK(call->thread->tid), (const char *)call->arg[1], SIZE_MAX);
 }
 
 long sys_prctl(Call *call)
@@ -58,7 +65,7 @@ long sys_prctl(Call *call)
     Thread *thread = call->thread;
     switch ((int)call->arg[0]) {
     case PR_SET_NAME:
-        return identity_set_name(PEEK(thread->tid), (const char *)call->arg[1], SIZE_MAX);
+        return set_own_name(call);
     case PR_GET_NAME:
         return COPY_OUT(call->arg[1], thread->name);
     case PR_GET_TID_ADDRESS:
@@ -67,6 +74,14 @@ long sys_prctl(Call *call)
         return -EINVAL; /* As on a kernel without it. */
     case PR_SET_SECCOMP:
         return bind_for_call(call, BOUND_FILTER);
+    case PR_SET_KEEPCAPS:
+    case PR_SET_SECUREBITS:
+    case PR_CAPBSET_DROP:
+    case PR_SET_NO_NEW_PRIVS:
+        return sys_set_own_credentials(call);
+    case PR_CAP_AMBIENT:
+        return call->arg[1] == PR_CAP_AMBIENT_IS_SET ? real_call(call)
+                                                     : sys_set_own_credentials(call);
     case PR_GET_PDEATHSIG:
         return bind_call_at_home(call);
     case PR_SET_PDEATHSIG:
