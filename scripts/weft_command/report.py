@@ -1,0 +1,61 @@
+"""The table and the JSON that weft compare prints."""
+
+from dataclasses import asdict
+
+from .verdict import Side
+
+# Each figure's label, unit and format.
+ROWS = {
+    "wall_seconds": ("wall time, s", 1, ",.3f"),
+    "cpu_seconds": ("processor time, s", 1, ",.3f"),
+    "context_switches": ("context switches", 1, ",.0f"),
+    "migrations": ("migrations", 1, ",.0f"),
+    "cycles": ("cycles, millions", 1e6, ",.0f"),
+    "instructions": ("instructions, millions", 1e6, ",.0f"),
+    "peak_bytes": ("peak memory, MiB", 1 << 20, ",.1f"),
+    "peak_threads": ("peak kernel threads", 1, ",.0f"),
+}
+
+
+def shared_figures(sides: list[Side]) -> list[str]:
+    return [figure for figure in ROWS if all(side.values(figure) for side in sides)]
+
+
+def ratio(side: Side, kernel: Side, figure: str) -> float | None:
+    return side.median(figure) / kernel.median(figure) if kernel.median(figure) else None
+
+
+def table(sides: list[Side]) -> str:
+    kernel = sides[0]
+    rows = [["", kernel.name, *(cell for side in sides[1:] for cell in (side.name, "ratio"))]]
+    for figure in shared_figures(sides):
+        label, unit, form = ROWS[figure]
+        row = [label]
+        for side in sides:
+            spread = f"±{side.spread(figure):.0%}"
+            row.append(f"{side.median(figure) / unit:{form}} {spread:>5}")
+            if side is not kernel:
+                share = ratio(side, kernel, figure)
+                row.append("-" if share is None else f"{share:.{3 if share < 0.1 else 2}f}")
+        rows.append(row)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(
+        row[0].ljust(widths[0])
+        + "".join(cell.rjust(width + 2) for cell, width in zip(row[1:], widths[1:], strict=True))
+        for row in rows
+    )
+
+
+def records(sides: list[Side]) -> list[dict[str, object]]:
+    figures = shared_figures(sides)
+    return [
+        {
+            "name": side.name,
+            "procs": side.procs,
+            "median": {figure: side.median(figure) for figure in figures},
+            "spread": {figure: side.spread(figure) for figure in figures},
+            "ratio": {figure: ratio(side, sides[0], figure) for figure in figures},
+            "runs": [asdict(trial) for trial in side.trials],
+        }
+        for side in sides
+    ]
