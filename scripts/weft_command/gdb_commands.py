@@ -21,6 +21,7 @@ from .waits import Call
 SWITCH_REGISTERS = ("r15", "r14", "r13", "r12", "rbx", "rbp", "rip")  # As arch_switch pushes them.
 ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "r10", "r8", "r9")
 FRAMES_MAX = 200
+KERNEL_ID_MAX = 1 << 22
 
 
 def read(address: int, size: int) -> bytes:
@@ -76,7 +77,9 @@ def keeping_selection() -> Iterator[None]:
 
 
 def kernel_threads() -> dict[int, gdb.InferiorThread]:
-    return {thread.ptid[1]: thread for thread in gdb.selected_inferior().threads()}
+    """In a core gdb also lists the Gs that it finds in glibc's records, without registers."""
+    threads = gdb.selected_inferior().threads()
+    return {thread.ptid[1]: thread for thread in threads if thread.ptid[1] <= KERNEL_ID_MAX}
 
 
 def make_listing() -> Listing:
