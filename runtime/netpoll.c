@@ -196,6 +196,10 @@ static void dispatch(int most, Nanos timeout, GList *woken)
     int count = poller_wait(events, most, timeout);
     COUNT(polls);
     chaos_window();
+    /* Each wait is on another G's stack. Asked for together, the misses overlap. */
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch(
+            __atomic_load_n(&((PollDesc *)events[i].token)->waits, __ATOMIC_RELAXED));
     for (int i = 0; i < count; i++) {
         PollDesc *desc = events[i].token;
         lock_take(&desc->lock);

@@ -96,14 +96,74 @@ static InstructionKind classify(const ZydisDecodedInstruction *decoded, Instruct
     }
 }
 
-bool decode_instruction(uint8_t *at, const uint8_t *end, Instruction *instruction)
+/* What an instruction is depends only on its bytes before any displacement or immediate. Few such
+ * heads make up most code, so remembering them saves most of the time that activation takes. */
+enum { HEAD_MAX = 4, SHAPE_BITS = 12 };
+
+typedef struct Shape {
+    uint32_t head;
+    uint8_t head_size, length, displacement_at;
+    uint8_t kind : 4, offset_size : 4;
+} Shape;
+
+static Shape shapes[1 << SHAPE_BITS];
+
+static Shape *slot_for(uint32_t head, unsigned size)
+{
+    return &shapes[(head + size) * 0x9e3779b1 >> (32 - SHAPE_BITS)];
+}
+
+static const Shape *recall(const uint8_t *at, const uint8_t *end)
+{
+    uint32_t head = 0;
+    for (unsigned size = 1; size <= HEAD_MAX && size <= end - at; size++) {
+        head = head << 8 | at[size - 1];
+        const Shape *shape = slot_for(head, size);
+        if (shape->head == head && shape->head_size == size)
+            return shape->length <= end - at ? shape : NULL;
+    }
+    return NULL;
+}
+
+static bool learn(const uint8_t *at, const uint8_t *end, Shape *shape)
 {
     ZydisDecodedInstruction decoded;
+    Instruction instruction = {0};
     if (!ZYAN_SUCCESS(decode(&decoder, NULL, at, end - at, &decoded)))
         return false;
-    *instruction = (Instruction){.length = decoded.length};
-    instruction->kind = classify(&decoded, instruction);
-    if (instruction->kind == INSTRUCTION_JUMP || instruction->kind == INSTRUCTION_BRANCH)
-        instruction->target = at + decoded.length + decoded.raw.imm[0].value.s;
+    InstructionKind kind = classify(&decoded, &instruction);
+    bool has_target = kind == INSTRUCTION_JUMP || kind == INSTRUCTION_BRANCH;
+    *shape = (Shape){.head_size = decoded.raw.disp.size     ? decoded.raw.disp.offset
+                                  : decoded.raw.imm[0].size ? decoded.raw.imm[0].offset
+                                                            : decoded.length,
+                     .length = decoded.length,
+                     .displacement_at = instruction.displacement_at,
+                     .kind = kind,
+                     .offset_size = has_target ? decoded.raw.imm[0].size / 8 : 0};
+    if (shape->head_size <= HEAD_MAX && decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY) {
+        for (unsigned i = 0; i < shape->head_size; i++)
+            shape->head = shape->head << 8 | at[i];
+        *slot_for(shape->head, shape->head_size) = *shape;
+    }
+    return true;
+}
+
+bool decode_instruction(uint8_t *at, const uint8_t *end, Instruction *instruction)
+{
+    Shape learnt;
+    const Shape *shape = recall(at, end);
+    if (!shape) {
+        if (!learn(at, end, &learnt))
+            return false;
+        shape = &learnt;
+    }
+    *instruction = (Instruction){shape->kind, shape->length, shape->displacement_at, NULL};
+    if (shape->offset_size) {
+        uint8_t *next = at + shape->length;
+        intptr_t offset = next[-1] & 0x80 ? -1 : 0;
+        for (int i = 1; i <= shape->offset_size; i++)
+            offset = offset * 256 + next[-i];
+        instruction->target = next + offset;
+    }
     return true;
 }

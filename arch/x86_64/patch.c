@@ -6,11 +6,11 @@
 
 #include "arch/x86_64/decode.h"
 
-enum { RUN_MAX = 8, COLD_PARTS_MAX = 8, INNER_SLOTS = 1 << 15 };
+enum { RUN_MAX = 8, COLD_PARTS_MAX = 8, INNER_SLOTS = 1 << 18, SCAN_BLOCK = 64 };
 
 /* A filter, by address modulo its size, for the bytes inside jumps that cover several instructions.
  */
-static bool is_inner[INNER_SLOTS];
+static uint8_t is_inner[INNER_SLOTS / 8];
 
 /* The movable instructions just before the one in hand. */
 typedef struct Run {
@@ -196,23 +196,23 @@ static void plan_function(Plan *plan, Code function)
 }
 
 /* Bit n: the four bytes from at + n + 2 on would be the offset of a long jump or branch. */
-static __attribute__((target("sse2"), noinline)) unsigned find_long_jumps(const uint8_t *at)
+static __attribute__((target("sse2"), noinline)) uint64_t find_long_jumps(const uint8_t *at)
 {
-    __m128i first = _mm_loadu_si128((const void *)at),
-            second = _mm_loadu_si128((const void *)(at + 1));
-    __m128i is_branch =
-        _mm_cmpeq_epi8(first, _mm_set1_epi8(0x0f)) &
-        _mm_cmpeq_epi8(second & _mm_set1_epi8((char)0xf0), _mm_set1_epi8((char)0x80));
-    return _mm_movemask_epi8(is_branch | _mm_cmpeq_epi8(second, _mm_set1_epi8((char)0xe9)));
+    uint64_t found = 0;
+    for (size_t n = 0; n < SCAN_BLOCK; n += sizeof(__m128i)) {
+        __m128i first = _mm_loadu_si128((const void *)(at + n));
+        __m128i second = _mm_loadu_si128((const void *)(at + n + 1));
+        __m128i is_branch =
+            _mm_cmpeq_epi8(first, _mm_set1_epi8(0x0f)) &
+            _mm_cmpeq_epi8(second & _mm_set1_epi8((char)0xf0), _mm_set1_epi8((char)0x80));
+        __m128i is_jump = _mm_cmpeq_epi8(second, _mm_set1_epi8((char)0xe9));
+        found |= (uint64_t)_mm_movemask_epi8(is_branch | is_jump) << n;
+    }
+    return found;
 }
 
-static void drop_if_entered(Plan *plan, const uint8_t *offset_at)
+static __attribute__((noinline)) void drop_sites_around(Plan *plan, uintptr_t target)
 {
-    int32_t offset;
-    memcpy(&offset, offset_at, sizeof offset);
-    uintptr_t target = (uintptr_t)offset_at + sizeof offset + offset;
-    if (!is_inner[target % INNER_SLOTS])
-        return;
     size_t kept = 0;
     for (const Site *site = plan->sites; site < plan->sites + plan->count; site++)
         if (!site->spans_instructions || target - (uintptr_t)site->start - 1 >= ARCH_JUMP_SIZE - 1)
@@ -220,21 +220,31 @@ static void drop_if_entered(Plan *plan, const uint8_t *offset_at)
     plan->count = kept;
 }
 
+static inline void drop_if_entered(Plan *plan, const uint8_t *offset_at)
+{
+    int32_t offset;
+    memcpy(&offset, offset_at, sizeof offset);
+    uintptr_t target = (uintptr_t)offset_at + sizeof offset + offset;
+    if (is_inner[target % INNER_SLOTS / 8] >> target % 8 & 1)
+        drop_sites_around(plan, target);
+}
+
 /* Nothing in a cold part says which function jumps into it. So drop each site whose jump any bytes
  * in `text` would land inside, if they were a long jump. */
 static void drop_entered(Plan *plan, Code text)
 {
-    enum { BLOCK = 16, REACH = BLOCK + 1 + sizeof(int32_t) };
+    enum { REACH = SCAN_BLOCK + 1 + sizeof(int32_t) };
     const uint8_t *at = text.start;
-    memset(is_inner, 0, INNER_SLOTS);
+    memset(is_inner, 0, sizeof is_inner);
     for (const Site *site = plan->sites; site < plan->sites + plan->count; site++)
-        for (int i = 1; i < ARCH_JUMP_SIZE && site->spans_instructions; i++)
-            is_inner[(uintptr_t)(site->start + i) % INNER_SLOTS] = true;
+        for (uintptr_t byte = (uintptr_t)site->start + 1;
+             site->spans_instructions && byte < (uintptr_t)site->start + ARCH_JUMP_SIZE; byte++)
+            is_inner[byte % INNER_SLOTS / 8] |= 1 << byte % 8;
     if (text.end - at >= ARCH_JUMP_SIZE && *at == 0xe9)
         drop_if_entered(plan, at + 1);
-    for (; text.end - at >= REACH; at += BLOCK)
-        for (unsigned found = find_long_jumps(at); found; found &= found - 1)
-            drop_if_entered(plan, at + __builtin_ctz(found) + 2);
+    for (; text.end - at >= REACH; at += SCAN_BLOCK)
+        for (uint64_t found = find_long_jumps(at); found; found &= found - 1)
+            drop_if_entered(plan, at + __builtin_ctzll(found) + 2);
     for (; text.end - at >= 2 + (long)sizeof(int32_t); at++)
         if (at[1] == 0xe9 || (at[0] == 0x0f && (at[1] & 0xf0) == 0x80))
             drop_if_entered(plan, at + 2);
