@@ -16,10 +16,8 @@ import gdb.unwinder
 from . import Failure, core, process
 from .layout import Layout
 from .threads import HEADING, Listing, Thread
-from .waits import Call
 
 SWITCH_REGISTERS = ("r15", "r14", "r13", "r12", "rbx", "rbp", "rip")  # As arch_switch pushes them.
-ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "r10", "r8", "r9")
 FRAMES_MAX = 200
 KERNEL_ID_MAX = 1 << 22
 
@@ -83,18 +81,15 @@ def kernel_threads() -> dict[int, gdb.InferiorThread]:
 
 
 def make_listing() -> Listing:
-    layout, inferior, calls = find_layout(), gdb.selected_inferior(), {}
+    layout, inferior, pointers = find_layout(), gdb.selected_inferior(), {}
     with keeping_selection():
         for tid, thread in kernel_threads().items():
             thread.switch()
-            frame = gdb.newest_frame()
-            arguments = [register(frame, name) for name in ARGUMENT_REGISTERS]
-            if (number := int(frame.read_register("orig_rax"))) >= 0:
-                calls[tid] = Call(number, arguments)
+            pointers[tid] = register(gdb.newest_frame(), "rsp")
     if inferior.connection.type == "native":
         describe_fd = partial(process.describe_fd, inferior.pid)
-        return Listing(layout, time.monotonic_ns(), calls, describe_fd)
-    return Listing(layout, None, calls, lambda fd: "")
+        return Listing(layout, time.monotonic_ns(), pointers, describe_fd)
+    return Listing(layout, None, pointers, lambda fd: "")
 
 
 def enter(thread: Thread) -> gdb.Frame:

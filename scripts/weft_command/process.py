@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from . import layout
-from .waits import Call
 
 
 def find_layout(pid: int, memory: int) -> layout.Layout | None:
@@ -38,17 +37,16 @@ def is_active(pid: int) -> bool:
     return False
 
 
-def real_calls(pid: int) -> dict[int, Call]:
-    """The call that each kernel thread is blocked in, by its id in the process's own namespace."""
-    calls = {}
+def stack_pointers(pid: int) -> dict[int, int]:
+    """Of each kernel thread that is blocked, by its id in the process's own namespace."""
+    pointers = {}
     for task in Path(f"/proc/{pid}/task").iterdir():
         with suppress(OSError):
-            number, *arguments = (task / "syscall").read_text().split()
-            if number.isdecimal():
+            words = (task / "syscall").read_text().split()
+            if words[0] != "running":
                 ids = (task / "status").read_bytes().partition(b"\nNSpid:")[2].partition(b"\n")[0]
-                tid = int(ids.split()[-1] if ids else task.name)
-                calls[tid] = Call(int(number), [int(word, 16) for word in arguments[:6]])
-    return calls
+                pointers[int(ids.split()[-1] if ids else task.name)] = int(words[-2], 16)
+    return pointers
 
 
 def describe_fd(pid: int, fd: int) -> str:

@@ -10,19 +10,18 @@ from . import Failure, preload, process
 from .threads import HEADING, Listing
 
 
-def show_stacks(pid: int, tid: int | None) -> int:
+def show_stacks(pid: int, tid: int | None) -> None:
     if not shutil.which("gdb"):
         raise Failure("--stacks needs gdb")
-    return subprocess.run(
-        [
-            *("gdb", "-nx", "-batch", "-iex", "set auto-load off"),
-            *("-iex", "set debuginfod enabled off", "-iex", "set print thread-events off"),
-            *("-iex", "set print inferior-events off", "-x", preload.HOME / "weft-gdb.py"),
-            *("-ex", "set suppress-cli-notifications on", "-ex", f"attach {pid}"),
-            *("-ex", f"weft bt {tid or ''}"),
-        ],
-        stdin=subprocess.DEVNULL,
-    ).returncode
+    settings = "auto-load off", "debuginfod enabled off", "print inferior-events off"
+    command = ["gdb", "-nx", "-batch", *(f"-iex=set {setting}" for setting in settings)]
+    command += ["-p", str(pid), "-x", str(preload.HOME / "weft-gdb.py"), f"-ex=weft bt {tid or ''}"]
+    # Collected first, so that a slow reader does not keep the process stopped.
+    gdb = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    _, heading, stacks = gdb.stdout.partition(HEADING)
+    if gdb.returncode or not heading:
+        raise Failure(f"gdb failed: {gdb.stderr.strip()}")
+    print(heading + stacks, end="")
 
 
 def main(options: Namespace) -> int:
@@ -31,11 +30,12 @@ def main(options: Namespace) -> int:
         with process.opened(pid) as layout:
             if not layout:
                 raise Failure(f"process {pid} has not loaded weft")
-            calls, describe_fd = process.real_calls(pid), partial(process.describe_fd, pid)
-            listing = Listing(layout, time.monotonic_ns(), calls, describe_fd)
+            pointers, describe_fd = process.stack_pointers(pid), partial(process.describe_fd, pid)
+            listing = Listing(layout, time.monotonic_ns(), pointers, describe_fd)
             threads = listing.select(options.id)
             if options.stacks:
-                return show_stacks(pid, options.id)
+                show_stacks(pid, options.id)
+                return 0
             print(HEADING)
             for thread in threads:
                 print(listing.row(thread))

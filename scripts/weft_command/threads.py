@@ -46,9 +46,9 @@ class Thread:
     def of_m(self, field: str) -> int:
         return self.layout.fetch(f"M.{field}", self["g.m"])
 
-    def gate_call(self) -> Call | None:
+    def gate_call(self, sp: int) -> Call | None:
         """Finds the gate's Call among weft's frames, so that a wait need record nothing."""
-        layout, sp, stack = self.layout, self["g.context.sp"], b""
+        layout, stack = self.layout, b""
         own_address, at = struct.pack("<Q", self.address), 0
         while len(stack) < WEFT_FRAMES_MAX:
             end = sp + len(stack)
@@ -87,12 +87,12 @@ class Listing:
         self,
         layout: Layout,
         now: int | None,
-        real_calls: dict[int, Call],
+        stack_pointers: dict[int, int],
         describe_fd: Callable[[int], str],
     ) -> None:
         if not layout.fetch("weft_is_active"):
             raise Failure("weft is loaded but not active: no thread was made, or weft stayed off")
-        self.layout, self.real_calls = layout, real_calls
+        self.layout, self.stack_pointers = layout, stack_pointers
         self.now = layout.fetch("sched.stamp") << layout["STAMP_SHIFT"] if now is None else now
         self.threads = {thread["tid"]: thread for thread in live_threads(layout)}
         exit_words = {thread["clear_tid"]: tid for tid, thread in self.threads.items()}
@@ -129,13 +129,10 @@ class Listing:
             return ""
         text = "?"
         with suppress(OSError):  # It has moved on, and what it pointed to is gone.
-            if not thread["g.m"]:
-                call = thread.gate_call()
-            elif state == "syscall":
-                call = self.real_calls.get(thread.of_m("tid"))
-            else:
-                return "parked on its own kernel thread"
-            text = printable(self.describer.describe(call)) if call else text
+            is_on_m = thread["g.m"]
+            sp = self.stack_pointers.get(thread.of_m("tid")) if is_on_m else thread["g.context.sp"]
+            if sp and (call := thread.gate_call(sp)):
+                text = printable(self.describer.describe(call))
         if thread["g.timer.heap"]:
             text += f", {span(max(thread['g.timer.when'] - self.now, 0) / 1e9)} left"
         return text
