@@ -1,0 +1,1 @@
+"""Tests of the installed weft command. Run them with make test-command."""
