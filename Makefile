@@ -9,7 +9,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
 # cannot use the stack protector, whose canary lives in the TLS of a thread that may be gone.
 CONFINED := -fPIC -fvisibility=hidden -mgeneral-regs-only -fno-stack-protector \
 	-fcf-protection=none -U_FORTIFY_SOURCE -fno-tree-loop-distribute-patterns \
-	-fasynchronous-unwind-tables -mstringop-strategy=unrolled_loop
+	-fasynchronous-unwind-tables -fno-omit-frame-pointer -mstringop-strategy=unrolled_loop
 
 objects = $(patsubst %,$(BUILD)/%.o,$(sort $(wildcard $(1))))
 RUNTIME_OBJECTS := $(call objects,runtime/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)

@@ -214,10 +214,7 @@ def quieten_kicks(event: gdb.NewObjFileEvent | None = None) -> None:
     except (Failure, OSError):
         return
     gdb.events.new_objfile.disconnect(quieten_kicks)
-    try:
-        quieten(name)
-    except gdb.error:
-        gdb.write(f"weft: gdb cannot pass {name} on, so inspect but do not resume\n", gdb.STDLOG)
+    quieten(name)
 
 
 Prefix()

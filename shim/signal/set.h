@@ -8,8 +8,8 @@
 
 enum {
     SIGNAL_MAX = 64,
-    /* The kernel never raises it, and hardly any program uses it. */
-    SIGNAL_KICK = SIGSTKFLT,
+    /* The kernel never raises it, few programs use it, and unlike SIGSTKFLT, gdb can pass it on. */
+    SIGNAL_KICK = SIGPWR,
     SIGNAL_FIRST_QUEUED = 32,
     /* glibc keeps these two from programs. */
     SIGNAL_CANCEL = 32,

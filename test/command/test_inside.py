@@ -116,8 +116,6 @@ class Gdb(Inside):
     def test_own_signals_are_quiet(self) -> None:
         wrapper = f"set exec-wrapper env GOMAXPROCS=1 LD_PRELOAD={LIBRARY}"
         session = gdb(wrapper, "run signals", target=(SUBJECT,))
-        if found := re.search(r"gdb cannot pass \w+ on", session):
-            self.skipTest(found[0])
         self.assertNotIn("received signal", session)
         self.assertIn("finished\n", session)
 

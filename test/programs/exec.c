@@ -9,7 +9,7 @@ static void set_up_signals(void)
     signal(SIGSYS, SIG_IGN);
     signal(SIGURG, SIG_IGN);
     block(SIGUSR1);
-    block(SIGSTKFLT);
+    block(SIGPWR);
 }
 
 static void check_inheritance(void)
@@ -19,7 +19,7 @@ static void check_inheritance(void)
     for (int number = 1; number <= SIGSYS; number++) {
         struct sigaction action;
         MUST(sigaction(number, NULL, &action));
-        CHECK_EQ(is_blocked(number), number == SIGUSR1 || number == SIGSTKFLT);
+        CHECK_EQ(is_blocked(number), number == SIGUSR1 || number == SIGPWR);
         CHECK(action.sa_handler == (number == SIGSYS || number == SIGURG ? SIG_IGN : SIG_DFL));
     }
 }
@@ -113,4 +113,58 @@ static void use_the_shell(long index)
 CASE(system_and_popen_work_from_many_threads)
 {
     crowd_run(SEVERAL, use_the_shell);
+}
+
+static void exec_missing_file(void)
+{
+    CHECK_ERRNO(execl("/proc/self/missing", "missing", NULL), ENOENT);
+}
+
+enum { QUEUED_SIGNALS = 2000 };
+static atomic_long signals_counted;
+
+static void count_signal(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    signals_counted++;
+}
+
+static void queue_signals(long process)
+{
+    for (int i = 0; i < QUEUED_SIGNALS; i++)
+        MUST(sigqueue((pid_t)process, SIGRTMIN, (union sigval){0}));
+}
+
+CASE(failed_exec_loses_no_queued_signal)
+{
+    int status;
+    handle(SIGRTMIN, count_signal, SA_RESTART);
+    make_first_thread();
+    pid_t sender = child_start(queue_signals, getpid());
+    while (!MUST(waitpid(sender, &status, WNOHANG)))
+        exec_missing_file();
+    CHECK_EQ(status, 0);
+    AWAIT(signals_counted >= QUEUED_SIGNALS);
+    settle();
+    CHECK_EQ(signals_counted, QUEUED_SIGNALS);
+}
+
+static atomic_bool forks_are_done;
+
+static void fork_many(long index UNUSED)
+{
+    for (int i = 0; i < MANY; i++)
+        child_join(child_start(nap, 0));
+    forks_are_done = true;
+}
+
+/* With a fault's signal ignored, weft stops every other kernel thread for the exec. */
+CASE(failed_exec_may_race_with_fork)
+{
+    signal(SIGFPE, SIG_IGN);
+    pthread_t forker = thread_start(fork_many, 0);
+    while (!forks_are_done) {
+        exec_missing_file();
+        nap(MS / 10);
+    }
+    thread_join(forker);
 }
