@@ -74,8 +74,14 @@ static void run(Trace *into)
     memset(arena->red_zone, 2, sizeof arena->red_zone);
     sigaction(SIGSYS, &action, NULL);
     sigaction(SIGSEGV, &action, &fuzzers);
-    if (!sigsetjmp(finished, true))
+    if (!sigsetjmp(finished, true)) {
+        /* The frame of the fuzzer's own alarm would land in the data. */
+        sigset_t alarm;
+        sigemptyset(&alarm);
+        sigaddset(&alarm, SIGALRM);
+        sigprocmask(SIG_BLOCK, &alarm, NULL);
         enter();
+    }
     sigaction(SIGSEGV, &fuzzers, NULL);
     memcpy(into->data, arena->data, sizeof into->data);
 }
