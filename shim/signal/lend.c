@@ -26,14 +26,20 @@ long sys_signalfd(Call *call)
     return real_call(call);
 }
 
-SignalSet lend_out(Thread *thread, SignalSet set)
+/* With the Thread's lock held. */
+static void move_to_kernel(Thread *thread, SignalSet set)
 {
     siginfo_t info;
+    while (queue_take(thread, set, &info))
+        real_raise(&info);
+}
+
+SignalSet lend_out(Thread *thread, SignalSet set)
+{
     if (!(set &= thread->pending & thread->mask))
         return 0;
     lock_take(&thread->lock);
-    while (queue_take(thread, set, &info))
-        real_raise(&info);
+    move_to_kernel(thread, set);
     lock_drop(&thread->lock);
     return set;
 }
@@ -51,8 +57,9 @@ void lend_reclaim(Thread *thread, SignalSet lent)
     FOR_EACH_SIGNAL (signal, lent) {
         siginfo_t info = {.si_signo = (int)signal, .si_code = SI_QUEUE};
         info.si_ptr = (void *)&lend_signalfd_set;
-        real_raise(&info); /* Below the real-time signals, it merges with one that is left. */
         lock_take(&thread->lock);
+        move_to_kernel(thread, SIGNAL_BIT(signal)); /* Those sent meanwhile belong behind. */
+        real_raise(&info); /* Below the real-time signals, it merges with one that is left. */
         while (reclaim_one((int)signal, &info) && !queue_add(thread, &info) &&
                signal >= SIGNAL_FIRST_QUEUED) {
         }
