@@ -65,7 +65,7 @@ typedef struct Pace {
     _Atomic uint32_t events;
     Nanos window_start, debt, mean;
     Nanos next_since;
-    unsigned prompt_handoffs, conflicts, tangles;
+    unsigned prompt_handoffs, conflicts, tangles, pile;
     Nanos solo_span;
     _Atomic Nanos solo_until;
 } Pace;

@@ -25,6 +25,7 @@
 #define SOLO_MAX (32 * MILLISECOND)
 #define WORTH_A_WAKE_UP (50 * MICROSECOND)
 
+enum { PILE_MAX = 12 };
 enum { PROMPT_HANDOFFS_NEEDED = 8, CONFLICTS_NEEDED = 4, TANGLES_NEEDED = 3, TANGLES_MAX = 6 };
 
 /* Thieves read these flags often, so leave their line clean unless the value changes. */
@@ -97,6 +98,24 @@ void pace_note_race(void)
         pace_conflict(p);
         pace_event(p);
     }
+}
+
+/* When waiters pile up, an expired G may well hold what they wait for. */
+void pace_note_waiter(void)
+{
+    P *p = m_current()->p;
+    if (p && UNLIKELY(++p->pace.pile == PILE_MAX)) {
+        p->pace.pile = 0;
+        if (PEEK(sched.expired.count))
+            p->requests |= REQUEST_EXPIRED;
+    }
+}
+
+void pace_note_released(unsigned count)
+{
+    P *p = m_current()->p;
+    if (p)
+        p->pace.pile -= count < p->pace.pile ? count : p->pace.pile;
 }
 
 bool pace_is_backlog(const P *p, uint32_t count)

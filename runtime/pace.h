@@ -26,6 +26,10 @@ static inline void pace_conflict(P *p)
 /* The same, for a G that found its futex changed before it could wait. On any M. */
 void pace_note_race(void);
 
+/* Count Gs that begin to wait for another G, and that are released. On any M. */
+void pace_note_waiter(void);
+void pace_note_released(unsigned count);
+
 /* Whether `p` wants no help for now, however long its Gs run. Callable anywhere. */
 static inline bool pace_is_solo(P *p, Nanos now)
 {

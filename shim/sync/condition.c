@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "runtime/pace.h"
 #include "runtime/park.h"
 #include "shim/export.h"
 #include "shim/gate/table.h"
@@ -85,6 +86,7 @@ long sys_condition_wait(Call *call)
         waiter->wait.bitset = ~0U;
         bucket_add(bucket, (FutexKey)waiter->condition, &waiter->wait);
         lock_drop(&bucket->lock);
+        pace_note_waiter();
         waiter->stage = call->arg[1] ? STAGE_QUEUED : STAGE_UNLOCKED;
         if (call->arg[1])
             return 0;

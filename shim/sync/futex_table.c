@@ -3,6 +3,7 @@
 #include "shim/sync/futex_table.h"
 
 #include "runtime/chaos.h"
+#include "runtime/pace.h"
 #include "runtime/park.h"
 #include "runtime/ready.h"
 
@@ -122,6 +123,7 @@ int bucket_wake(Bucket *bucket, FutexKey key, int most, uint32_t bitset, GList *
 
 void futex_ready(GList *woken)
 {
+    pace_note_released(PEEK(woken->count));
     if (woken->first && woken->first == woken->last)
         ready_next(woken->first);
     else if (woken->first)
@@ -147,6 +149,7 @@ COLD bool futex_withdraw(FutexWait *wait)
 
 long futex_await(Thread *thread, Deadline deadline)
 {
+    pace_note_waiter();
     do {
         long error = thread_wait(thread, deadline);
         if (UNLIKELY(error))
