@@ -11,6 +11,13 @@
 
 enum { SETTLED, WARNED, EVICTED };
 
+static void hand_off(P *p)
+{
+    if (trace_is_on())
+        trace_run_end(p, STOP_HANDOFF);
+    idle_hand_off(p);
+}
+
 void call_enter(CallKind kind, bool may_cut)
 {
     M *m = m_current();
@@ -18,7 +25,7 @@ void call_enter(CallKind kind, bool may_cut)
     m->called_at = PEEK(sched.stamp);
     if (UNLIKELY(p && kind == CALL_BLOCKS)) {
         m->p = NULL;
-        idle_hand_off(p);
+        hand_off(p);
         p = NULL;
     }
     POKE(m->may_cut_call, may_cut);
@@ -48,7 +55,9 @@ static COLD void find_p(M *m)
 {
     m->p = NULL;
     if (!idle_take_p(m))
-        sched_switch(commit_unseated);
+        sched_switch(commit_unseated, STOP_HANDOFF);
+    else if (trace_is_on())
+        trace_run_begin(m->p, g_current());
 }
 
 void call_leave(void)
@@ -66,7 +75,7 @@ void call_leave(void)
 static void unseat(P *p)
 {
     chaos_window();
-    idle_hand_off(p);
+    hand_off(p);
 }
 
 bool call_retake(P *p, uint64_t call)

@@ -119,7 +119,7 @@ static G *commit_move(M *m, G *g)
 void home_settle(void)
 {
     while ((m_current()->kind == M_HOME) != (atomic_load(&g_current()->pins) != 0))
-        sched_switch(commit_move);
+        sched_switch(commit_move, STOP_HOME);
 }
 
 void home_send(G *g)

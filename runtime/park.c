@@ -69,7 +69,7 @@ static __attribute__((noinline)) bool park_until(G *g, P *p, Nanos deadline)
     if (PEEK(p->timers.earliest) == deadline && !PEEK(p->keeps_queue) &&
         !runq_is_empty(&p->queue) && PEEK(sched.poller_until) > deadline)
         idle_watch(deadline);
-    sched_switch(commit_park);
+    sched_switch(commit_park, STOP_PARK);
     chaos_window();
     return timer_stop(&g->timer);
 }
@@ -81,7 +81,7 @@ bool g_park(Nanos deadline)
         return sleep_on_home(g_current(), deadline);
     if (deadline != FOREVER)
         return park_until(g_current(), p, deadline);
-    sched_switch(commit_park);
+    sched_switch(commit_park, STOP_PARK);
     return false;
 }
 

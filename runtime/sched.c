@@ -52,14 +52,37 @@ static Context *commit_and_choose(void *commit)
     return choose(m, ((G * (*)(M *, G *)) commit)(m, g));
 }
 
-void sched_switch(G *(*commit)(M *, G *))
+static Context *note_run(M *m, Context *chosen)
 {
-    arch_switch(commit_and_choose, commit);
+    if (trace_is_on() && m->p)
+        trace_run_begin(m->p, (G *)chosen);
+    return chosen;
+}
+
+static Context *commit_and_choose_traced(void *commit)
+{
+    return note_run(m_current(), commit_and_choose(commit));
+}
+
+/* Both ends of a run are traced from here, so that an untraced switch pays for one branch. */
+static COLD void switch_traced(G *(*commit)(M *, G *), Stop why)
+{
+    if (m_current()->p)
+        trace_run_end(m_current()->p, why);
+    arch_switch(commit_and_choose_traced, commit);
+}
+
+void sched_switch(G *(*commit)(M *, G *), Stop why)
+{
+    if (trace_is_on())
+        switch_traced(commit, why);
+    else
+        arch_switch(commit_and_choose, commit);
 }
 
 static Context *choose_first(void *m)
 {
-    return choose(m, NULL);
+    return note_run(m, choose(m, NULL));
 }
 
 void sched_run(M *m)
@@ -88,7 +111,7 @@ static G *commit_exit(M *m, G *g)
 
 void g_exit(void)
 {
-    sched_switch(commit_exit);
+    sched_switch(commit_exit, STOP_EXIT);
     __builtin_unreachable();
 }
 
@@ -109,7 +132,7 @@ static G *commit_yield(M *m, G *g)
 
 void g_yield(void)
 {
-    sched_switch(commit_yield);
+    sched_switch(commit_yield, STOP_YIELD);
 }
 
 static G *commit_preempt(M *m, G *g)
@@ -133,5 +156,5 @@ static G *commit_preempt(M *m, G *g)
 void g_preempted(void)
 {
     if (m_current()->p)
-        sched_switch(commit_preempt);
+        sched_switch(commit_preempt, STOP_PREEMPT);
 }

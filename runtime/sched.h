@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/model.h"
+#include "runtime/trace.h"
 
 /* Acquires what the scheduler needs, and makes the calling kernel thread the leader, running the G
  * that it returns. Returns NULL if memory is short. */
@@ -23,7 +24,7 @@ void g_preempted(void);
 
 /* For the runtime: switches away, then calls `commit` on the M's own stack. The G is no longer
  * running there, and `commit` either arranges for it to run later or returns it to go on now. */
-void sched_switch(G *(*commit)(M *, G *));
+void sched_switch(G *(*commit)(M *, G *), Stop why);
 
 /* For the runtime: the body of a worker or a home. */
 noreturn void sched_run(M *m);

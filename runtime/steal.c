@@ -2,6 +2,7 @@
 
 #include "runtime/chaos.h"
 #include "runtime/runq.h"
+#include "runtime/trace.h"
 
 #define SPIN_MIN (2 * MICROSECOND)
 #define SPIN_MAX (50 * MICROSECOND)
@@ -60,6 +61,8 @@ G *steal_once(M *m)
         G *g = victim == m->p ? NULL : steal_from(m->p, victim);
         if (g) {
             COUNT_ON(m->p, steals);
+            if (trace_is_on())
+                trace_steal(m->p, victim, g);
             return g;
         }
     }

@@ -7,7 +7,7 @@ typedef struct Setting {
     size_t field;
     unsigned least, most;
     bool is_capped; /* A larger value means `most`. */
-    const char *expected;
+    const char *expected; /* NULL for a string, which its user checks. */
 } Setting;
 
 static const Setting table[] = {
@@ -15,6 +15,10 @@ static const Setting table[] = {
     {"WEFT_STATS", offsetof(Settings, stats), 0, 1, false, "0 or 1"},
     {"WEFT_OFF", offsetof(Settings, off), 0, 1, false, "0 or 1"},
     {"WEFT_STRICT", offsetof(Settings, strict), 0, 1, false, "0 or 1"},
+    {"WEFT_SCHEDTRACE", offsetof(Settings, schedtrace), 0, INT32_MAX, true,
+     "a whole number of milliseconds"},
+    {.name = "WEFT_TRACE", .field = offsetof(Settings, trace)},
+    {.name = "WEFT_FOREIGN", .field = offsetof(Settings, foreign)},
 #ifdef WEFT_CHAOS
     {"WEFT_CHAOS_SEED", offsetof(Settings, chaos_seed), 0, UINT32_MAX, false, "a 32-bit number"},
 #endif
@@ -44,10 +48,7 @@ static void complain(Text *complaints, const Setting *setting, const char *value
     text_add(complaints, "weft: ignoring ");
     text_add(complaints, setting->name);
     text_add(complaints, "=\"");
-    for (const char *at = value; *at && at < value + SHOWN_MAX; at++) {
-        const char *shown = (unsigned char)*at < ' ' || *at == 0x7f ? "?" : at;
-        text_add_span(complaints, shown, shown + 1);
-    }
+    text_add_printable(complaints, value, value + nanos_min(text_find(value, 0) - value, SHOWN_MAX));
     text_add(complaints, "\": expected ");
     text_add(complaints, setting->expected);
     text_add(complaints, "; using the default\n");
@@ -58,8 +59,12 @@ Settings settings_parse(char *(*lookup)(const char *name), Text *complaints)
     Settings settings = {0};
     for (const Setting *setting = table; setting < table + COUNT_OF(table); setting++) {
         const char *value = lookup(setting->name);
-        unsigned *field = (unsigned *)((char *)&settings + setting->field);
-        if (value && *value && !parse(setting, skip_spaces(value), field))
+        void *field = (char *)&settings + setting->field;
+        if (!value || !*value)
+            continue;
+        if (!setting->expected)
+            *(const char **)field = value;
+        else if (!parse(setting, skip_spaces(value), field))
             complain(complaints, setting, value);
     }
     return settings;

@@ -23,6 +23,14 @@ void text_add_number(Text *text, uint64_t number)
     text_add_span(text, first, end);
 }
 
+void text_add_printable(Text *text, const char *start, const char *end)
+{
+    for (const char *at = start; at < end; at++) {
+        const char *shown = (unsigned char)*at < ' ' || *at == 0x7f ? "?" : at;
+        text_add_span(text, shown, shown + 1);
+    }
+}
+
 bool text_skip(const char **at, const char *prefix)
 {
     const char *rest = *at;

@@ -15,6 +15,9 @@ void text_add(Text *text, const char *string);
 void text_add_span(Text *text, const char *start, const char *end);
 void text_add_number(Text *text, uint64_t number);
 
+/* Adds a span with "?" for each control character. */
+void text_add_printable(Text *text, const char *start, const char *end);
+
 /* If `*at` starts with `prefix`, steps past it and returns true. */
 bool text_skip(const char **at, const char *prefix);
 

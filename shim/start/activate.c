@@ -25,6 +25,9 @@
 #include "shim/sync/condition.h"
 #include "shim/sync/shared_maps.h"
 #include "shim/thread/lifecycle.h"
+#include "shim/trace/file.h"
+#include "shim/trace/schedtrace.h"
+#include "shim/trace/timeline.h"
 
 /* glibc 2.35 added these. */
 extern const ptrdiff_t rseq_offset __asm__("__rseq_offset") __attribute__((weak));
@@ -60,6 +63,8 @@ static void load(char **variables)
     settings = settings_parse(look_up_variable, &text);
     if (!settings.off)
         obstacles_note_start();
+    if (!settings.off && settings.trace)
+        trace_file_choose(settings.trace);
 }
 
 /* The library is linked to run this before any other constructor, libc's too, since one may make a
@@ -107,7 +112,8 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
                           .reap = lifecycle_reap,
                           .leader_duty = service_run};
     chaos_seed(settings.chaos_seed);
-    long error = hidden_open_all(settings.stats);
+    trace_file_open();
+    long error = hidden_open_all(settings.stats || settings.schedtrace);
     if (error)
         return error == -EMFILE ? "too few descriptors are free"
                                 : "epoll, signalfd or timerfd is not available";
@@ -149,6 +155,8 @@ static const char *try_to_activate(void)
         SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
         return obstacle;
     }
+    timeline_start();
+    schedtrace_start(settings.schedtrace);
     weft_is_active = true;
     /* Attention is answered at the next call, and making a thread takes several. */
     POKE(arch_cpu()->in_program, 1);

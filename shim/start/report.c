@@ -12,6 +12,21 @@ void report_text(const char *lines)
         SYS(write, 2, lines, text_find(lines, 0) - lines);
 }
 
+void report_about(const char *what, const char *subject, const char *end, const char *cause)
+{
+    enum { SHOWN_MAX = 200 };
+    char chars[512];
+    Text line = TEXT_IN(chars);
+    text_add(&line, "weft: ");
+    text_add(&line, what);
+    text_add(&line, " \"");
+    text_add_printable(&line, subject, end - subject > SHOWN_MAX ? subject + SHOWN_MAX : end);
+    text_add(&line, "\": ");
+    text_add_printable(&line, cause, cause + nanos_min(text_find(cause, 0) - cause, SHOWN_MAX));
+    text_add(&line, "\n");
+    report_text(chars);
+}
+
 void report_obstacle(const char *reason, bool is_fatal)
 {
     char chars[512];
@@ -28,7 +43,7 @@ void report_stats(void)
 {
     static PER_RUN atomic_flag is_done;
     OwnFd *log = hidden_fd(HIDDEN_LOG);
-    if (own_fd_peek(log) < 0 || atomic_flag_test_and_set(&is_done))
+    if (!sched.config.count_peak || own_fd_peek(log) < 0 || atomic_flag_test_and_set(&is_done))
         return;
     Stats stats = sched_stats();
     const struct {

@@ -9,6 +9,7 @@
 #include "shim/signal/deliver.h"
 #include "shim/signal/lend.h"
 #include "shim/signal/process.h"
+#include "shim/trace/timeline.h"
 
 static long call_kernel(Call *call)
 {
@@ -56,6 +57,7 @@ long sys_exec(Call *call)
     long error;
     if (has_home)
         home_visit();
+    timeline_flush();
     do {
         process_route_arrivals();
         error = RESTART_ALWAYS;

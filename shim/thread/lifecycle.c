@@ -19,6 +19,7 @@
 #include "shim/thread/bind.h"
 #include "shim/thread/fork.h"
 #include "shim/thread/stacks.h"
+#include "shim/trace/timeline.h"
 
 static const uint64_t NEEDED_FLAGS = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD;
 static const uint64_t SHARING_FLAGS = CLONE_FS | CLONE_FILES | CLONE_SYSVSEM;
@@ -132,6 +133,7 @@ long sys_clone3(Call *call)
 
 long sys_exit_group(Call *call)
 {
+    timeline_finish();
     report_stats();
     return SYS(exit_group, call->arg[0]);
 }
@@ -157,6 +159,7 @@ static COLD void exit_if_last(void)
             if (is_any_alive())
                 return;
     } while (made != sched_stats().gs_made);
+    timeline_finish();
     report_stats();
     SYS(exit_group, atomic_load(&first_exit_status));
 }
