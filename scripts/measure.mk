@@ -9,7 +9,7 @@ BENCH := python3 -m scripts.bench
 
 # A prerequisite would be compiled before its compiler is installed, hence the second make.
 define library_and
-@scripts/need gcc libc6-dev libzydis-dev $(1)
+@scripts/need gcc libc6-dev libzydis-dev libffi-dev $(1)
 +@$(MAKE) --no-print-directory -s $(LIBRARY)
 endef
 

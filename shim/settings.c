@@ -6,7 +6,7 @@ typedef struct Setting {
     const char *name;
     size_t field;
     unsigned least, most;
-    bool is_capped; /* A larger value means `most`. */
+    bool is_capped;       /* A larger value means `most`. */
     const char *expected; /* NULL for a string, which its user checks. */
 } Setting;
 
@@ -48,7 +48,8 @@ static void complain(Text *complaints, const Setting *setting, const char *value
     text_add(complaints, "weft: ignoring ");
     text_add(complaints, setting->name);
     text_add(complaints, "=\"");
-    text_add_printable(complaints, value, value + nanos_min(text_find(value, 0) - value, SHOWN_MAX));
+    text_add_printable(complaints, value,
+                       value + nanos_min(text_find(value, 0) - value, SHOWN_MAX));
     text_add(complaints, "\": expected ");
     text_add(complaints, setting->expected);
     text_add(complaints, "; using the default\n");

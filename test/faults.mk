@@ -4,7 +4,7 @@ FAULT_PROGRAMS := $(FAULTS_BUILD)/inject $(FAULTS_BUILD)/victim
 
 .PHONY: faults faults-native
 faults:
-	@scripts/need gcc libc6-dev libzydis-dev
+	@scripts/need gcc libc6-dev libzydis-dev libffi-dev
 	@$(MAKE) $(BUILD_IN_PARALLEL) $(LIBRARY) $(FAULT_PROGRAMS)
 	@test/faults/run $(FAULTS_BUILD) $(LIBRARY) $(FAULTS)
 

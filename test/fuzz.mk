@@ -10,7 +10,7 @@ PLANNER_SOURCES := arch/$(ARCH)/patch.c arch/$(ARCH)/decode.c
 fuzz: $(FUZZ_GOALS)
 
 fuzz-packages:
-	@scripts/need clang libclang-rt-dev libzydis-dev
+	@scripts/need clang libclang-rt-dev libzydis-dev libffi-dev
 
 # The log is long, so only its end is shown: a summary, or a report and the file that has the input.
 $(FUZZ_GOALS): fuzz-%: $(FUZZ_BUILD)/%

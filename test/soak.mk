@@ -10,7 +10,7 @@ SOAK_PRELOAD = $(if $(SOAK_LIBRARY),WEFT_STRICT=1 LD_PRELOAD=$(abspath $(SOAK_LI
 soak: soak-churn soak-burst soak-recovery soak-stress
 
 soak-binaries:
-	@scripts/need gcc libc6-dev libzydis-dev python3
+	@scripts/need gcc libc6-dev libzydis-dev libffi-dev python3
 	@$(MAKE) $(BUILD_IN_PARALLEL) $(SOAK_LIBRARY) $(SOAK_PROGRAM)
 
 soak-churn: soak-binaries
@@ -44,7 +44,7 @@ STARVING_TESTS := pool/recovers_from_a_lack_of_memory
 # Only the tests that start threads can race. Without setarch, some kernels place the program where
 # ThreadSanitizer cannot cope. It warns of fences, which are in code that these tests do not reach.
 sanitize-thread:
-	@scripts/need gcc libc6-dev libzydis-dev
+	@scripts/need gcc libc6-dev libzydis-dev libffi-dev
 	@mkdir -p $(BUILD)/$@
 	@$(CC) $(LANGUAGE) -Itest/soak/plain -O1 -g -fsanitize=thread $(WARNINGS) -Wno-tsan \
 		-o $(BUILD)/$@/unit-tests test/soak/plain/runner.c $(RUNTIME_OBJECTS:$(BUILD)/%.o=%) \

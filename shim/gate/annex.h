@@ -7,6 +7,8 @@ typedef struct Annex {
     struct Interlude *spare;
     void *robust_list;              /* The one that its kernel thread has registered. */
     _Atomic uint32_t interruptions; /* How many of weft's handlers have run here. */
+    uint32_t foreign_depth;         /* How many foreign calls its guest is in. */
+    bool is_kept_for_foreign;       /* It is a home that foreign calls hold. */
     siginfo_t refusal;              /* The SIGSYS with which a filter answered a real call. */
 } Annex;
 

@@ -109,6 +109,8 @@ static void attend(Frame *frame)
 long gate_prepare_thread(M *m)
 {
     annex_of(m)->robust_list = NULL;
+    annex_of(m)->foreign_depth = 0;
+    annex_of(m)->is_kept_for_foreign = false;
     m->cpu.gate = serve_light;
     m->cpu.attend = attend;
     long error = SYS(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, own_code_begin,

@@ -1,6 +1,7 @@
 /* docs/compatibility.md describes these classes for users. */
 #include "shim/gate/table.h"
 
+#include "shim/foreign/visit.h"
 #include "shim/io/descriptors.h"
 #include "shim/io/epolls.h"
 #include "shim/io/poll.h"
@@ -335,6 +336,8 @@ static const Rule own_rules[] = {
     [CALL_CONDITION_WAKE - CALL_OWN_FIRST] = {.handler = sys_condition_wake},
     [CALL_CONDITION_LEAVE - CALL_OWN_FIRST] = {.handler = sys_condition_leave},
     [CALL_NOTE_CANCEL - CALL_OWN_FIRST] = {.handler = sys_note_cancel},
+    [CALL_FOREIGN_ENTER - CALL_OWN_FIRST] = {.handler = sys_foreign_enter},
+    [CALL_FOREIGN_LEAVE - CALL_OWN_FIRST] = {.handler = sys_foreign_leave},
 };
 
 const Rule *table_rule(long number)

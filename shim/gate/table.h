@@ -13,6 +13,8 @@ enum {
     CALL_CONDITION_WAKE,
     CALL_CONDITION_LEAVE,
     CALL_NOTE_CANCEL,
+    CALL_FOREIGN_ENTER,
+    CALL_FOREIGN_LEAVE,
 };
 
 typedef struct Rule {

@@ -10,6 +10,8 @@
 #include "runtime/sched.h"
 #include "shim/cpu_quota.h"
 #include "shim/export.h"
+#include "shim/foreign/foreign.h"
+#include "shim/foreign/visit.h"
 #include "shim/gate/gate.h"
 #include "shim/gate/interlude.h"
 #include "shim/io/epolls.h"
@@ -75,6 +77,8 @@ static __attribute__((constructor)) void on_load(int count, char **arguments, ch
     load(variables);
     if (!is_settled && !settings.off)
         libc_hook_first_thread();
+    if (!settings.off && settings.foreign)
+        foreign_configure(settings.foreign);
 }
 
 /* The kernel would update the first G's area for whichever G ran on the leader. glibc registers
@@ -160,6 +164,7 @@ static const char *try_to_activate(void)
     weft_is_active = true;
     /* Attention is answered at the next call, and making a thread takes several. */
     POKE(arch_cpu()->in_program, 1);
+    visit_resume_early();
     return NULL;
 }
 

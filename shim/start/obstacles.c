@@ -4,6 +4,7 @@
 #include <link.h>
 #include <linux/prctl.h>
 
+#include "shim/foreign/foreign.h"
 #include "shim/text.h"
 
 static uint64_t inherited_filters;
@@ -55,6 +56,8 @@ static bool has_go_note(const char *at, const char *end, size_t alignment)
 static int is_go_object(struct dl_phdr_info *object, size_t size, void *unused)
 {
     (void)size, (void)unused;
+    if (foreign_is_defined_by(object))
+        return false; /* The user has asked for this library to run under weft. */
     for (const ElfW(Phdr) *header = object->dlpi_phdr;
          header < object->dlpi_phdr + object->dlpi_phnum; header++) {
         const char *start = (const char *)(object->dlpi_addr + header->p_vaddr);
@@ -62,7 +65,7 @@ static int is_go_object(struct dl_phdr_info *object, size_t size, void *unused)
             has_go_note(start, start + header->p_memsz, header->p_align))
             return true;
     }
-    return false;
+    return symbol_next(object, "_cgo_topofstack", NULL) != NULL;
 }
 
 static bool defines(const char *symbol)
@@ -81,7 +84,7 @@ const char *obstacles_find(ProcessStatus *status)
     status->has_own_filter |= status->filters > inherited_filters;
     if (status->has_own_filter)
         return "the program has installed a seccomp filter";
-    if (dl_iterate_phdr(is_go_object, NULL) || defines("_cgo_topofstack"))
+    if (dl_iterate_phdr(is_go_object, NULL))
         return "the process has a Go runtime";
     /* Every sanitizer that watches threads intercepts their creation under this name. */
     if (defines("__interceptor_pthread_create") || defines("__asan_init") || defines("__tsan_init"))

@@ -5,6 +5,7 @@
 
 #include "runtime/gtable.h"
 #include "runtime/sysmon.h"
+#include "shim/foreign/visit.h"
 #include "shim/thread/credentials.h"
 
 int identity_stand_in(int tid)
@@ -39,7 +40,7 @@ long identity_set_name(int tid, const char *name, size_t size)
 
 long sys_gettid(Call *call)
 {
-    return PEEK(call->thread->tid);
+    return visit_is_under_way() ? PEEK(m_current()->tid) : PEEK(call->thread->tid);
 }
 
 long sys_about_thread(Call *call)

@@ -7,6 +7,7 @@
 #include "arch/frame.h"
 #include "runtime/gtable.h"
 #include "runtime/sched.h"
+#include "shim/foreign/foreign.h"
 #include "shim/gate/interlude.h"
 #include "shim/io/files.h"
 #include "shim/signal/lend.h"
@@ -131,10 +132,16 @@ long sys_clone3(Call *call)
     return fork_process(call, args.flags, sp);
 }
 
-long sys_exit_group(Call *call)
+static void finish_reports(void)
 {
     timeline_finish();
+    foreign_report_missing();
     report_stats();
+}
+
+long sys_exit_group(Call *call)
+{
+    finish_reports();
     return SYS(exit_group, call->arg[0]);
 }
 
@@ -159,8 +166,7 @@ static COLD void exit_if_last(void)
             if (is_any_alive())
                 return;
     } while (made != sched_stats().gs_made);
-    timeline_finish();
-    report_stats();
+    finish_reports();
     SYS(exit_group, atomic_load(&first_exit_status));
 }
 

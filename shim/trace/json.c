@@ -10,30 +10,50 @@ static const char *const stop_names[] = {
     [STOP_NOT_YET] = "running",
 };
 
-#define NAMED(call) {SYS_##call, #call}
+#define NAMED(call)       \
+    {                     \
+        SYS_##call, #call \
+    }
 
 /* The calls that commonly park or block. Others appear by number. */
 static const struct {
     uint16_t number;
     const char *name;
 } call_names[] = {
-    NAMED(futex),           {CALL_CONDITION_WAIT, "pthread_cond_wait"},
-    NAMED(clock_nanosleep), NAMED(nanosleep),
-    NAMED(read),            NAMED(write),
-    NAMED(readv),           NAMED(writev),
-    NAMED(recvfrom),        NAMED(sendto),
-    NAMED(recvmsg),         NAMED(sendmsg),
-    NAMED(pread64),         NAMED(pwrite64),
-    NAMED(accept),          NAMED(accept4),
-    NAMED(connect),         NAMED(openat),
-    NAMED(poll),            NAMED(ppoll),
-    NAMED(select),          NAMED(pselect6),
-    NAMED(epoll_wait),      NAMED(epoll_pwait),
-    NAMED(fsync),           NAMED(fdatasync),
-    NAMED(flock),           NAMED(fcntl),
-    NAMED(wait4),           NAMED(waitid),
-    NAMED(rt_sigsuspend),   NAMED(rt_sigtimedwait),
-    NAMED(pause),           NAMED(ioctl),
+    NAMED(futex),
+    {CALL_CONDITION_WAIT, "pthread_cond_wait"},
+    NAMED(clock_nanosleep),
+    NAMED(nanosleep),
+    NAMED(read),
+    NAMED(write),
+    NAMED(readv),
+    NAMED(writev),
+    NAMED(recvfrom),
+    NAMED(sendto),
+    NAMED(recvmsg),
+    NAMED(sendmsg),
+    NAMED(pread64),
+    NAMED(pwrite64),
+    NAMED(accept),
+    NAMED(accept4),
+    NAMED(connect),
+    NAMED(openat),
+    NAMED(poll),
+    NAMED(ppoll),
+    NAMED(select),
+    NAMED(pselect6),
+    NAMED(epoll_wait),
+    NAMED(epoll_pwait),
+    NAMED(fsync),
+    NAMED(fdatasync),
+    NAMED(flock),
+    NAMED(fcntl),
+    NAMED(wait4),
+    NAMED(waitid),
+    NAMED(rt_sigsuspend),
+    NAMED(rt_sigtimedwait),
+    NAMED(pause),
+    NAMED(ioctl),
 };
 
 /* The length of the UTF-8 sequence at `at`, or 0 if it is cut short, overlong or no character. */
