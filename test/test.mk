@@ -1,6 +1,6 @@
 # `make test` runs both suites. ONLY='GLOB' picks tests by name, as in ONLY='futex/*_procs4'.
-TEST_PACKAGES := gcc g++ binutils libc6-dev libzydis-dev libcriterion-dev libjemalloc2 \
-	libtcmalloc-minimal4
+TEST_PACKAGES := gcc g++ binutils libc6-dev libzydis-dev libffi-dev libcriterion-dev \
+	libjemalloc2 libtcmalloc-minimal4 jq zlib1g-dev libsqlite3-0 golang-go
 TEST_BUILD := $(BUILD)/test
 TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -I$(TEST_BUILD)
 CXX_LANGUAGE := -std=gnu++20 -I.
@@ -8,7 +8,8 @@ CRITERION_OPTIONS := $(if $(ONLY),--filter '$(ONLY)')
 
 # What the unit tests may call.
 UNIT_SUBJECTS := $(RUNTIME_OBJECTS) \
-	$(call objects,shim/settings.c shim/cpu_quota.c shim/text.c shim/eh_frame.c)
+	$(call objects,shim/settings.c shim/cpu_quota.c shim/text.c shim/eh_frame.c) \
+	$(call objects,shim/foreign/signature.c shim/trace/json.c)
 UNIT_OBJECTS := $(call objects,test/unit/*.c)
 PRELOAD_OBJECTS := $(call objects,test/preload/*.c)
 SUPPORT_OBJECTS := $(call objects,test/programs/support/*.c)
@@ -69,6 +70,20 @@ $(PLUGIN): test/programs/plugins/starter.c test/programs/plugins/starter.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -shared -fPIC -Wl,-soname,$(@F) -o $@ $<
 
+# The old kind of hash table, and symbols that share their pages with code.
+$(TEST_BUILD)/programs/libdriver.so: test/programs/plugins/driver.c test/programs/plugins/driver.h
+	@mkdir -p $(@D)
+	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -shared -fPIC \
+		-Wl,-soname,$(@F),--hash-style=sysv,-z,noseparate-code -o $@ $<
+
+$(TEST_BUILD)/programs/libgopher.so: test/programs/plugins/gopher.go
+	@mkdir -p $(@D)
+	GOCACHE=$(abspath $(BUILD))/go-cache go build -buildmode=c-shared \
+		-ldflags=-extldflags=-Wl,-soname,$(@F) -o $@ $<
+
+$(TEST_BUILD)/programs/foreign: $(TEST_BUILD)/programs/libdriver.so
+$(TEST_BUILD)/programs/foreign: private LDLIBS := -lz -lm
+$(TEST_BUILD)/programs/foreign_go: $(TEST_BUILD)/programs/libgopher.so
 $(TEST_BUILD)/programs/before_main: $(PLUGIN)
 $(TEST_BUILD)/programs/registers: $(TEST_BUILD)/programs/registers_$(ARCH).S.o
 $(TEST_BUILD)/programs/openmp $(TEST_BUILD)/programs/openmp.c.o: private EXTRA := -fopenmp
