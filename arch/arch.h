@@ -17,6 +17,7 @@
 /* A line of execution that can be switched away from. */
 typedef struct Context {
     _Atomic uint32_t attention;
+    _Atomic uint16_t last_call; /* Its latest system call, for traces. */
     void *sp;
     uintptr_t tls;
 } Context;

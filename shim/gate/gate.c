@@ -34,7 +34,7 @@ static long dispatch(Frame *frame)
     const Rule *rule = table_rule(call.number = frame_number(frame));
     frame_arguments(frame, call.arg);
     call.thread = thread_current();
-    POKE(call.thread->last_call, (uint16_t)call.number);
+    POKE(call.thread->g.context.last_call, (uint16_t)call.number);
     call.frame = frame;
     call.kind = rule->kind;
     call.unblocked = 0;

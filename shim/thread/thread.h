@@ -40,8 +40,7 @@ typedef struct Thread {
     struct robust_list_head *robust_list;
     struct NewStack *new_stack; /* Set while it is making a thread. */
     char name[16];
-    uint16_t shared_locks;      /* How many it holds under its home's id. */
-    _Atomic uint16_t last_call; /* The number of its latest system call, for traces. */
+    uint16_t shared_locks; /* How many it holds under its home's id. */
     _Atomic uint8_t bound;
     bool has_saved_mask, is_parent;
     _Atomic bool has_pi_waiters;

@@ -25,7 +25,7 @@ static void describe(G *g, TraceLabel *label)
 {
     Thread *thread = (Thread *)g;
     label->id = thread == thread_first ? sched.pid : (int)g->id;
-    label->activity = PEEK(thread->last_call);
+    label->activity = PEEK(g->context.last_call);
     memcpy(label->name, thread->name, sizeof label->name);
 }
 
