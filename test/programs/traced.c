@@ -67,10 +67,16 @@ SCENARIO(close_everything)
     run_as((long)"after");
 }
 
+static bool file_has(const char *path, const char *wanted)
+{
+    const char *text = read_text("%s", path); /* NULL while it is empty. */
+    return text && strstr(text, wanted);
+}
+
 SCENARIO(killed)
 {
     run_as((long)"victim");
-    AWAIT(strstr(read_text("%s", getenv("WEFT_TRACE")), "\"exit\""));
+    AWAIT(file_has(getenv("WEFT_TRACE"), "\"exit\""));
     nap(50 * MS); /* The main thread's last run is written, and then there is no more to write. */
     MUST(raise(SIGKILL));
 }
@@ -85,9 +91,9 @@ SCENARIO(replaced)
 SCENARIO(idle_then_busy)
 {
     make_first_thread();
-    AWAIT(strstr(read_text("/proc/self/fd/2"), "idleprocs=2"));
+    AWAIT(file_has("/proc/self/fd/2", "idleprocs=2"));
     spinners_start(SEVERAL);
-    AWAIT(strstr(read_text("/proc/self/fd/2"), "idleprocs=0"));
+    AWAIT(file_has("/proc/self/fd/2", "idleprocs=0"));
     nap(30 * MS);
     spinners_stop();
 }
