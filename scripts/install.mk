@@ -33,7 +33,7 @@ uninstall:
 	rm -rf '$(ROOT)/share/weft' '$(ROOT)/share/doc/weft'
 
 deb:
-	@scripts/need gcc libc6-dev libzydis-dev dpkg-dev
+	@scripts/need gcc libc6-dev libzydis-dev libffi-dev dpkg-dev
 	rm -rf $(BUILD)/deb
 	@$(MAKE) $(BUILD_IN_PARALLEL) install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/weft
 	CC='$(CC)' scripts/package/deb $(VERSION) $(BUILD)/deb $(BUILD)

@@ -4,7 +4,7 @@ COMMAND_BUILD := $(abspath $(BUILD))/test/command
 
 .PHONY: test-command
 test-command:
-	@scripts/need gcc libc6-dev libzydis-dev python3 gdb linux-perf dpkg-dev man-db
+	@scripts/need gcc libc6-dev libzydis-dev libffi-dev python3 gdb linux-perf dpkg-dev man-db
 	@$(MAKE) $(BUILD_IN_PARALLEL) $(addprefix $(COMMAND_BUILD)/,subject subject-static) \
 		install PREFIX=$(COMMAND_BUILD)/prefix DESTDIR=
 	BUILD=$(BUILD) python3 -B -m unittest discover -v -s test/command -t test $(if $(ONLY),-k '$(ONLY)')
