@@ -50,3 +50,10 @@ Test(staying_off, thread_sanitizer)
 {
     expect_off("sanitized-thread", "three_waves_of_ten");
 }
+
+Test(staying_off, go_build_note)
+{
+    expect_off("go_note", "use_threads");
+    expect_line(RUN("go_note", "use_threads", PRELOAD, EXPECT_OFF),
+                "weft: staying on kernel threads: the process has a Go runtime");
+}

@@ -347,3 +347,86 @@ CASE(call_that_changes_nothing_costs_no_kernel_thread)
     pthread_barrier_wait(&barrier);
     crowd_join(crowd);
 }
+
+static void reuse_in_own_table(long fd)
+{
+    MUST(unshare(CLONE_FILES));
+    MUST(close((int)fd));
+    CHECK_EQ(open("/proc/thread-self/comm", O_RDONLY), fd);
+}
+
+CASE(number_reused_in_an_unshared_table_keeps_its_meaning_for_others)
+{
+    Channel channel = pipe_channel();
+    thread_run(reuse_in_own_table, channel.writer);
+    send_byte(channel.writer, 'x');
+    CHECK_EQ(bytes_queued(channel.reader), 1);
+    CHECK_EQ(receive_byte(channel.reader), 'x');
+}
+
+enum { CLOSING_ROUNDS = 10, POLLED_AT_ONCE = 50 };
+static Channel watched[6 * POLLED_AT_ONCE];
+
+static void close_under_a_filter(long index UNUSED)
+{
+    filter_install((Rule){.number = SYS_acct, .verdict = SECCOMP_RET_ERRNO | EPERM}, 0);
+    for (int round = 0; round < CLOSING_ROUNDS; round++) {
+        pthread_barrier_wait(&barrier);
+        for (long i = 0; i < COUNT_OF(watched); i++) {
+            send_byte(watched[i].writer, 'x');
+            MUST(close(watched[i].reader));
+            MUST(close(watched[i].writer));
+        }
+        pthread_barrier_wait(&barrier);
+    }
+}
+
+static void open_and_poll(Channel *channels)
+{
+    struct pollfd entries[POLLED_AT_ONCE];
+    for (int i = 0; i < POLLED_AT_ONCE; i++) {
+        channels[i] = pipe_channel();
+        entries[i] = (struct pollfd){.fd = channels[i].reader, .events = POLLIN};
+    }
+    CHECK_EQ(poll(entries, POLLED_AT_ONCE, 1), 0);
+}
+
+/* Sysmon deregisters for a filtered thread, and also polls for a P that only computes. */
+CASE(filtered_thread_may_close_descriptors_with_events_pending)
+{
+    long open_before = count_open_descriptors();
+    pthread_barrier_init(&barrier, NULL, 2);
+    pthread_t closer = thread_start(close_under_a_filter, 0);
+    for (int round = 0; round < CLOSING_ROUNDS; round++) {
+        for (long i = 0; i < COUNT_OF(watched); i += POLLED_AT_ONCE)
+            open_and_poll(&watched[i]);
+        spinners_start(1);
+        pthread_barrier_wait(&barrier);
+        pthread_barrier_wait(&barrier);
+        spinners_stop();
+    }
+    thread_join(closer);
+    CHECK_EQ(count_open_descriptors(), open_before);
+}
+
+static char long_message[4 * MIB];
+static pthread_t bound_writer;
+
+static void rename_writer_and_drain(long fd)
+{
+    await_events((int)fd, POLLIN);
+    settle();
+    CHECK_EQ(pthread_setname_np(bound_writer, "renamed"), 0);
+    settle();
+    drain((int)fd, sizeof long_message);
+}
+
+CASE(renaming_a_bound_thread_does_not_shorten_its_write)
+{
+    Channel channel = socket_channel();
+    bound_writer = pthread_self();
+    pthread_t reader = thread_start(rename_writer_and_drain, channel.reader);
+    MUST(setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 1));
+    CHECK_EQ(send(channel.writer, long_message, sizeof long_message, 0), sizeof long_message);
+    thread_join(reader);
+}

@@ -56,3 +56,34 @@ CASE(threads_gather_and_exit)
     CHECK_EQ(initialised, 1);
     CHECK_EQ(destroyed, MANY);
 }
+
+static int announce(void *unused UNUSED)
+{
+    mtx_lock(&mutex);
+    arrived++;
+    int result = cnd_signal(&changed);
+    mtx_unlock(&mutex);
+    return result;
+}
+
+CASE(condition_may_be_signalled_or_time_out)
+{
+    thrd_t thread;
+    int result;
+    mtx_init(&mutex, mtx_timed | mtx_recursive);
+    cnd_init(&changed);
+    mtx_lock(&mutex);
+    CHECK_EQ(thrd_create(&thread, announce, NULL), thrd_success);
+    struct timespec deadline = deadline_in(CLOCK_REALTIME, 3600 * SECOND);
+    while (!arrived)
+        CHECK_EQ(cnd_timedwait(&changed, &mutex, &deadline), thrd_success);
+    CHECK_EQ(thrd_join(thread, &result), thrd_success);
+    CHECK_EQ(result, thrd_success);
+
+    deadline = deadline_in(CLOCK_REALTIME, 5 * MS);
+    CHECK_EQ(cnd_timedwait(&changed, &mutex, &deadline), thrd_timedout);
+    check_reached(CLOCK_REALTIME, deadline);
+    CHECK_EQ(cnd_timedwait(&changed, &mutex, &(struct timespec){0, SECOND}), thrd_error);
+    CHECK_EQ(mtx_unlock(&mutex), thrd_success);
+    cnd_destroy(&changed);
+}

@@ -2,6 +2,8 @@
 #include "support/waits.h"
 
 #include <grp.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
 
 static const Wait *_Atomic starting;
 
@@ -93,4 +95,31 @@ CASE(threads_may_all_call_at_once)
 {
     drop_root();
     crowd_run(SEVERAL, fail_to_regain_root);
+}
+
+static long has_left_the_root_group(const char *status)
+{
+    CHECK_EQ(field_of(status, "Gid"), NOBODY);
+    return 1;
+}
+
+static void check_groups_of(long process)
+{
+    CHECK_GE(sum_over_tasks((pid_t)process, has_left_the_root_group), 1);
+}
+
+/* How a daemon drops root: it keeps a capability for the calls that follow setuid. */
+CASE(lone_thread_may_use_a_capability_kept_across_setuid)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[2] = {
+        {.effective = 1 << CAP_SETGID, .permitted = 1 << CAP_SETGID}};
+    require(geteuid() == 0, "root");
+    make_first_thread();
+    AWAIT(under_weft() || own_status("Threads") == 1);
+    MUST(prctl(PR_SET_KEEPCAPS, 1));
+    MUST(setuid(NOBODY));
+    MUST(syscall(SYS_capset, &header, sets));
+    MUST(setgid(NOBODY));
+    child_join(child_start(check_groups_of, getpid()));
 }

@@ -166,3 +166,58 @@ CASE(made_inside_a_handler)
     CHECK(!is_blocked(SIGUSR1));
     crowd_run(SEVERAL, nap);
 }
+
+static void (*during_constructor)(void);
+
+void starter_hook(void)
+{
+    if (during_constructor)
+        during_constructor();
+}
+
+/* dlopen holds the loader's lock meanwhile, so no first call may need to look a symbol up. */
+static void take_first_locks(void)
+{
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+    pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+    CHECK_EQ(pthread_mutex_lock(&mutex), 0);
+    CHECK_EQ(pthread_mutex_trylock(&mutex), EBUSY);
+    CHECK_EQ(pthread_cond_timedwait(&condition, &mutex, &(struct timespec){0}), ETIMEDOUT);
+    CHECK_EQ(pthread_mutex_unlock(&mutex), 0);
+    CHECK_EQ(pthread_rwlock_wrlock(&rwlock), 0);
+    CHECK_EQ(pthread_rwlock_unlock(&rwlock), 0);
+    MUST(sem_post(&notified));
+}
+
+CASE(made_inside_dlopen_and_takes_the_first_mutex)
+{
+    sem_init(&notified, 0, 0);
+    during_constructor = take_first_locks;
+    finish_plugin(open_plugin(0));
+    MUST(sem_trywait(&notified));
+}
+
+static sem_t constructing;
+
+static void lock_once_constructing(long index UNUSED)
+{
+    MUST(sem_wait(&constructing));
+    take_first_locks();
+}
+
+static void await_older_thread(void)
+{
+    MUST(sem_post(&constructing));
+    MUST(sem_wait(&notified));
+}
+
+CASE(older_thread_takes_the_first_mutex_during_dlopen)
+{
+    sem_init(&notified, 0, 0);
+    sem_init(&constructing, 0, 0);
+    during_constructor = await_older_thread;
+    pthread_t older = thread_start(lock_once_constructing, 0);
+    finish_plugin(open_plugin(0));
+    thread_join(older);
+}

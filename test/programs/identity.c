@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/uio.h>
 
 static pid_t ids[MANY];
 static pthread_barrier_t barrier;
@@ -172,4 +173,18 @@ CASE(sched_getcpu_names_an_allowed_cpu)
 {
     crowd_run(SEVERAL, check_cpu_is_allowed);
     check_cpu_is_allowed(0);
+}
+
+static void rename_by_writev(long index UNUSED)
+{
+    char name[16];
+    int fd = MUST(open("/proc/thread-self/comm", O_RDWR));
+    CHECK_EQ(writev(fd, &(struct iovec){"vector", 6}, 1), 6);
+    MUST(prctl(PR_GET_NAME, name));
+    CHECK_EQ(strcmp(name, "vector"), 0);
+}
+
+CASE(writev_to_comm_names_the_thread)
+{
+    thread_run(rename_by_writev, 0);
 }

@@ -111,3 +111,26 @@ CASE(detached_threads_leave_their_stacks_first)
     for (long i = 0; i < 50; i++)
         await_post(i);
 }
+
+static void *exit_inline(void *unused UNUSED)
+{
+    FAIL("exit returned %ld", inline_call(SYS_exit, 0, 0, 0, 0));
+}
+
+/* Not thread_start: a thread that skips glibc's clean-up would leak its malloc cache. */
+static void exit_inline_often(long times)
+{
+    for (pthread_t thread; times > 0; times--) {
+        CHECK_EQ(pthread_create(&thread, NULL, exit_inline, NULL), 0);
+        thread_join(thread);
+    }
+}
+
+CASE(exit_by_an_inline_call_leaks_no_memory)
+{
+    enum { EXITS = 4000 };
+    exit_inline_often(MANY);
+    long kib_before = own_status("RssAnon");
+    exit_inline_often(EXITS);
+    CHECK_LT(own_status("RssAnon") - kib_before, EXITS / 4);
+}

@@ -2,6 +2,7 @@
 #include "support/common.h"
 
 #include <sys/epoll.h>
+#include <sys/mount.h>
 #include <sys/select.h>
 
 static Channel channel;
@@ -207,4 +208,55 @@ CASE(epoll_nests_as_deep_as_the_kernel_allows)
         thread_join(writer);
         receive_byte(channel.reader);
     }
+}
+
+static void poll_mounts(long mounts)
+{
+    CHECK(await_events((int)mounts, POLLPRI) & POLLPRI);
+}
+
+static void await_priority_event(long epoll)
+{
+    struct epoll_event event;
+    CHECK_EQ(epoll_wait((int)epoll, &event, 1, -1), 1);
+    CHECK(event.events & EPOLLPRI);
+}
+
+static void mount_under(Body *waiter, int fd)
+{
+    pthread_t thread = thread_start(waiter, fd);
+    settle();
+    MUST(mount("none", "/tmp", "tmpfs", 0, NULL));
+    thread_join(thread);
+    MUST(umount("/tmp"));
+}
+
+/* This file reports a change only to the first who asks. */
+CASE(change_of_mounts_wakes_poll_and_epoll)
+{
+    require(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL),
+            "a mount namespace");
+    mount_under(poll_mounts, MUST(open("/proc/self/mounts", O_RDONLY)));
+
+    int epoll = MUST(epoll_create1(0)), mounts = MUST(open("/proc/self/mounts", O_RDONLY));
+    MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, mounts, &(struct epoll_event){.events = EPOLLPRI}));
+    mount_under(await_priority_event, epoll);
+}
+
+static void time_out_on_epoll(long epoll)
+{
+    struct epoll_event event;
+    CHECK_EQ(epoll_wait((int)epoll, &event, 1, 1), 0);
+}
+
+/* The kernel lets a file be in only 500 epolls that are themselves in an epoll. */
+CASE(one_file_may_join_many_epolls_that_were_waited_on)
+{
+    int epolls[600], fd = pipe_channel().reader;
+    for (long i = 0; i < COUNT_OF(epolls); i++) {
+        epolls[i] = MUST(epoll_create1(0));
+        thread_run(time_out_on_epoll, epolls[i]);
+    }
+    for (long i = 0; i < COUNT_OF(epolls); i++)
+        MUST(epoll_ctl(epolls[i], EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}));
 }

@@ -1,6 +1,7 @@
 /* Connecting, accepting and the time-outs of sockets. */
 #include "support/common.h"
 
+#include <linux/net_tstamp.h>
 #include <netinet/in.h>
 
 #define TIMEOUT (20 * MS)
@@ -78,7 +79,7 @@ CASE(accept_times_out_and_passes_its_timeout_on)
 
 static void accept_with_flags(long index)
 {
-    struct sockaddr_storage peer;
+    struct sockaddr_storage peer = {0};
     socklen_t size = sizeof peer;
     int flags = index % 2 ? SOCK_NONBLOCK | SOCK_CLOEXEC : 0;
     int fd = MUST(accept4(listener, (struct sockaddr *)&peer, &size, flags));
@@ -171,5 +172,84 @@ CASE(reset_reaches_a_waiting_reader_once)
     settle();
     MUST(setsockopt(channel.writer, SOL_SOCKET, SO_LINGER, &abruptly, sizeof abruptly));
     close(channel.writer);
+    thread_join(reader);
+}
+
+static void receive_end_of_file(long fd)
+{
+    char byte;
+    CHECK_EQ(recv((int)fd, &byte, 1, 0), 0);
+}
+
+static void check_shutdown_ends_receive(int fd)
+{
+    pthread_t reader = thread_start(receive_end_of_file, fd);
+    settle();
+    /* An unconnected socket is shut down in spite of the error. */
+    CHECK(shutdown(fd, SHUT_RDWR) == 0 || errno == ENOTCONN);
+    thread_join(reader);
+}
+
+CASE(shutdown_ends_a_udp_receive)
+{
+    struct sockaddr_in local = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int fd = MUST(socket(AF_INET, SOCK_DGRAM, 0));
+    MUST(bind(fd, (struct sockaddr *)&local, sizeof local));
+    check_shutdown_ends_receive(fd);
+}
+
+CASE(shutdown_ends_a_unix_datagram_receive)
+{
+    int ends[2];
+    MUST(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends));
+    check_shutdown_ends_receive(ends[0]);
+}
+
+static char flood[32 * MIB];
+
+static void send_until_shut_down(long fd)
+{
+    long count = send((int)fd, flood, sizeof flood, MSG_NOSIGNAL);
+    CHECK_GE(count, 1);
+    CHECK_LT(count, sizeof flood);
+    CHECK_ERRNO(send((int)fd, flood, 1, MSG_NOSIGNAL), EPIPE);
+}
+
+static void check_shutdown_ends_send(int how)
+{
+    Channel channel = socket_channel();
+    pthread_t writer = thread_start(send_until_shut_down, channel.writer);
+    await_events(channel.reader, POLLIN);
+    settle();
+    MUST(shutdown(how == SHUT_WR ? channel.writer : channel.reader, how));
+    thread_join(writer);
+}
+
+CASE(own_shutdown_ends_a_unix_send)
+{
+    check_shutdown_ends_send(SHUT_WR);
+}
+
+CASE(shutdown_by_the_peer_ends_a_unix_send)
+{
+    check_shutdown_ends_send(SHUT_RD);
+}
+
+static void drain_flood_late(long fd)
+{
+    settle();
+    drain((int)fd, 1 + sizeof flood);
+}
+
+CASE(message_in_the_error_queue_does_not_end_a_send)
+{
+    Channel channel = tcp_channel();
+    int stamps =
+        SOF_TIMESTAMPING_TX_SOFTWARE | SOF_TIMESTAMPING_SOFTWARE | SOF_TIMESTAMPING_OPT_TSONLY;
+    MUST(setsockopt(channel.writer, SOL_SOCKET, SO_TIMESTAMPING, &stamps, sizeof stamps));
+    send_byte(channel.writer, 'x');
+    CHECK_EQ(await_events(channel.writer, 0), POLLERR);
+    pthread_t reader = thread_start(drain_flood_late, channel.reader);
+    CHECK_EQ(send(channel.writer, flood, sizeof flood, 0), sizeof flood);
     thread_join(reader);
 }

@@ -238,3 +238,24 @@ CASE(empty_transfers_do_not_wait)
         CHECK_EQ(read(channel.reader, received, 0), 0);
     }
 }
+
+static void writev_until_broken(long fd)
+{
+    block(SIGPIPE);
+    send_byte((int)fd, 'x');
+    long count = writev((int)fd, &(struct iovec){sent, SIZE}, 1);
+    CHECK_GE(count, 1);
+    CHECK_LT(count, SIZE);
+    CHECK(is_pending(SIGPIPE));
+}
+
+CASE(short_writev_to_a_broken_fifo_raises_sigpipe)
+{
+    int fifo = fifo_create(), reader = MUST(reopen(fifo, O_RDONLY | O_NONBLOCK));
+    pthread_t writer = thread_start(writev_until_broken, MUST(reopen(fifo, O_WRONLY)));
+    AWAIT(bytes_queued(reader) > 1);
+    settle();
+    MUST(close(reader));
+    thread_join(writer);
+    CHECK(!is_pending(SIGPIPE));
+}

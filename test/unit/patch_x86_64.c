@@ -170,3 +170,67 @@ Test(patch, target_out_of_reach_is_refused)
     cr_assert_not(arch_patch_write_jump(sites[0].start, far));
     cr_assert_arr_eq(sites[0].start, LOAD_GETPID, ARCH_JUMP_SIZE);
 }
+
+#define PUSH_RBX "\x53"
+#define POP_RBX "\x5b"
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+
+/* How many bytes a detour of the function would move. */
+#define DETOUR_OF(bytes) (LOAD(bytes), planned_detour())
+static long planned_detour(void)
+{
+    if (!arch_patch_plan_detour(functions[0], &sites[0]))
+        return UNPATCHED;
+    cr_assert_eq(sites[0].start, functions[0].start);
+    return sites[0].call - sites[0].start;
+}
+
+Test(patch, detour_moves_whole_instructions_of_a_prologue)
+{
+    cr_assert_eq(DETOUR_OF(LOAD_GETPID RET), 5);
+    cr_assert_eq(DETOUR_OF(ENDBR64 PUSH_RBX POP_RBX RET), 5);
+    cr_assert_eq(DETOUR_OF(PUSH_RBX COPY_RCX LOAD_GETPID POP_RBX RET), 9);
+    cr_assert_eq(DETOUR_OF("\x8b\x47\x20\xc1\xe8\x03" RET), 6); /* mov 32(%rdi), %eax; shr */
+}
+
+Test(patch, detour_moves_nothing_that_depends_on_its_address)
+{
+    cr_assert_eq(DETOUR_OF("\x48\x8d\x05\0\0\0\0" RET), UNPATCHED);        /* lea 0(%rip), %rax */
+    cr_assert_eq(DETOUR_OF("\xff\x35\0\0\0\0" RET), UNPATCHED);            /* push 0(%rip) */
+    cr_assert_eq(DETOUR_OF("\x80\x3d\0\0\0\0\0" RET), UNPATCHED);          /* cmpb $0, 0(%rip) */
+    cr_assert_eq(DETOUR_OF(CLEAR_EAX "\x74\x03" COPY_RCX RET), UNPATCHED); /* je */
+    cr_assert_eq(DETOUR_OF("\xe8\0\0\0\0" RET), UNPATCHED);                /* call */
+    cr_assert_eq(DETOUR_OF("\xe9\0\0\0\0" RET), UNPATCHED);                /* another's detour */
+}
+
+Test(patch, detour_leaves_what_is_short_or_in_doubt)
+{
+    cr_assert_eq(DETOUR_OF(CLEAR_EAX RET LOAD_GETPID), UNPATCHED);
+    cr_assert_eq(DETOUR_OF(CLEAR_EAX CLEAR_EAX), UNPATCHED);
+    cr_assert_eq(DETOUR_OF(CLEAR_EAX "\xb8\x27\0"), UNPATCHED);
+    cr_assert_eq(DETOUR_OF("\xcc" LOAD_GETPID RET), UNPATCHED);
+    cr_assert_eq(DETOUR_OF(CLEAR_EAX SYSCALL COPY_RCX RET), UNPATCHED);
+}
+
+Test(patch, trampoline_runs_the_original_of_a_detoured_function)
+{
+    /* mov %rdi, %rbx; lea 1(%rbx), %rax */
+    cr_assert_eq(DETOUR_OF(PUSH_RBX "\x48\x89\xfb\x48\x8d\x43\x01" POP_RBX RET), 8);
+    cr_assert_eq(arch_patch_write_trampoline(&sites[0], page + STUB_AT), 8 + ARCH_JUMP_SIZE);
+    cr_assert_eq(page[STUB_AT + 8 + ARCH_JUMP_SIZE], 0);
+    memcpy(page + ENTRY_AT, LOAD_GETPID RET, sizeof(LOAD_GETPID RET));
+    cr_assert(arch_patch_write_jump(sites[0].start, page + ENTRY_AT));
+    cr_assert_eq(((long (*)(long))functions[0].start)(100), 39);
+    cr_assert_eq(((long (*)(long))(page + STUB_AT))(100), 101);
+}
+
+Test(patch, trampoline_out_of_reach_is_refused)
+{
+    size_t span = 1UL << 32;
+    uint8_t *space = mmap(NULL, span + ARCH_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    cr_assert_neq(space, MAP_FAILED);
+    uint8_t *far = (uintptr_t)space > (uintptr_t)page ? space + span : space;
+    cr_assert_eq(mprotect(far, ARCH_PAGE, PROT_READ | PROT_WRITE), 0);
+    cr_assert_eq(DETOUR_OF(LOAD_GETPID RET), 5);
+    cr_assert_eq(arch_patch_write_trampoline(&sites[0], far), 0);
+}

@@ -1,6 +1,5 @@
 #include "starter.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,6 +10,8 @@ static pid_t thread_id;
 static void *run(void *unused)
 {
     thread_id = gettid();
+    if (starter_hook)
+        starter_hook();
     pthread_barrier_wait(&barrier);
     pthread_barrier_wait(&barrier);
     return unused;
@@ -35,4 +36,14 @@ long *starter_counter(void)
 {
     static __thread long counter;
     return &counter;
+}
+
+int starter_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    return pthread_cond_wait(condition, mutex);
+}
+
+int starter_signal(pthread_cond_t *condition)
+{
+    return pthread_cond_signal(condition);
 }
