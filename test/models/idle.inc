@@ -2,7 +2,9 @@
  *
  * Gs are only counted, and `next` counts as part of its queue. What happens under sched.lock is one
  * step. A G may ready another, start the one timer, enter a blocking call or stay on its P for
- * good. Whenever nothing can move, no G may be waiting, and no timer due, beside an idle P. */
+ * good. Whenever nothing can move, no G may be waiting, and no timer due, beside an idle P.
+ *
+ * With RECALL, Gs only make blocking calls, which may use up every M and which sysmon may cut. */
 #define PS 2
 #define MS 3
 #define NONE 9
@@ -16,6 +18,7 @@ byte p_of[MS] = NONE;
 bool is_spinning[MS], is_listed[MS], note[MS];
 byte started = 1, stayers, deeds = DEEDS, timer_on = NONE;
 bool is_due, was_shelved, has_break, is_dormant, is_sysmon_asleep, is_roused;
+bool has_absorbed, lacks_m, is_in_call[MS];
 
 #define OFFERS(p) ((!keeps[p] || invited[p]) && queued[p])
 #define EARLIEST (timer_on == NONE -> FOREVER : DEADLINE)
@@ -58,7 +61,10 @@ inline start_m(as_spinner) {
        }
     :: atomic { else -> global = global + queued[p]; queued[p] = 0; push_p(p); was_shelved = true }
        spinning_count = spinning_count - as_spinner;
-       has_break = has_break || poller_until
+       if
+       :: poller_until -> has_break = true
+       :: else -> lacks_m = RECALL
+       fi
     fi;
     atomic { p = 0; m = 0 }
 }
@@ -139,6 +145,15 @@ search:
     fi;
     if
     :: atomic { timer_on != NONE && is_due -> timer_on = NONE; goto found }
+    /* Two Gs come due at once, and share() runs between Gs. */
+    :: atomic { timer_on != NONE && is_due -> timer_on = NONE; queued[MINE] = queued[MINE] + 2 }
+       if
+#if SYSMON || defined(BROKEN_backlog_wakes_nobody)
+       :: true /* pace_is_backlog expects them to be brief. */
+#endif
+       :: idle_wake_p()
+       fi;
+       goto search
     :: else
     fi;
     if
@@ -228,6 +243,18 @@ found:
     fi;
 
     do
+#if RECALL
+    :: atomic { deeds -> deeds-- }
+       idle_hand_off();
+       is_in_call[ME] = true;
+       !is_in_call[ME];
+       idle_take_p();
+       if
+       :: MINE == NONE -> global++; idle_wake_p()
+       :: else
+       fi;
+       goto search
+#else
     :: atomic { deeds -> deeds--; queued[MINE]++ }
        if
 #if SYSMON
@@ -248,15 +275,21 @@ found:
        :: atomic { queued[MINE] -> queued[MINE]-- }
        :: atomic { timer_on == MINE && is_due -> timer_on = NONE }
        od
+    /* pace.c's absorb takes the other P's Gs, wakes nobody, and keeps them. */
+    :: atomic {
+           !has_absorbed && queued[1 - MINE] ->
+           has_absorbed = true; queued[1 - MINE]--; queued[MINE]++; keeps[MINE] = true
+       }
+#endif
 #endif
     :: goto search
     od
 }
 
-/* The first two Gs come from a thread without a P. */
+/* The first Gs come from a thread without a P. */
 active proctype outsider() {
     byte p, m;
-    global = global + 2;
+    global = global + 2 + RECALL;
     idle_wake_p()
 }
 
@@ -288,10 +321,23 @@ active proctype dormancy() {
 /* Sysmon looks only when all else has stopped, so nothing depends on when it does. */
 active proctype sysmon() {
     byte p, m, looks;
+next_look:
     do
     :: timeout && idle_p_count && (WORK_WAITS || TIMER_WAITS) ->
-       atomic { assert(SYSMON && !is_sysmon_asleep && looks <= DEEDS + 1); looks++ }
+       atomic { assert(SYSMON && !is_sysmon_asleep && looks <= 2 * DEEDS + 1); looks++ }
 #if SYSMON
+#ifndef BROKEN_no_recall
+       if
+       :: atomic { lacks_m -> lacks_m = false }
+          if
+          :: is_in_call[0] -> is_in_call[0] = false
+          :: is_in_call[1] -> is_in_call[1] = false
+          :: else
+          fi;
+          goto next_look
+       :: else
+       fi;
+#endif
        if
 #ifndef BROKEN_no_invitation
        :: atomic { queued[0] -> keeps[0] = false; invited[0] = true }; idle_wake_p()

@@ -1,13 +1,18 @@
 /* runtime/netpoll.c: two readers, exclusive or not, wait on one descriptor, while two messages
  * arrive and the descriptor may be closed. Everybody must finish, and no try may use the number
- * after its close. await_try's time limit is left out: the model takes it never to run out. */
+ * after its close.
+ *
+ * await_try's patience is taken to run out only on a try that is blocked in the kernel. A try
+ * is one system call: the model leaves out that the gate repeats a blocking one that a kick has
+ * cut short. */
 #define WAITS 2
 #define NONE 9
 
 /* Desc 0 is the program's descriptor and desc 1 its heir. */
-bool is_locked[2], is_watched[2], has_edge[2], is_closed;
+bool is_locked[2], is_watched[2], has_edge[2], is_closed, is_closing;
 byte edges[2], desc_of[WAITS] = NONE, first_in_line = NONE, messages, sent;
-bool is_exclusive[WAITS], is_fired[WAITS], is_trying[WAITS], was_fired[WAITS], is_notified[WAITS];
+bool is_exclusive[WAITS], is_fired[WAITS], was_fired[WAITS], is_notified[WAITS];
+bool trying[WAITS], is_off_m[WAITS], is_blocked[WAITS];
 
 inline lock(d) { atomic { !is_locked[d] -> is_locked[d] = true } }
 inline unlock(d) { is_locked[d] = false }
@@ -59,17 +64,28 @@ active [WAITS] proctype waiter() {
     :: is_done -> break
     :: !is_done && !is_fired[_pid] -> atomic { is_notified[_pid] -> is_notified[_pid] = false }
     :: else ->
-#ifdef BROKEN_clear_after_the_try
-       is_trying[_pid] = true;
-#else
-       atomic { is_trying[_pid] = true; is_fired[_pid] = false }
+#ifndef BROKEN_clear_after_the_try
+       is_fired[_pid] = false;
 #endif
+#ifdef BROKEN_read_desc_before_announcing
        d = desc_of[_pid];
+#endif
+       trying[_pid] = true;
+#ifndef BROKEN_read_desc_before_announcing
+       d = desc_of[_pid];
+#endif
        atomic { assert(d == 1 || !is_closed); d = 0; try() }
 #ifdef BROKEN_clear_after_the_try
        is_fired[_pid] = false;
 #endif
-       is_trying[_pid] = false
+       /* The first G may lose its P and need the closer's, or wait in the kernel for the closer. */
+       if
+       :: atomic { _pid == 0 && is_closing -> is_off_m[0] = true }
+          atomic { !is_closing -> is_off_m[0] = false; trying[0] = false }
+       :: atomic { _pid == 0 && is_closing -> is_blocked[0] = true }
+          atomic { !is_closing -> is_blocked[0] = false; trying[0] = false }
+       :: trying[_pid] = false
+       fi
     od;
     do
     :: d = desc_of[_pid];
@@ -128,23 +144,34 @@ end:
     od
 }
 
+inline await_try(w) {
+#if defined(BROKEN_close_does_not_await_a_try)
+    skip
+#elif defined(BROKEN_close_awaits_a_g_without_an_m)
+    !trying[w] || is_blocked[w]
+#else
+    !trying[w] || is_blocked[w] || is_off_m[w]
+#endif
+}
+
 active proctype closer() {
     byte w;
     if
     :: lock(0); lock(1);
-       watch(1);
+       atomic { is_closing = true; watch(1) }
        for (w : 0 .. WAITS - 1) {
            if
            :: desc_of[w] == 0 ->
               desc_of[w] = 1;
-#ifndef BROKEN_close_does_not_await_a_try
-              !is_trying[w]
-#endif
+              await_try(w)
            :: else
            fi
        }
        unlock(1);
-       atomic { is_watched[0] = false; has_edge[0] = false; is_closed = true; unlock(0) }
+       atomic {
+           is_watched[0] = false; has_edge[0] = false; is_closed = true; is_closing = false;
+           unlock(0)
+       }
     :: true
     fi
 }

@@ -1,5 +1,5 @@
-/* runtime/runq.c: an owner pushes and pops while two thieves steal from it and from each other.
- * Every G must be taken exactly once. */
+/* runtime/runq.c: an owner pushes and pops while two thieves steal from it and from each other,
+ * or one pops its queue as pace.c's absorb does. Every G must be taken exactly once. */
 #define SLOTS 4
 #define GS 6
 #define NONE 0
@@ -7,6 +7,7 @@
 typedef Queue { byte head, tail, next, slots[SLOTS] }
 Queue queues[3];
 bool taken[GS + 1];
+byte total = GS;
 
 #define AT(q, index) queues[q].slots[(index) % SLOTS]
 
@@ -60,7 +61,7 @@ inline runq_pop(q) {
        g = AT(q, head);
        claim(q, 1);
        if
-       :: claimed -> take(g); break
+       :: claimed -> break
        :: else -> g = NONE
        fi
     od;
@@ -68,11 +69,46 @@ inline runq_pop(q) {
 }
 
 inline runq_take_next(q) {
-    atomic { g = queues[q].next; queues[q].next = NONE }
     if
-    :: g != NONE -> take(g)
+    :: queues[q].next != NONE -> atomic { g = queues[q].next; queues[q].next = NONE }
     :: else
     fi
+}
+
+inline runq_swap_next(q, new) {
+    if
+#ifdef BROKEN_plain_store_over_a_full_next
+    :: queues[q].next != NONE -> g = queues[q].next; queues[q].next = new
+#else
+    :: queues[q].next != NONE -> atomic { g = queues[q].next; queues[q].next = new }
+#endif
+    :: else -> queues[q].next = new
+    fi
+}
+
+inline take_if_any() {
+    atomic {
+        if
+        :: g != NONE -> take(g)
+        :: else
+        fi
+    }
+}
+
+inline absorb(q, other) {
+    do
+    :: queues[q].tail - queues[q].head < SLOTS - 1 ->
+       runq_pop(other);
+       if
+       :: g == NONE -> runq_take_next(other)
+       :: else
+       fi;
+       if
+       :: g == NONE -> break
+       :: else -> runq_push(q)
+       fi
+    :: else -> break
+    od
 }
 
 inline runq_steal(q, victim) {
@@ -108,7 +144,7 @@ inline runq_steal(q, victim) {
 
 inline drain(q) {
     do
-    :: queues[q].head != queues[q].tail -> runq_pop(q)
+    :: queues[q].head != queues[q].tail -> runq_pop(q); take_if_any()
     :: else -> break
     od
 }
@@ -116,9 +152,9 @@ inline drain(q) {
 proctype owner() {
     byte made, g, head, i;
     bool claimed, has_popped;
-    for (made : 1 .. GS) {
+    for (made : 1 .. total) {
         if
-        :: made <= 2 -> atomic { g = queues[0].next; queues[0].next = made }
+        :: made <= 2 -> runq_swap_next(0, made)
         :: else -> g = made
         fi;
         if
@@ -126,11 +162,12 @@ proctype owner() {
         :: else
         fi;
         if
-        :: !has_popped -> has_popped = true; runq_pop(0)
+        :: !has_popped -> has_popped = true; runq_pop(0); take_if_any()
         :: true
         fi
     }
     runq_take_next(0);
+    take_if_any();
     drain(0)
 }
 
@@ -140,14 +177,29 @@ proctype thief(byte q) {
     if
     :: runq_steal(q, 0)
     :: q == 2 -> runq_steal(q, 1)
-    :: q == 2 -> runq_take_next(0)
+    :: q == 2 -> runq_take_next(0); take_if_any()
     fi;
+    drain(q)
+}
+
+proctype absorber(byte q) {
+    byte g, head, i;
+    bool claimed;
+    absorb(q, 0);
     drain(q)
 }
 
 init {
     byte g;
-    atomic { run owner(); run thief(1); run thief(2) }
+    /* Fewer Gs where three parties pop, to keep the search short. */
+    atomic {
+        run owner();
+        if
+        :: run thief(1); run thief(2)
+        :: run absorber(1)
+        :: total = 3; run absorber(1); run thief(2)
+        fi
+    }
     _nr_pr == 1;
-    atomic { for (g : 1 .. GS) { assert(taken[g]) }; skip }
+    atomic { for (g : 1 .. total) { assert(taken[g]) }; skip }
 }
