@@ -2,6 +2,8 @@
  * samples until somebody asks for it, and only then measured at every switch. */
 #include "runtime/cpu_time.h"
 
+#define UNSEEN_RUN ((Nanos)100)
+
 void cpu_time_switch_in(G *g)
 {
     lock_take(&g->meter_lock);
@@ -20,7 +22,9 @@ void cpu_time_switch_out(G *g)
 
 void cpu_time_meter(G *g)
 {
-    POKE(g->metered, true);
+    /* Samples miss a G that has run only briefly, yet its time must not read as none at all. */
+    if (!PEEK(g->metered) && !atomic_exchange(&g->metered, true))
+        g->cpu_time += (PEEK(g->parks) + 1) * UNSEEN_RUN;
     if (g == g_current() && !g->is_meter_running)
         cpu_time_switch_in(g);
 }
