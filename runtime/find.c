@@ -25,7 +25,10 @@ static void poll_network(P *p, int most)
         return;
     netpoll_check(most, &woken);
     POKE(p->polled_at, clock_now());
-    ready_all(&woken);
+    if (PEEK(sched.global.count))
+        ready_global(&woken); /* Behind those that have waited longer. */
+    else
+        ready_all(&woken);
 }
 
 /* Takes this P's share of the global queue, up to `most`. */
@@ -64,8 +67,8 @@ static __attribute__((noinline)) G *serve_requests(P *p)
         ready_quietly(p, g);
     if (requests & REQUEST_TIMERS)
         run_timers(p);
-    if (requests & REQUEST_POLL)
-        poll_network(p, POLLER_BATCH);
+    if (requests & (REQUEST_POLL | REQUEST_FULL_POLL))
+        poll_network(p, requests & REQUEST_FULL_POLL ? POLLER_BATCH : NETPOLL_SIP);
     return requests & REQUEST_EXPIRED ? take_expired(p) : NULL;
 }
 

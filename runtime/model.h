@@ -75,7 +75,7 @@ typedef struct Counters {
 } Counters;
 
 /* What sysmon asks of a P at its next switch. */
-enum { REQUEST_TIMERS = 1, REQUEST_POLL = 2, REQUEST_EXPIRED = 4, REQUEST_NEW_SLICE = 8 };
+enum { REQUEST_TIMERS = 1, REQUEST_POLL = 2, REQUEST_EXPIRED = 4, REQUEST_NEW_SLICE = 8, REQUEST_FULL_POLL = 16, };
 
 struct P {
     /* Thieves poll this line, and the owner seldom writes it. */

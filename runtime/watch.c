@@ -93,7 +93,10 @@ static void make_requests(P *p, Sighting *last, const Look *look)
     }
     if (PEEK(p->timers.earliest) <= look->now)
         requests |= REQUEST_TIMERS;
-    if (netpoll_is_armed() && unpolled >= (runq_length(&p->queue) < SHORT_QUEUE ? TURN : SLICE))
+    if (netpoll_is_armed() && unpolled >= SLICE)
+        requests |= REQUEST_FULL_POLL;
+    else if (netpoll_is_armed() && unpolled >= TURN &&
+             runq_length(&p->queue) + PEEK(sched.global.count) < SHORT_QUEUE)
         requests |= REQUEST_POLL;
     if (PEEK(sched.expired.count) && look->now - PEEK(p->expired_served_at) >= EXPIRED_PATIENCE)
         requests |= REQUEST_EXPIRED;
