@@ -104,6 +104,8 @@ static G *take_shared(P *p)
     run_timers(p);
     if ((g = take_local(p)) || (g = take_global(p, RUNQ_SLOTS / 2)))
         return g;
+    if (netpoll_is_armed() && (g = steal_from_stalled(p)))
+        return g;
     poll_network(p, NETPOLL_SIP);
     if ((g = take_local(p)))
         return g;

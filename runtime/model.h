@@ -75,7 +75,13 @@ typedef struct Counters {
 } Counters;
 
 /* What sysmon asks of a P at its next switch. */
-enum { REQUEST_TIMERS = 1, REQUEST_POLL = 2, REQUEST_EXPIRED = 4, REQUEST_NEW_SLICE = 8, REQUEST_FULL_POLL = 16, };
+enum {
+    REQUEST_TIMERS = 1,
+    REQUEST_POLL = 2,
+    REQUEST_EXPIRED = 4,
+    REQUEST_NEW_SLICE = 8,
+    REQUEST_FULL_POLL = 16,
+};
 
 struct P {
     /* Thieves poll this line, and the owner seldom writes it. */
@@ -89,6 +95,8 @@ struct P {
     uint64_t calls;
     _Atomic Nanos polled_at, expired_served_at;
     Pace pace;
+    uint32_t suspect; /* See steal_from_stalled. */
+    uint64_t suspect_switches;
     GList dead;
     Counters counters;
 

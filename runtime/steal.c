@@ -53,18 +53,22 @@ static uint32_t next_random(M *m)
     return m->random >> 32;
 }
 
+static G *note_steal(P *p, P *victim, G *g)
+{
+    COUNT_ON(p, steals);
+    if (trace_is_on())
+        trace_steal(p, victim, g);
+    return g;
+}
+
 G *steal_once(M *m)
 {
     unsigned procs = sched.config.procs, start = next_random(m) % procs;
     for (unsigned i = 0; i < procs; i++) {
         P *victim = &sched.ps[(start + i) % procs];
         G *g = victim == m->p ? NULL : steal_from(m->p, victim);
-        if (g) {
-            COUNT_ON(m->p, steals);
-            if (trace_is_on())
-                trace_steal(m->p, victim, g);
-            return g;
-        }
+        if (g)
+            return note_steal(m->p, victim, g);
     }
     return NULL;
 }
@@ -94,4 +98,18 @@ G *steal_spin(M *m)
     }
     m->spin_limit = g ? nanos_min(4 * limit, SPIN_MAX) : limit / 2;
     return g;
+}
+
+/* It watches one other P at a time, and moves on when that one switches or has nothing. */
+G *steal_from_stalled(P *p)
+{
+    P *victim = &sched.ps[p->suspect];
+    G *g = NULL;
+    if (victim != p && PEEK(victim->counters.switches) == p->suspect_switches &&
+        ((g = runq_steal(&p->queue, &victim->queue)) || (g = runq_take_next(&victim->queue))))
+        return note_steal(p, victim, g);
+    for (int tries = 0; tries < 2 && (!tries || p->suspect == p->id); tries++)
+        p->suspect = (p->suspect + 1) % sched.config.procs;
+    p->suspect_switches = PEEK(sched.ps[p->suspect].counters.switches);
+    return NULL;
 }
