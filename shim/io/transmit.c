@@ -1,5 +1,6 @@
 #include "shim/io/transmit.h"
 
+#include <limits.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -89,6 +90,12 @@ static long attempt(Blocking *blocking, bool may_block)
     }
 }
 
+/* A pipe takes this much whole or not at all. */
+static bool is_atomic(const Transmission *sending)
+{
+    return !sending->message.msg_iovlen && sending->buffer.iov_len <= PIPE_BUF;
+}
+
 static long transmit(Call *call, File *file, FileKind kind, Transmission *sending)
 {
     if (PEEK(file->seems_nonblocking))
@@ -98,7 +105,7 @@ static long transmit(Call *call, File *file, FileKind kind, Transmission *sendin
                                    .attempt = attempt,
                                    .direction = POLLER_WRITE,
                                    .is_exclusive = true,
-                                   .is_held = true,
+                                   .is_held = kind != FILE_PIPE || !is_atomic(sending),
                                    /* A full Unix socket reports nothing when it is shut down. */
                                    .may_miss_events = kind == FILE_STREAM,
                                    .edges = netpoll_edges(&file->poll)};
