@@ -16,7 +16,7 @@ void die(const char *why)
     while (why[length])
         length++;
     char digits[20], *end = digits + sizeof digits, *seed = end;
-    for (uint64_t rest = chaos_seed_in_use(); IS_CHAOS_BUILD && (rest || seed == end); rest /= 10)
+    for (uint64_t rest = chaos_seed_in_use(); (rest || seed == end) && IS_CHAOS_BUILD; rest /= 10)
         *--seed = (char)('0' + rest % 10);
     struct iovec line[] = {{"weft: ", 6},
                            {(void *)why, length},

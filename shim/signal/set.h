@@ -52,6 +52,7 @@ static inline long real_mask(int how, SignalSet set)
 /* Takes one signal that the kernel holds for this kernel thread or for the process. */
 static inline bool real_dequeue(SignalSet set, siginfo_t *info)
 {
+    info->si_code = SI_USER; /* Static analysis cannot see the kernel write it. */
     return SYS(rt_sigtimedwait, &set, info, &(struct timespec){0}, sizeof set) > 0;
 }
 

@@ -38,7 +38,7 @@ long bind_by_id(int tid, unsigned reason)
 void bind_undo(Thread *thread, unsigned reason)
 {
     lock_take(&thread->lock);
-    bool is_free = !(thread->bound &= ~reason);
+    bool is_free = !(atomic_fetch_and(&thread->bound, ~reason) & ~reason);
     lock_drop(&thread->lock);
     if (!is_free)
         return;

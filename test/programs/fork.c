@@ -142,7 +142,6 @@ CASE(child_returns_from_the_handler_that_forked)
     thread_run(return_from_handler_twice, 0);
 }
 
-/* NOLINTBEGIN(clang-analyzer-unix.Vfork): Linux allows more in the child than POSIX does */
 static void vfork_and_share_memory(long index)
 {
     volatile long shared = 0;
@@ -182,7 +181,6 @@ CASE(vfork_stops_only_its_caller)
         send_byte(channel.writer, 0);
     crowd_join(crowd);
 }
-/* NOLINTEND(clang-analyzer-unix.Vfork) */
 
 static void become_a_daemon(long index UNUSED)
 {
