@@ -52,7 +52,8 @@ static inline long real_mask(int how, SignalSet set)
 /* Takes one signal that the kernel holds for this kernel thread or for the process. */
 static inline bool real_dequeue(SignalSet set, siginfo_t *info)
 {
-    info->si_code = SI_USER; /* Static analysis cannot see the kernel write it. */
+    info->si_signo = SIGNAL_MAX; /* Static analysis cannot see the kernel write these. */
+    info->si_code = SI_USER;
     return SYS(rt_sigtimedwait, &set, info, &(struct timespec){0}, sizeof set) > 0;
 }
 
