@@ -17,7 +17,7 @@
 #include "runtime/timer.h"
 
 #define SLACK_MIN (50 * MICROSECOND)
-#define SLACK_MAX MILLISECOND
+#define SLACK_MAX ((Nanos)1 << 20)
 
 enum { AWAKE, NOTIFIED, PARKED, ASLEEP };
 enum { MANY_TIMERS = 64 };
@@ -51,10 +51,10 @@ static COLD bool sleep_on_home(G *g, Nanos deadline)
 }
 
 /* Waking an M costs as much as running a dozen Gs. So among many timers, a long one is put off by
- * up to a 32nd of its length, to a moment that it shares with others. */
+ * up to a 16th of its length, to a moment that it shares with others. */
 static Nanos coalesce(Nanos deadline)
 {
-    Nanos slack = nanos_min((deadline - clock_now()) / 32, SLACK_MAX);
+    Nanos slack = nanos_min((deadline - clock_now()) / 16, SLACK_MAX);
     if (slack < SLACK_MIN || deadline > FOREVER - SLACK_MAX)
         return deadline;
     return deadline | (((Nanos)1 << (63 - __builtin_clzll(slack))) - 1);
