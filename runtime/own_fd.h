@@ -1,7 +1,7 @@
 /* A descriptor of weft's own, whose number can change while other threads use it. */
 #pragma once
 
-#include "runtime/lock.h"
+#include "runtime/portable.h"
 
 typedef struct OwnFd {
     _Atomic uint64_t word;  /* The number plus one, and below it how many are using that number. */

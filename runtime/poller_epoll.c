@@ -2,6 +2,7 @@
 #include <sys/eventfd.h>
 
 #include "runtime/poller.h"
+#include "runtime/sys.h"
 
 static PER_RUN struct {
     OwnFd *epoll, *breaker;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/poller.h"
+#include "runtime/sys.h"
 
 typedef enum Hidden {
     HIDDEN_SIGNALS = POLLER_FDS_MAX, /* The poller's come first. */

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "arch/arch.h"
 #include "runtime/own_fd.h"
 
 SUITE(own_fd);

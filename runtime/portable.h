@@ -1,0 +1,44 @@
+/* The part of sys.h that assumes neither Linux nor a processor, and so all that the poller's
+ * contract may use. Callable anywhere. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+#include <time.h>
+
+/* For values that one thread writes, or that are only hints. They order nothing. */
+#define PEEK(object) atomic_load_explicit(&(object), memory_order_relaxed)
+#define POKE(object, value) atomic_store_explicit(&(object), value, memory_order_relaxed)
+
+/* Nanoseconds on CLOCK_MONOTONIC, unless a clock is named. */
+typedef int64_t Nanos;
+#define FOREVER INT64_MAX
+#define MICROSECOND ((Nanos)1000)
+#define MILLISECOND ((Nanos)1000000)
+#define SECOND ((Nanos)1000000000)
+
+/* Returns -1 if there is no such clock. */
+Nanos clock_read(clockid_t clock);
+
+static inline Nanos clock_now(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}
+
+static inline struct timespec to_timespec(Nanos time)
+{
+    return (struct timespec){time / SECOND, time % SECOND};
+}
+
+static inline Nanos nanos_min(Nanos a, Nanos b)
+{
+    return a < b ? a : b;
+}
+
+static inline Nanos nanos_max(Nanos a, Nanos b)
+{
+    return a > b ? a : b;
+}
+
+/* Stops this kernel thread for a moment, to let one that it waits for run. */
+void thread_nap(void);
