@@ -1,5 +1,6 @@
 /* The contract that a back end of the netpoller meets. Any thread may call any function.
- * Events are edge-triggered hints: one may come late, twice, or for a descriptor since closed. */
+ * Events are edge-triggered hints: one may come late, twice, or for a descriptor since closed.
+ * A descriptor's two directions may come as one event or as two. */
 #pragma once
 
 #include "runtime/own_fd.h"
@@ -7,7 +8,8 @@
 enum {
     POLLER_READ = 1,
     POLLER_WRITE = 2,
-    /* Reported with the above: an end of file, an error or urgent data. */
+    /* Reported with each watched direction that it concerns: an end of file, an error, or urgent
+     * data where the system tells of it. */
     POLLER_UNUSUAL = 4,
 };
 
@@ -22,7 +24,8 @@ enum { POLLER_BATCH = 128, POLLER_FDS_MAX = 2 };
 long poller_open(OwnFd fds[POLLER_FDS_MAX]);
 
 /* Changes the directions watched on `fd` from `old`; 0 stops watching. A direction that is ready
- * when it is added is reported. Returns 0 or minus an error. */
+ * when it is added is reported. `token` is not NULL, and stays the same while `fd` is watched.
+ * Returns 0, or minus an error with no direction added. */
 long poller_watch(int fd, void *token, unsigned old, unsigned wanted);
 
 /* Waits for events, up to `timeout`, or poller_break. One thread at a time may wait with a timeout
