@@ -12,7 +12,8 @@ CONFINED := -fPIC -fvisibility=hidden -mgeneral-regs-only -fno-stack-protector \
 	-fasynchronous-unwind-tables -fno-omit-frame-pointer -mstringop-strategy=unrolled_loop
 
 objects = $(patsubst %,$(BUILD)/%.o,$(sort $(wildcard $(1))))
-RUNTIME_OBJECTS := $(call objects,runtime/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
+RUNTIME_SOURCES := $(filter-out runtime/poller_kqueue.c,$(wildcard runtime/*.c))
+RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES) arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
 SHIM_OBJECTS := $(call objects,shim/*.c shim/*/*.c)
 LIBRARY := $(BUILD)/libweft.so
 CHAOS_LIBRARY := $(BUILD)/chaos/libweft.so
