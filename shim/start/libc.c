@@ -11,6 +11,10 @@
 #include "shim/start/activate.h"
 #include "shim/start/symbols.h"
 
+#ifndef MADV_DONTNEED_LOCKED /* glibc 2.36 added the name. */
+enum { MADV_DONTNEED_LOCKED = 24 };
+#endif
+
 enum { SITES_MAX = 1024 };
 
 static __typeof__(pthread_create) *libc_create;
