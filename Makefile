@@ -19,16 +19,19 @@ LIBRARY := $(BUILD)/libweft.so
 CHAOS_LIBRARY := $(BUILD)/chaos/libweft.so
 
 .DELETE_ON_ERROR:
-.PHONY: all chaos clean
+.PHONY: all chaos clean supported-libc
 all: $(LIBRARY)
 
 $(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/exports.map
 	$(CC) $(CFLAGS) -flto=auto $(CONFINED) $(WARNINGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) \
 		-Wl,--version-script=shim/exports.map,-z,initfirst,-z,now,-z,relro,-z,defs,-z,nodelete,-z,noexecstack
 
-$(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile
+$(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile | supported-libc
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -flto $(CONFINED) $(WARNINGS) -MMD -c -o $@ $<
+
+supported-libc:
+	@$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -fsyntax-only shim/start/supported.h
 
 chaos:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/chaos CPPFLAGS='$(CPPFLAGS) -DWEFT_CHAOS'

@@ -10,7 +10,7 @@ GDB_HOOK = $(ROOT)/share/gdb/auto-load$(abspath $(PREFIX))/lib/libweft.so-gdb.py
 .PHONY: install uninstall deb
 all: $(ALONE_LIBRARY)
 
-$(ALONE_LIBRARY): scripts/alone.c
+$(ALONE_LIBRARY): scripts/alone.c | supported-libc
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -fPIC -shared -o $@ $<
 
