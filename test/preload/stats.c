@@ -56,3 +56,10 @@ Test(stats, spawn_futex_and_read_never_trap)
     expect_no_traps("GOMAXPROCS=1");
     expect_no_traps("GOMAXPROCS=4");
 }
+
+/* A call that trapped would do so in every round; a stray one, as after a preemption, does not. */
+Test(stats, calls_of_a_server_are_patched)
+{
+    Stats stats = STATS_OF("workloads", "calls_of_a_server", "GOMAXPROCS=1", "ROUNDS=200");
+    cr_assert_lt(stats.trapped_calls, 100, "%ld calls trapped", stats.trapped_calls);
+}

@@ -149,3 +149,32 @@ CASE(may_race_with_the_start_of_the_wait)
         CHECK(thread_join(thread) == PTHREAD_CANCELED);
     }
 }
+
+static atomic_long taken;
+
+static void take_bytes(long fd)
+{
+    for (;; taken++)
+        receive_byte((int)fd);
+}
+
+/* From 2.41 on, glibc tells by the PC whether the call has finished, and then lets it return. */
+CASE(loses_no_more_data_than_glibc_allows)
+{
+    const long allowed = __GLIBC_PREREQ(2, 41) ? 0 : 1;
+    Channel channel = socket_channel();
+    for (long round = 0; round < 500; round++) {
+        long sent = round % 64 + 1;
+        taken = 0;
+        pthread_t thread = thread_start(take_bytes, channel.reader);
+        for (long i = 0; i < sent; i++)
+            send_byte(channel.writer, 'x');
+        if (round % 2)
+            sched_yield();
+        CHECK_EQ(pthread_cancel(thread), 0);
+        CHECK(thread_join(thread) == PTHREAD_CANCELED);
+        long left = bytes_queued(channel.reader);
+        CHECK_GE(taken + left, sent - allowed);
+        drain(channel.reader, left);
+    }
+}

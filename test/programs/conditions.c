@@ -70,6 +70,15 @@ static void check_woken(long count)
     CHECK_EQ(woken, count);
 }
 
+/* glibc counts its waiters there. Detours are made all or none, so this shows that they took. */
+WEFT_CASE(wait_writes_nothing_to_the_condition)
+{
+    static const pthread_cond_t unused = PTHREAD_COND_INITIALIZER;
+    pthread_t waiter = waiter_start(wait_once, 0);
+    CHECK(memcmp(condition->__size, unused.__size, sizeof unused.__size) == 0);
+    wake_and_join(waiter);
+}
+
 CASE(signal_wakes_one_and_broadcast_the_rest)
 {
     pthread_t waiters[SEVERAL];

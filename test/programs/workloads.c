@@ -2,6 +2,9 @@
 #include "support/common.h"
 
 #include <linux/futex.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+#include <sys/uio.h>
 
 SCENARIO(one_more_thread)
 {
@@ -54,5 +57,67 @@ SCENARIO(spawn_futex_and_read)
         send_byte(requests.writer, 'x');
         MUST(sem_wait(&answered));
         thread_join(thread);
+    }
+}
+
+static void transfer_in_every_way(Channel channel)
+{
+    char byte = 0;
+    struct iovec part = {&byte, 1};
+    struct msghdr message = {.msg_iov = &part, .msg_iovlen = 1};
+    MUST(write(channel.writer, &byte, 1));
+    MUST(read(channel.reader, &byte, 1));
+    MUST(writev(channel.writer, &part, 1));
+    MUST(readv(channel.reader, &part, 1));
+    MUST(send(channel.writer, &byte, 1, 0));
+    MUST(recv(channel.reader, &byte, 1, 0));
+    MUST(sendto(channel.writer, &byte, 1, 0, NULL, 0));
+    MUST(recvfrom(channel.reader, &byte, 1, 0, NULL, NULL));
+    MUST(sendmsg(channel.writer, &message, 0));
+    MUST(recvmsg(channel.reader, &message, 0));
+}
+
+static void wait_in_every_way(int epoll)
+{
+    MUST(poll(NULL, 0, 0));
+    MUST(ppoll(NULL, 0, &(struct timespec){0}, NULL));
+    MUST(select(0, NULL, NULL, NULL, &(struct timeval){0}));
+    MUST(epoll_wait(epoll, &(struct epoll_event){0}, 1, 0));
+    MUST(usleep(1));
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+
+static void contend(long index UNUSED)
+{
+    pthread_barrier_wait(&wave);
+    pthread_mutex_lock(&mutex);
+    sched_yield();
+    pthread_mutex_unlock(&mutex);
+    pthread_rwlock_wrlock(&rwlock);
+    sched_yield();
+    pthread_rwlock_unlock(&rwlock);
+}
+
+/* Each glibc compiles these differently, and a site that cannot be patched still works, slowly. */
+SCENARIO(calls_of_a_server)
+{
+    Channel channel = socket_channel();
+    int epoll = MUST(epoll_create1(0)), listener = listener_open(), file = file_open(1);
+    pthread_barrier_init(&wave, NULL, 3);
+    for (long i = number_from_environment("ROUNDS"); i > 0; i--) {
+        crowd_run(3, contend);
+        transfer_in_every_way(channel);
+        wait_in_every_way(epoll);
+        int client = listener_connect(listener), server = MUST(accept(listener, NULL, NULL));
+        MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, server, &(struct epoll_event){.events = EPOLLIN}));
+        MUST(fcntl(server, F_SETFL, O_NONBLOCK));
+        MUST(close(server));
+        MUST(close(client));
+        MUST(pwrite(file, "x", 1, 0));
+        MUST(pread(file, &(char){0}, 1, 0));
+        MUST(close(MUST(open("/dev/null", O_RDONLY))));
+        MUST(munmap(shared_memory(PAGE), PAGE));
     }
 }
