@@ -87,6 +87,7 @@ static InstructionKind classify(const ZydisDecodedInstruction *decoded, Instruct
     case ZYDIS_MNEMONIC_AND:
     case ZYDIS_MNEMONIC_ADD:
     case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_SHL:
     case ZYDIS_MNEMONIC_NOP:
         return classify_operands(decoded, instruction);
     default:
