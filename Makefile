@@ -28,7 +28,7 @@ $(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/exports.map
 
 $(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile | supported-libc
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -flto $(CONFINED) $(WARNINGS) -MMD -c -o $@ $<
+	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -flto $(CONFINED) $(WARNINGS) -MMD -MP -c -o $@ $<
 
 supported-libc:
 	@$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -fsyntax-only shim/start/supported.h

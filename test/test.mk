@@ -46,15 +46,15 @@ $(CASE_LIST): $(PROGRAM_SOURCES) test/programs
 
 $(TEST_BUILD)/%.c.o: test/%.c test/test.mk
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(TEST_DEFINES) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) $(EXTRA) -MMD -c -o $@ $<
+	$(CC) $(LANGUAGE) $(TEST_DEFINES) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) $(EXTRA) -MMD -MP -c -o $@ $<
 
 $(TEST_BUILD)/%.cc.o: test/%.cc test/test.mk
 	@mkdir -p $(@D)
-	$(CXX) $(CXX_LANGUAGE) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MMD -c -o $@ $<
+	$(CXX) $(CXX_LANGUAGE) $(CPPFLAGS) $(CFLAGS) $(WARNINGS) -MMD -MP -c -o $@ $<
 
 $(TEST_BUILD)/%.S.o: test/%.S test/test.mk
 	@mkdir -p $(@D)
-	$(CC) -MMD -c -o $@ $<
+	$(CC) -MMD -MP -c -o $@ $<
 
 $(patsubst %.c,$(BUILD)/%,$(filter %.c,$(PROGRAM_SOURCES))): %: %.c.o $(SUPPORT_OBJECTS)
 	$(CC) $(LDFLAGS) $(EXTRA) -rdynamic -Wl,-rpath,'$$ORIGIN' -o $@ $^ $(LDLIBS)
