@@ -9,7 +9,9 @@
 #include "runtime/steal.h"
 
 /* A prime, so that it does not fall in step with a pattern in the program. */
-enum { GLOBAL_QUEUE_PERIOD = 61 };
+enum { GLOBAL_QUEUE_PERIOD = 61, GLOBAL_QUEUE_SIP = 32 };
+/* Gs that only wake each other may be waiting for one in a queue, so their chain must be short. */
+enum { CHAIN_MAX = 64 };
 
 static void run_timers(P *of)
 {
@@ -85,10 +87,15 @@ static G *take_local(P *p)
     if (g) {
         if (UNLIKELY(p->pace.next_since))
             pace_next_taken(p);
-        return g;
+        if (LIKELY(++p->chain % CHAIN_MAX) ||
+            (!runq_length(&p->queue) && !PEEK(sched.global.count)))
+            return g;
+        ready_quietly(p, g);
+        g = NULL;
     }
+    p->chain = 0;
     if (UNLIKELY(PEEK(p->slices) % GLOBAL_QUEUE_PERIOD == 0))
-        g = take_global(p, 1);
+        g = take_global(p, runq_length(&p->queue) < RUNQ_SLOTS / 2 ? GLOBAL_QUEUE_SIP : 1);
     if (!g)
         g = runq_pop(&p->queue);
     G *following = runq_peek(&p->queue);

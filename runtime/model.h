@@ -97,6 +97,7 @@ struct P {
     Pace pace;
     uint32_t suspect; /* See steal_from_stalled. */
     uint64_t suspect_switches;
+    uint32_t chain; /* How many Gs in a row have come from `next`. */
     GList dead;
     Counters counters;
 

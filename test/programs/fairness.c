@@ -129,3 +129,48 @@ CASE(no_wake_up_is_lost)
         sem_init(&ring[i], 0, i == 0);
     crowd_run(SEVERAL, pass_the_token);
 }
+
+static sem_t court[2];
+static atomic_long strokes, latecomers_done;
+
+static void play_rally(long side)
+{
+    while (!done) {
+        MUST(sem_wait(&court[side]));
+        strokes++;
+        MUST(sem_post(&court[!side]));
+    }
+}
+
+static pthread_barrier_t line;
+static atomic_long strokes_at_first, strokes_at_last;
+enum { LATECOMERS = 1000 };
+
+static void come_late(long index UNUSED)
+{
+    pthread_barrier_wait(&line);
+    long place = ++latecomers_done;
+    if (place == 1)
+        strokes_at_first = strokes;
+    if (place == LATECOMERS)
+        strokes_at_last = strokes;
+}
+
+/* More are woken at once than a P's queue holds. The pair may be waiting for any of them. */
+WEFT_CASE(pair_that_wakes_each_other_starves_no_queue)
+{
+    sem_init(&court[0], 0, 1);
+    sem_init(&court[1], 0, 0);
+    pthread_barrier_init(&line, NULL, LATECOMERS + 1);
+    Crowd latecomers = crowd_start(LATECOMERS, come_late);
+    Crowd pair = crowd_start(2, play_rally);
+    AWAIT(strokes > 0);
+    pthread_barrier_wait(&line);
+    crowd_join(latecomers);
+    /* With more Ps, the pair may have one to itself while the kernel holds up the others. */
+    if (weft_procs() == 1)
+        CHECK_LT(strokes_at_last - strokes_at_first, 1000L * LATECOMERS);
+    done = true;
+    crowd_join(pair);
+    CHECK_EQ(latecomers_done, LATECOMERS);
+}
