@@ -133,10 +133,13 @@ G *home_await_guest(M *m)
 {
     uint32_t summons;
     while (!(summons = atomic_exchange(&m->summons, 0))) {
-        if (m == sched.leader)
+        if (m == sched.leader) {
             sched.config.leader_duty(m);
-        else
+        } else {
+            monopoly_sleep(m);
             word_wait(&m->summons, 0, FOREVER);
+            monopoly_wake(m);
+        }
     }
     if (summons & SUMMONS_RETIRE)
         m_exit(m);

@@ -263,7 +263,12 @@ static bool sleep_until_needed(M *m)
     }
     lock_drop(&sched.lock);
     chaos_window();
-    return !is_needed && note_sleep(&m->note, FOREVER);
+    if (is_needed)
+        return false;
+    monopoly_sleep(m);
+    note_sleep(&m->note, FOREVER);
+    monopoly_wake(m);
+    return true;
 }
 
 void idle_wait(M *m)

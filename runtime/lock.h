@@ -1,7 +1,7 @@
 /* Locks and one-shot wake-ups between kernel threads. Not for handlers that interrupted weft. */
 #pragma once
 
-#include "runtime/sys.h"
+#include "runtime/monopoly.h"
 
 /* Never held across a switch. A waiter spins and then naps, so release is one plain store. */
 typedef struct Lock {
@@ -12,7 +12,7 @@ void lock_contend(Lock *lock);
 
 static inline void lock_take(Lock *lock)
 {
-    if (UNLIKELY(atomic_exchange(&lock->held, 1)))
+    if (!monopoly_swap(&lock->held, 0, 1) && UNLIKELY(atomic_exchange(&lock->held, 1)))
         lock_contend(lock);
 }
 

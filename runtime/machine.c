@@ -69,6 +69,7 @@ M *m_new(MKind kind)
         m->kind = kind;
         m->p = NULL;
         m->spinning = false;
+        m->is_enrolled = false;
         POKE(m->cpu.context, &m->idle);
         POKE(m->cpu.in_program, 0);
         POKE(m->sampled_cpu_time, 0);
@@ -91,12 +92,16 @@ void m_adopt_caller(M *m)
 {
     POKE(m->tid, (int)SYS(gettid, 0));
     arch_cpu_install(&m->cpu);
+    monopoly_wake(m);
 }
 
 static void thread_main(void *arg)
 {
     M *m = arg;
     arch_cpu_install(&m->cpu);
+    monopoly_wake(m);
+    if (m->kind == M_WORKER)
+        monopoly_enroll(m);
     bool is_prepared = sched.config.prepare_thread(m) == 0;
     atomic_store(&m->start_result, is_prepared ? STARTED : FAILED);
     word_wake(&m->start_result);
@@ -139,6 +144,7 @@ bool m_start_worker(M *m)
 void m_exit(M *m)
 {
     discard(m);
+    monopoly_sleep(m);
     SYS(exit, 0);
     __builtin_unreachable();
 }

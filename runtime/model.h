@@ -135,6 +135,9 @@ struct M {
     G *_Atomic guest;
     _Atomic uint32_t summons;
 
+    OWN_LINE struct rseq rseq; /* See monopoly.c. */
+    _Atomic bool is_enrolled;
+
     OWN_LINE char annex[192]; /* For the runtime's user. */
 };
 

@@ -190,10 +190,8 @@ bool netpoll_is_armed(void)
     return PEEK(netpoll.is_armed);
 }
 
-static void dispatch(int most, Nanos timeout, GList *woken)
+static void dispatch(const PollerEvent *events, int count, GList *woken)
 {
-    PollerEvent events[POLLER_BATCH];
-    int count = poller_wait(events, most, timeout);
     COUNT(polls);
     chaos_window();
     /* Each wait is on another G's stack. Asked for together, the misses overlap. */
@@ -214,13 +212,18 @@ static void dispatch(int most, Nanos timeout, GList *woken)
 
 void netpoll_check(int most, GList *woken)
 {
-    dispatch(most, 0, woken);
+    PollerEvent events[POLLER_BATCH];
+    dispatch(events, poller_wait(events, most, 0), woken);
 }
 
 void netpoll_wait(Nanos deadline, GList *woken)
 {
-    dispatch(NETPOLL_SIP, deadline == FOREVER ? FOREVER : nanos_max(1, deadline - clock_now()),
-             woken);
+    PollerEvent events[NETPOLL_SIP];
+    monopoly_sleep(m_current());
+    int count = poller_wait(events, NETPOLL_SIP,
+                            deadline == FOREVER ? FOREVER : nanos_max(1, deadline - clock_now()));
+    monopoly_wake(m_current());
+    dispatch(events, count, woken);
     chaos_window();
     atomic_store(&netpoll.is_break_pending, false);
 }

@@ -25,7 +25,8 @@ enum { MANY_TIMERS = 64 };
 static bool begin_park(G *g, uint32_t as)
 {
     uint32_t awake = AWAKE;
-    if (LIKELY(atomic_compare_exchange_strong(&g->park, &awake, as)))
+    if (monopoly_swap(&g->park, AWAKE, as) ||
+        LIKELY(atomic_compare_exchange_strong(&g->park, &awake, as)))
         return true;
     atomic_exchange(&g->park, AWAKE);
     return false;
@@ -45,7 +46,9 @@ static COLD bool sleep_on_home(G *g, Nanos deadline)
 {
     if (!begin_park(g, ASLEEP))
         return false;
+    monopoly_sleep(m_current());
     bool timed_out = word_wait(&g->park, ASLEEP, deadline);
+    monopoly_wake(m_current());
     atomic_exchange(&g->park, AWAKE);
     return timed_out;
 }
@@ -89,6 +92,8 @@ bool g_park(Nanos deadline)
 static bool unpark(G *g)
 {
     uint32_t state = PARKED;
+    if (monopoly_swap(&g->park, PARKED, AWAKE))
+        return true;
     while (!atomic_compare_exchange_weak(&g->park, &state, state >= PARKED ? AWAKE : NOTIFIED)) {
     }
     chaos_window();

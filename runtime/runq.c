@@ -43,7 +43,8 @@ G *runq_pop(RunQueue *queue)
     uint32_t head = atomic_load(&queue->head);
     while (head != atomic_load(&queue->tail)) {
         G *g = slot_at(queue, head);
-        if (atomic_compare_exchange_weak(&queue->head, &head, head + 1))
+        if (monopoly_swap(&queue->head, head, head + 1) ||
+            atomic_compare_exchange_weak(&queue->head, &head, head + 1))
             return g;
     }
     return NULL;

@@ -10,17 +10,21 @@ G *runq_pop(RunQueue *queue);
 /* Returns the G that `g` displaces as the next to run. */
 static inline G *runq_swap_next(RunQueue *queue, G *g)
 {
-    if (PEEK(queue->next))
+    G *displaced = PEEK(queue->next);
+    if (displaced && !monopoly_clear((void *_Atomic *)&queue->next, displaced))
         return atomic_exchange(&queue->next, g);
     /* Only the owner fills it. Pairs with runq_take_next. */
     atomic_store_explicit(&queue->next, g, memory_order_release);
-    return NULL;
+    return displaced;
 }
 
 /* Anyone may call this. */
 static inline G *runq_take_next(RunQueue *queue)
 {
-    return PEEK(queue->next) ? atomic_exchange(&queue->next, NULL) : NULL;
+    G *g = PEEK(queue->next);
+    return !g || monopoly_clear((void *_Atomic *)&queue->next, g)
+               ? g
+               : atomic_exchange(&queue->next, NULL);
 }
 
 /* Moves half of `victim` to the caller's empty `queue`, less the one G that it returns. */

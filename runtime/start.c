@@ -31,6 +31,7 @@ G *sched_init(const SchedConfig *config)
     M *m = sched.leader = m_new(M_HOME);
     if (!m || !make_ps(config->procs))
         return NULL;
+    monopoly_init();
     m_adopt_caller(m);
     G *g = g_alloc();
     if (!g)

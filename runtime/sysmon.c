@@ -57,11 +57,15 @@ static void monitor(M *m)
         run_job();
         renew_stamp();
         Verdict verdict = watch_look();
+        monopoly_sleep(m);
+        if (verdict.deserves_monopoly)
+            monopoly_offer();
         /* Rousing costs a worker a system call, so stay up for as long as the Ps keep busy. */
         if (verdict.saw_no_work && is_quiet())
             lie_dormant(m);
         else
             note_sleep(&m->note, verdict.next_look);
+        monopoly_wake(m);
     }
     m_exit(m);
 }

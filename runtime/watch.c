@@ -25,6 +25,8 @@
 #define STUCK (100 * MILLISECOND)
 
 enum { SHORT_QUEUE = 4, QUIET_SWITCHES = 4 };
+/* Ending a monopoly at the next look takes microseconds, which this many switches earn back. */
+enum { BUSY_SWITCHES = 400 };
 
 /* A P as sysmon last saw it. */
 typedef struct Sighting {
@@ -215,5 +217,6 @@ Verdict watch_look(void)
         watch_p(p, &look);
     watch_shared(&look);
     return (Verdict){.next_look = nanos_min(look.next, look.now + choose_tick(&look)),
-                     .saw_no_work = look.switches < QUIET_SWITCHES};
+                     .saw_no_work = look.switches < QUIET_SWITCHES,
+                     .deserves_monopoly = look.switches >= BUSY_SWITCHES || chaos_chance(2)};
 }

@@ -5,7 +5,7 @@
 
 typedef struct Verdict {
     Nanos next_look;
-    bool saw_no_work;
+    bool saw_no_work, deserves_monopoly;
 } Verdict;
 
 /* For sysmon only. */

@@ -52,8 +52,12 @@ static bool make_call(Thread *thread, long number, const long args[6], CallKind 
     uint32_t interruptions = PEEK(annex->interruptions);
     if (UNLIKELY(unblocked))
         real_mask(SIG_UNBLOCK, unblocked);
+    if (UNLIKELY(kind == CALL_BLOCKS))
+        monopoly_sleep(m_current());
     long result = *outcome =
         arch_syscall_unless(number, args, &thread->g.context.attention, ATTENTION_SIGNAL);
+    if (UNLIKELY(kind == CALL_BLOCKS))
+        monopoly_wake(m_current());
     if (UNLIKELY(unblocked))
         real_mask(SIG_BLOCK, unblocked);
     /* close has done its work even when it fails. */

@@ -52,7 +52,9 @@ static void await_news(M *m, Nanos until)
     struct pollfd fds[] = {{own_fd_take(signals), POLLIN, 0}, {own_fd_take(bell), POLLIN, 0}};
     struct timespec span = to_timespec(nanos_max(0, until - clock_now()));
     const long args[6] = {(long)fds, COUNT_OF(fds), until == FOREVER ? 0 : (long)&span};
+    monopoly_sleep(m);
     long result = arch_syscall_unless(SYS_ppoll, args, &m->summons, ~0U);
+    monopoly_wake(m);
     own_fd_drop(signals, fds[0].fd);
     own_fd_drop(bell, fds[1].fd);
     /* ppoll refuses more descriptors than RLIMIT_NOFILE, which a sandbox may set to 0. */

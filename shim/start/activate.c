@@ -25,6 +25,7 @@
 #include "shim/start/report.h"
 #include "shim/start/symbols.h"
 #include "shim/sync/condition.h"
+#include "shim/sync/plain_mutex.h"
 #include "shim/sync/shared_maps.h"
 #include "shim/thread/lifecycle.h"
 #include "shim/trace/file.h"
@@ -126,6 +127,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
         return "memory is short";
     if (shared_maps_init())
         return "/proc/self/maps cannot be read";
+    mutex_defer_to_interposers();
     epolls_init(status->table_size);
     action_take_over();
     if (gate_prepare_thread(m_current()))

@@ -17,6 +17,7 @@
 #include "shim/gate/table.h"
 #include "shim/start/activate.h"
 #include "shim/sync/futex.h"
+#include "shim/sync/plain_mutex.h"
 #include "shim/thread/cpu_clock.h"
 
 /* glibc runs these handlers at cancellation and at longjmp. */
@@ -63,17 +64,11 @@ static bool is_ours(const pthread_cond_t *condition)
     return LIKELY(thread_if_active() && !has_mark(condition, shared_mark));
 }
 
-/* The default kind, whose lock word is 0, 1, or 2 when there may be waiters. */
-static bool is_plain(const pthread_mutex_t *mutex)
-{
-    return mutex->__data.__kind == PTHREAD_MUTEX_NORMAL;
-}
-
 static void unlock_plain(pthread_mutex_t *mutex)
 {
     mutex->__data.__owner = 0;
-    if (atomic_exchange((_Atomic int *)&mutex->__data.__lock, 0) > 1)
-        futex_wake_private((uintptr_t)&mutex->__data.__lock, 1);
+    if (!monopoly_swap(mutex_word(mutex), 1, 0) && atomic_exchange(mutex_word(mutex), 0) > 1)
+        futex_wake_private((uintptr_t)mutex_word(mutex), 1);
 }
 
 /* The second argument asks only to join the queue. A restarted call goes on where it was. */
@@ -135,9 +130,10 @@ long sys_note_cancel(Call *call)
 /* A waiter counts as a user of the mutex throughout, so that pthread_mutex_destroy refuses it. */
 static int lock_again(pthread_mutex_t *mutex)
 {
-    int unlocked = 0;
-    if (is_plain(mutex) && thread_if_active() &&
-        atomic_compare_exchange_strong((_Atomic int *)&mutex->__data.__lock, &unlocked, 1)) {
+    uint32_t unlocked = 0;
+    if (mutex_is_plain(mutex) && thread_if_active() &&
+        (monopoly_swap(mutex_word(mutex), 0, 1) ||
+         atomic_compare_exchange_strong(mutex_word(mutex), &unlocked, 1))) {
         mutex->__data.__owner = PEEK(thread_current()->tid);
         return 0;
     }
@@ -177,7 +173,7 @@ static int wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, Deadlin
     waiter.deadline = deadline;
     waiter.stage = STAGE_NEW;
     cleanup_push(&cleanup, abandon, &waiter);
-    int error = is_plain(mutex) ? 0 : queue_and_unlock(&waiter);
+    int error = mutex_is_plain(mutex) ? 0 : queue_and_unlock(&waiter);
     while (!error && syscall(CALL_CONDITION_WAIT, &waiter, false) == CANCEL_WAS_ASKED)
         pthread_testcancel();
     cleanup_pop(&cleanup, error);

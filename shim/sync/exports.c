@@ -1,10 +1,14 @@
-/* The lock exports. A private lock goes straight on to glibc. */
+/* The lock exports. A private lock goes on to glibc, unless a monopoly lets it do without. */
+#include <gnu/lib-names.h>
 #include <pthread.h>
 #include <sched.h>
 
 #include "shim/export.h"
 #include "shim/start/activate.h"
+#include "shim/start/symbols.h"
+#include "shim/sync/plain_mutex.h"
 #include "shim/sync/shared_locks.h"
+#include "shim/thread/thread.h"
 
 enum { KIND_SHARED = 128, SPINS_BEFORE_YIELD = 100 };
 
@@ -13,10 +17,21 @@ static bool is_shared(const pthread_mutex_t *mutex)
     return UNLIKELY(mutex->__data.__kind & KIND_SHARED);
 }
 
+void mutex_defer_to_interposers(void)
+{
+    if (NEXT(pthread_mutex_lock) != symbol_find(LIBC_SO, "pthread_mutex_lock") ||
+        NEXT(pthread_mutex_unlock) != symbol_find(LIBC_SO, "pthread_mutex_unlock"))
+        monopoly_forbid();
+}
+
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-    return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){0})
-                            : NEXT(pthread_mutex_lock)(mutex);
+    if (!monopoly_is_held() || !mutex_is_plain(mutex) || !monopoly_swap(mutex_word(mutex), 0, 1))
+        return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){0})
+                                : NEXT(pthread_mutex_lock)(mutex);
+    mutex->__data.__owner = PEEK(thread_current()->tid);
+    mutex->__data.__nusers++;
+    return 0;
 }
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
@@ -40,6 +55,13 @@ EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
+    if (monopoly_is_held() && mutex_is_plain(mutex)) {
+        mutex->__data.__owner = 0;
+        mutex->__data.__nusers--;
+        if (monopoly_swap(mutex_word(mutex), 1, 0))
+            return 0;
+        mutex->__data.__nusers++;
+    }
     return is_shared(mutex) ? shared_mutex_unlock(mutex) : NEXT(pthread_mutex_unlock)(mutex);
 }
 

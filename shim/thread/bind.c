@@ -11,6 +11,8 @@
 
 bool bind_locked(Thread *thread, unsigned reason)
 {
+    if (reason & BOUND_FILTER)
+        monopoly_forbid();
     if (!PEEK(thread->bound)) {
         if ((thread == thread_first && !service_start_deputy()) ||
             !home_hold(&thread->g, HOME_CLEAN))

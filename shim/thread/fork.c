@@ -61,6 +61,7 @@ static long clone_alongside(const Call *call, Birth *birth)
 {
     uintptr_t state = (frame_sp(&birth->frame) - ARCH_RED_ZONE - arch_state_size()) & -64UL;
     Birth *copy = (Birth *)state - 1;
+    monopoly_forbid();
     birth->altstack = (stack_t){.ss_flags = SS_DISABLE};
     long error = arch_copy((void *)state, birth->frame.state, arch_state_size());
     birth->frame.state = (void *)state;

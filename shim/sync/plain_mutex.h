@@ -1,0 +1,19 @@
+/* glibc's default kind of mutex, whose lock word is 0, 1, or 2 when there may be waiters. */
+#pragma once
+
+#include <pthread.h>
+
+#include "runtime/monopoly.h"
+
+/* Call at activation. Another preloaded library may want to see each call that locks one. */
+void mutex_defer_to_interposers(void);
+
+static inline bool mutex_is_plain(const pthread_mutex_t *mutex)
+{
+    return mutex->__data.__kind == PTHREAD_MUTEX_NORMAL;
+}
+
+static inline _Atomic uint32_t *mutex_word(pthread_mutex_t *mutex)
+{
+    return (_Atomic uint32_t *)&mutex->__data.__lock;
+}
