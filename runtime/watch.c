@@ -15,6 +15,10 @@
 
 #define TICK_MIN (20 * MICROSECOND)
 #define TICK MILLISECOND
+/* A look can cost the G that it interrupts a tenth of a millisecond in lost caches and predictions.
+ * So when no G has waited for sysmon in a while, it looks only as often as the kernel ticks. */
+#define TICK_CALM (4 * MILLISECOND)
+#define CALM_AFTER (16 * MILLISECOND)
 #define TURN (700 * MICROSECOND)
 #define SLICE (10 * MILLISECOND)
 /* How long an expired G runs while others like it wait. They may be spinning for each other. */
@@ -39,12 +43,12 @@ typedef struct Sighting {
 typedef struct Look {
     Nanos now, elapsed, next;
     uint64_t switches;
-    bool has_idle_p, has_long_run, saw_fresh_call, retook;
+    bool has_idle_p, has_long_run, saw_fresh_call, retook, was_needed;
 } Look;
 
 static PER_RUN struct {
     Sighting ps[MAX_PS];
-    Nanos at, tick;
+    Nanos at, tick, needed_at;
     bool was_extra_look;
 } seen;
 
@@ -106,10 +110,11 @@ static void make_requests(P *p, Sighting *last, const Look *look)
         p->requests |= requests;
 }
 
-static void invite_thief(P *p, bool is_stalled)
+static void invite_thief(P *p, bool is_stalled, Look *look)
 {
     if (!runq_length(&p->queue) && !(is_stalled && PEEK(p->queue.next)))
         return;
+    look->was_needed |= is_stalled;
     if (is_stalled) {
         POKE(p->keeps_queue, false);
         POKE(p->keeps_next, false);
@@ -142,6 +147,7 @@ static void watch_run(P *p, M *m, G *g, Sighting *last, Look *look)
         call_evict(p, m);
     } else if (is_stuck || should_preempt(p, g, last, look)) {
         last->progress_at = nanos_max(last->progress_at, look->now - STUCK / 2);
+        look->was_needed |= PEEK(p->queue.next) || PEEK(p->timers.earliest) <= look->now;
         call_warn(m);
         kick_g(g, ATTENTION_PREEMPT);
     }
@@ -172,13 +178,13 @@ static void watch_p(P *p, Look *look)
     look->has_long_run |= is_same_run;
     make_requests(p, last, look);
     if (can_get_help(p, look))
-        invite_thief(p, is_same_run);
+        invite_thief(p, is_same_run, look);
     if (g)
         watch_run(p, m, g, last, look);
 }
 
 /* Covers for Ps that are too busy to poll, and for wake-ups that could not make an M. */
-static void watch_shared(const Look *look)
+static void watch_shared(Look *look)
 {
     if (look->has_idle_p) {
         if (PEEK(sched.global.count) || PEEK(sched.expired.count))
@@ -189,6 +195,7 @@ static void watch_shared(const Look *look)
     } else if (look->has_long_run && netpoll_is_armed() && !PEEK(sched.poller_until)) {
         GList woken = {0};
         netpoll_check(NETPOLL_SIP, &woken);
+        look->was_needed |= woken.first != NULL;
         ready_global(&woken);
     }
 }
@@ -196,9 +203,12 @@ static void watch_shared(const Look *look)
 /* One call often blocks after another, so look sooner after a retake and then back off. */
 static Nanos choose_tick(const Look *look)
 {
+    if (look->was_needed || look->retook || look->elapsed > 2 * TICK_CALM)
+        seen.needed_at = look->now;
+    Nanos longest = look->now - seen.needed_at < CALM_AFTER ? TICK : TICK_CALM;
     seen.tick = look->retook || chaos_chance(4)
                     ? TICK_MIN
-                    : nanos_min(nanos_max(2 * seen.tick, TICK_MIN), TICK);
+                    : nanos_min(nanos_max(2 * seen.tick, TICK_MIN), longest);
     seen.was_extra_look = look->saw_fresh_call && !seen.was_extra_look;
     return seen.was_extra_look ? TICK_MIN : seen.tick;
 }
