@@ -29,7 +29,7 @@ typedef struct Timer {
 typedef struct Timers {
     Lock lock;
     _Atomic uint32_t count;
-    Timer *root;
+    Timer *root, *newest;
     _Atomic Nanos earliest;
 } Timers;
 

@@ -51,6 +51,8 @@ static void remove_timer(Timers *timers, Timer *timer)
             timer->sibling->before = before;
         meld(timers->root, children);
     }
+    if (timer == timers->newest)
+        timers->newest = NULL;
     POKE(timers->count, PEEK(timers->count) - 1);
     atomic_store_explicit(&timer->heap, NULL, memory_order_release); /* Pairs with timer_stop. */
 }
@@ -67,7 +69,12 @@ void timer_start(Timers *timers, Timer *timer, Nanos when)
     timer->child = NULL;
     POKE(timer->heap, timers);
     POKE(timers->count, PEEK(timers->count) + 1);
-    set_root(timers, meld(timers->root, timer));
+    /* Timers that share a moment form a line, which fires in order and needs no sorting. */
+    if (timers->newest && timers->newest->when == when)
+        meld(timers->newest, timer);
+    else
+        set_root(timers, meld(timers->root, timer));
+    timers->newest = timer;
     lock_drop(&timers->lock);
 }
 

@@ -74,6 +74,7 @@ static inline void arch_context_prefetch_pages(const Context *context)
 static inline void arch_context_prefetch(const Context *context)
 {
     enum { STACK_LINES = 14 };
+    __asm__ volatile(""); /* Or GCC finds that the function has no effect, and drops its calls. */
 #pragma GCC unroll 16
     for (int i = 0; i < STACK_LINES; i++)
         __builtin_prefetch((char *)context->sp + i * ARCH_CACHE_LINE);
