@@ -185,7 +185,8 @@ long sys_exit(Call *call)
     lock_drop(&thread->lock);
     if (UNLIKELY(atomic_load(&thread->has_pi_waiters)))
         futex_pi_abandon_all(tid);
-    if (UNLIKELY(PEEK(thread->offered)))
+    /* After the store to `tid`; a router sets `offered` and then reads that. */
+    if (UNLIKELY(atomic_load(&thread->offered)))
         process_decline(thread);
     if (UNLIKELY(!atomic_load(&thread_first->tid)))
         exit_if_last();
@@ -194,13 +195,25 @@ long sys_exit(Call *call)
     g_exit();
 }
 
+/* The stack is glibc's again once the word reads 0, so this is one write that follows all of the
+ * G's. A copy may go by bytes, and orders nothing. Pairs with pthread_join and the stack cache. */
+static bool clear_id(uint32_t *word, uint32_t likely_value)
+{
+    uint32_t value = likely_value, seen;
+    do {
+        seen = value;
+        if (arch_cas32(word, &value, 0))
+            return false;
+    } while (value != seen);
+    return true;
+}
+
 void lifecycle_reap(G *g)
 {
     Thread *thread = (Thread *)g;
-    const int none = 0;
     if (UNLIKELY(thread->shared_locks))
         robust_await_kernel(thread);
-    if (thread->clear_tid && !COPY_OUT(thread->clear_tid, none))
+    if (thread->clear_tid && clear_id((uint32_t *)thread->clear_tid, g->id))
         futex_wake_one((uintptr_t)thread->clear_tid);
 }
 
