@@ -88,10 +88,10 @@ long sys_condition_wait(Call *call)
         unlock_plain(waiter->mutex);
     }
     while (atomic_load(&waiter->wait.key)) {
-        if (UNLIKELY(call->thread->is_cancel_asked)) {
-            call->thread->is_cancel_asked = false;
+        /* An exchange, so that glibc's relaxed load sees every request that this forgets. */
+        if (UNLIKELY(call->thread->is_cancel_asked) &&
+            atomic_exchange(&call->thread->is_cancel_asked, false))
             return CANCEL_WAS_ASKED;
-        }
         long error = thread_wait(call->thread, waiter->deadline);
         if (error == -EINTR)
             return RESTART_ALWAYS;
