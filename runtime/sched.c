@@ -28,14 +28,22 @@ static Context *execute(M *m, G *g)
     return &g->context;
 }
 
+/* Sysmon does not watch homes, so kick_g must see the G here or the G must see its attention. */
+static COLD Context *execute_at_home(M *m, G *g)
+{
+    Context *context = execute(m, g ? g : home_await_guest(m));
+    atomic_thread_fence(memory_order_seq_cst);
+    return context;
+}
+
 static Context *choose(M *m, G *g)
 {
     if (UNLIKELY(m->kind == M_HOME))
-        return execute(m, g ? g : home_await_guest(m));
+        return execute_at_home(m, g);
     for (;; g = NULL) {
         if (!g)
             g = find_runnable(m);
-        if (LIKELY(!PEEK(g->pins)))
+        if (LIKELY(!atomic_load(&g->pins))) /* Another thread sets `home`, and then pins. */
             return execute(m, g);
         home_send(g);
     }

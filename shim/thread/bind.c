@@ -53,7 +53,7 @@ void bind_undo(Thread *thread, unsigned reason)
 long bind_for_call(Call *call, unsigned reason)
 {
     Thread *thread = call->thread;
-    unsigned added = reason & ~PEEK(thread->bound);
+    unsigned added = reason & ~atomic_load(&thread->bound); /* Before the pins. */
     if (added && bind_by_id(PEEK(thread->tid), reason) < 0)
         return -EAGAIN;
     home_settle();
@@ -70,7 +70,7 @@ static void unshare_errand(void *flags)
 
 bool bind_new_thread(Thread *child, Thread *parent, uint64_t unshared)
 {
-    unsigned reasons = PEEK(parent->bound) & BOUND_INHERITED;
+    unsigned reasons = atomic_load(&parent->bound) & BOUND_INHERITED; /* Before the pins. */
     long outcome = (long)unshared;
     if (reasons)
         home_settle();
