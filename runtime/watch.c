@@ -138,7 +138,7 @@ static bool should_preempt(P *p, G *g, const Sighting *last, const Look *look)
 
 static void watch_run(P *p, M *m, G *g, Sighting *last, Look *look)
 {
-    uint32_t attention = PEEK(g->context.attention);
+    uint32_t attention = atomic_load(&g->context.attention); /* Before `in_program`. */
     if (attention & ATTENTION_SIGNAL && !PEEK(m->in_call))
         kick_g(g, ATTENTION_SIGNAL);
     bool is_stuck = look->now - last->progress_at >= STUCK;

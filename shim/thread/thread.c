@@ -26,7 +26,8 @@ Thread *thread_next(uint32_t *index)
 static bool is_known_as(Thread *thread, int tid)
 {
     M *home = atomic_load(&thread->g.home);
-    return PEEK(thread->tid) && (PEEK(thread->tid) == tid || (home && PEEK(home->tid) == tid));
+    int own = atomic_load(&thread->tid); /* make_thread publishes it without the lock. */
+    return own && (own == tid || (home && PEEK(home->tid) == tid));
 }
 
 /* glibc sees a home's id for as long as a call on a process-shared lock lasts. */
