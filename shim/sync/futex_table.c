@@ -147,6 +147,27 @@ COLD bool futex_withdraw(FutexWait *wait)
     return false;
 }
 
+static FutexWait *find_wait_of(Bucket *bucket, Thread *thread)
+{
+    for (FutexWait *first = bucket->keys; first; first = first->next_key)
+        for (FutexWait *wait = first; wait; wait = wait->next == first ? NULL : wait->next)
+            if (wait->thread == thread)
+                return wait;
+    return NULL;
+}
+
+COLD void futex_withdraw_all(Thread *thread)
+{
+    for (Bucket *bucket = buckets; bucket < buckets + (1 << BUCKET_BITS); bucket++) {
+        if (!__atomic_load_n(&bucket->keys, __ATOMIC_SEQ_CST))
+            continue;
+        lock_take(&bucket->lock);
+        for (FutexWait *wait; (wait = find_wait_of(bucket, thread));)
+            unlink_wait(bucket, wait);
+        lock_drop(&bucket->lock);
+    }
+}
+
 long futex_await(Thread *thread, Deadline deadline)
 {
     pace_note_waiter();

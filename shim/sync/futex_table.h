@@ -38,6 +38,9 @@ void futex_ready(GList *woken);
 /* With no bucket locked: takes a wait off its queue. Returns false if it was released first. */
 bool futex_withdraw(FutexWait *wait);
 
+/* With no bucket locked: takes every wait of a Thread off its queue, by a search of the table. */
+void futex_withdraw_all(Thread *thread);
+
 /* On a queued Thread, with no bucket locked: returns 0 once released, else -EINTR or -ETIMEDOUT. */
 long futex_await(Thread *thread, Deadline deadline);
 

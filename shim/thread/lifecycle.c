@@ -13,6 +13,7 @@
 #include "shim/signal/lend.h"
 #include "shim/signal/process.h"
 #include "shim/signal/queue.h"
+#include "shim/signal/set.h"
 #include "shim/start/report.h"
 #include "shim/sync/futex.h"
 #include "shim/sync/futex_table.h"
@@ -176,6 +177,9 @@ long sys_exit(Call *call)
     int tid = PEEK(thread->tid);
     if (thread == thread_first)
         first_exit_status = (int)call->arg[0];
+    /* A thread of glibc's that skips glibc's exit may be in a handler, above a condition's wait. */
+    if (UNLIKELY(thread->robust_list && !signal_is_in_libc_section(PEEK(thread->mask))))
+        futex_withdraw_all(thread);
     POKE(thread->mask, ~(SignalSet)0);
     robust_release_all(thread);
     lock_take(&thread->lock);
