@@ -143,6 +143,11 @@ search:
     :: atomic { global -> global--; goto found }
     :: else
     fi;
+    /* steal_from_stalled takes even from a kept queue, and does not count as spinning. */
+    if
+    :: atomic { queued[1 - MINE] -> queued[1 - MINE]--; goto found }
+    :: true
+    fi;
     if
     :: atomic { timer_on != NONE && is_due -> timer_on = NONE; goto found }
     /* Two Gs come due at once, and share() runs between Gs. */

@@ -1,5 +1,6 @@
 /* runtime/runq.c: an owner pushes and pops while two thieves steal from it and from each other,
- * or one pops its queue as pace.c's absorb does. Every G must be taken exactly once. */
+ * or one pops its queue as pace.c's absorb does. The owner may move `next` to the back, as find.c
+ * does at the end of a chain. Every G must be taken exactly once. */
 #define SLOTS 4
 #define GS 6
 #define NONE 0
@@ -149,6 +150,19 @@ inline drain(q) {
     od
 }
 
+inline end_chain(q) {
+#ifdef BROKEN_chain_ends_with_a_plain_store
+    g = queues[q].next;
+    queues[q].next = NONE;
+#else
+    runq_take_next(q);
+#endif
+    if
+    :: g != NONE -> runq_push(q)
+    :: else
+    fi
+}
+
 proctype owner() {
     byte made, g, head, i;
     bool claimed, has_popped;
@@ -163,6 +177,7 @@ proctype owner() {
         fi;
         if
         :: !has_popped -> has_popped = true; runq_pop(0); take_if_any()
+        :: !has_popped -> has_popped = true; end_chain(0)
         :: true
         fi
     }
