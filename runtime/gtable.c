@@ -3,7 +3,9 @@
  * again only after about 65,000 threads. */
 #include "runtime/gtable.h"
 
-enum { TIER_SHIFT = 24, LOCAL_DEAD_MAX = 256, BATCH = 64 };
+#include <sys/mman.h>
+
+enum { TIER_SHIFT = 24, LOCAL_DEAD_MAX = 256, BATCH = 64, HUGE_TIER_MIN = 16384 };
 
 PER_RUN GTable g_table;
 
@@ -24,6 +26,16 @@ static G *slot(unsigned tier, uint32_t number)
     return base ? (G *)(base + (number & (tier_size(tier) - 1)) * sched.config.g_size) : NULL;
 }
 
+/* A tier fills from its start, so huge pages waste little, and spare each wake-up a page walk. */
+static char *map_tier(unsigned tier)
+{
+    size_t size = tier_size(tier) * sched.config.g_size;
+    char *base = pages_map(size);
+    if (base && tier_size(tier) >= HUGE_TIER_MIN)
+        SYS(madvise, base, size, MADV_HUGEPAGE);
+    return base;
+}
+
 static G *grow(void)
 {
     uint32_t index = PEEK(g_table.count);
@@ -31,7 +43,7 @@ static G *grow(void)
     if (tier == G_TIERS)
         return NULL;
     if (!g_table.tiers[tier])
-        g_table.tiers[tier] = pages_map(tier_size(tier) * sched.config.g_size);
+        g_table.tiers[tier] = map_tier(tier);
     G *g = slot(tier, index);
     if (g) {
         g->id = (tier + 1) << TIER_SHIFT | (index & (tier_size(tier) - 1));
