@@ -13,6 +13,7 @@ enum { SETTLED, WARNED, EVICTED };
 
 static void hand_off(P *p)
 {
+    chaos_window();
     if (trace_is_on())
         trace_run_end(p, STOP_HANDOFF);
     idle_hand_off(p);
@@ -72,17 +73,11 @@ void call_leave(void)
         find_p(m);
 }
 
-static void unseat(P *p)
-{
-    chaos_window();
-    hand_off(p);
-}
-
 bool call_retake(P *p, uint64_t call)
 {
     if (!atomic_compare_exchange_strong(&p->call, &call, 0))
         return false;
-    unseat(p);
+    hand_off(p);
     return true;
 }
 
@@ -111,7 +106,7 @@ void call_evict(P *p, M *m)
 {
     uint32_t warned = WARNED;
     if (atomic_compare_exchange_strong(&m->eviction, &warned, EVICTED))
-        unseat(p);
+        hand_off(p);
 }
 
 void call_check_in(void)

@@ -30,6 +30,12 @@ static inline struct timespec to_timespec(Nanos time)
     return (struct timespec){time / SECOND, time % SECOND};
 }
 
+/* For a time that is valid and not negative. */
+static inline Nanos from_timespec(struct timespec time)
+{
+    return time.tv_sec >= FOREVER / SECOND ? FOREVER : time.tv_sec * SECOND + time.tv_nsec;
+}
+
 static inline Nanos nanos_min(Nanos a, Nanos b)
 {
     return a < b ? a : b;

@@ -188,9 +188,7 @@ static int wait_on_clock(pthread_cond_t *condition, pthread_mutex_t *mutex, cloc
     if (until->tv_nsec < 0 || until->tv_nsec >= SECOND ||
         (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC))
         return EINVAL;
-    Nanos at = until->tv_sec < 0                   ? 0
-               : until->tv_sec >= FOREVER / SECOND ? FOREVER
-                                                   : until->tv_sec * SECOND + until->tv_nsec;
+    Nanos at = until->tv_sec < 0 ? 0 : from_timespec(*until);
     return wait_until(condition, mutex, (Deadline){clock, at});
 }
 

@@ -32,7 +32,7 @@ long timespec_read(long address, Nanos *time)
         return -EFAULT;
     if (value.tv_sec < 0 || value.tv_nsec < 0 || value.tv_nsec >= SECOND)
         return -EINVAL;
-    *time = value.tv_sec >= FOREVER / SECOND ? FOREVER : value.tv_sec * SECOND + value.tv_nsec;
+    *time = from_timespec(value);
     return 0;
 }
 
