@@ -1,7 +1,9 @@
 /* A blocking call on one descriptor, made of tries that do not block. On the calling G. */
 #pragma once
 
-#include "shim/io/files.h"
+#include "shim/gate/call.h"
+#include "shim/io/files_mode.h"
+#include "shim/io/files_waits.h"
 
 typedef struct Blocking Blocking;
 

@@ -5,7 +5,7 @@
 #include <linux/sched.h>
 
 #include "runtime/gtable.h"
-#include "shim/io/files.h"
+#include "shim/io/files_waits.h"
 #include "shim/io/hidden.h"
 #include "shim/thread/state.h"
 

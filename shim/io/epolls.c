@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "shim/io/files.h"
+
 static PER_RUN _Atomic bool are_off_limits;
 
 static bool is_under_proc(int fd)

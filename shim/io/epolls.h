@@ -1,7 +1,7 @@
 /* When the netpoller must keep away from the program's epoll descriptors. On a G. */
 #pragma once
 
-#include "shim/io/files.h"
+#include "shim/gate/call.h"
 
 /* At activation. `table_size` bounds the descriptors that are open. */
 void epolls_init(unsigned table_size);

@@ -1,8 +1,7 @@
-/* What weft knows about each of the program's descriptors. On a G. */
+/* The table of what weft knows about each of the program's descriptors. On a G. */
 #pragma once
 
 #include "runtime/netpoll.h"
-#include "shim/gate/call.h"
 
 typedef enum FileKind {
     FILE_UNKNOWN,
@@ -21,6 +20,22 @@ typedef enum FileKind {
     FILE_THREAD_NAME,
     FILE_HEIR,
 } FileKind;
+
+/* Each of these is also true of FILE_UNKNOWN. */
+static inline bool kind_is_stream_socket(FileKind kind)
+{
+    return kind <= FILE_STREAM;
+}
+
+static inline bool kind_is_socket(FileKind kind)
+{
+    return kind <= FILE_DATAGRAM;
+}
+
+static inline bool kind_can_be_tried(FileKind kind)
+{
+    return kind < FILE_PLAIN;
+}
 
 enum { KNOWS_BLOCKING = 1, KNOWS_READ_TIMEOUT = 2, KNOWS_WRITE_TIMEOUT = 4 };
 
@@ -49,13 +64,11 @@ bool files_init(void);
 File *files_get(int fd);
 File *files_find(int fd);
 
-/* Asks the kernel if it must. FILE_PLAIN is always a safe answer. */
-FileKind files_kind(Thread *thread, File *file);
+/* The first File from `fd` on that weft knows anything about, or NULL. */
+File *files_next_known(unsigned fd);
+
 FileKind files_peek_kind(int fd);
 void files_set_kind(int fd, FileKind kind, int tid);
-
-/* How long a call in one POLLER_ direction may wait: 0, the socket's time-out, or FOREVER. */
-Nanos files_patience(Thread *thread, File *file, unsigned direction);
 
 /* For a descriptor that the program has just made, in a call that began in `era`. */
 uint32_t files_era(void);
@@ -68,25 +81,11 @@ void files_note_change(int fd, bool seems_nonblocking);
 void files_note_duplicate(int fd);
 void files_note_sharing(void);
 
-/* Call before any socket gets a low-water mark, which a call that does not block ignores. */
-void files_note_low_water(void);
-bool files_has_low_water(Thread *thread, int fd);
+/* Whether nothing can have changed the file's mode unseen. */
+bool files_is_private(File *file);
 
-/* An integer option of SOL_SOCKET, or 0. */
-int files_socket_option(Thread *thread, int fd, int name);
+/* Returns with the lock held if nothing has happened to the File since `generation`. */
+bool files_lock_if_current(File *file, uint32_t generation);
 
-/* Keeps the descriptor from being closed, for a moment. Returns false if that is under way. */
-bool files_hold(File *file);
-void files_release(File *file);
-
-/* Joins a File's waits. Returns false if it cannot, or if the File, unless it is held, has changed
- * since `generation`. */
-bool files_join(File *file, PollWait *wait, bool is_held, uint32_t generation, uint32_t edges);
-void files_leave(PollWait *wait);
-
-/* Bracket a call that closes the descriptor. Waits on it go on with an heir. */
-void files_begin_close(File *file);
-void files_end_close(File *file);
-
-/* The first File from `fd` on that weft knows anything about, or NULL. */
-File *files_next_known(unsigned fd);
+/* With the lock held. It starts a new generation. */
+void files_forget_mode(File *file, bool seems_nonblocking);

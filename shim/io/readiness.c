@@ -4,6 +4,8 @@
 
 #include "runtime/pool.h"
 #include "shim/io/epolls.h"
+#include "shim/io/files_kind.h"
+#include "shim/io/files_waits.h"
 #include "shim/signal/lend.h"
 
 static PER_RUN Pool pool;

@@ -5,6 +5,8 @@
 #include <sys/uio.h>
 
 #include "shim/io/blocking.h"
+#include "shim/io/files_kind.h"
+#include "shim/io/files_mode.h"
 #include "shim/io/terminal.h"
 
 static const int NEVER_WAITS = MSG_DONTWAIT | MSG_ERRQUEUE;
@@ -96,7 +98,7 @@ static long attempt_file(Blocking *blocking, bool may_block)
 
 static long receive(Call *call, File *file, FileKind kind, int flags)
 {
-    bool is_stream = kind <= FILE_STREAM;
+    bool is_stream = kind_is_stream_socket(kind);
     if (PEEK(file->seems_nonblocking) ||
         (is_stream && files_has_low_water(call->thread, file->poll.fd)))
         return real_call(call);
@@ -106,7 +108,7 @@ static long receive(Call *call, File *file, FileKind kind, int flags)
         return real_call(call);
     Receipt receipt = {.blocking = {.call = call,
                                     .file = file,
-                                    .attempt = kind > FILE_DATAGRAM    ? attempt_file
+                                    .attempt = !kind_is_socket(kind)   ? attempt_file
                                                : kind == FILE_DATAGRAM ? attempt_datagram
                                                : has_buffer(call)      ? attempt_buffer
                                                                        : attempt_message,
@@ -129,7 +131,8 @@ long sys_read(Call *call)
     FileKind kind = file ? files_kind(call->thread, file) : FILE_TERMINAL;
     if (kind == FILE_TERMINAL)
         return terminal_call(call, CALL_BLOCKS);
-    return kind < FILE_PLAIN && call->arg[2] > 0 ? receive(call, file, kind, 0) : real_call(call);
+    return kind_can_be_tried(kind) && call->arg[2] > 0 ? receive(call, file, kind, 0)
+                                                       : real_call(call);
 }
 
 /* Unlike recvmsg, it returns at once when it has no room. */
@@ -147,7 +150,7 @@ static long receive_from_socket(Call *call, int flags)
         return real_call_as(call, CALL_BRIEF);
     File *file = flags & MSG_OOB ? NULL : blocking_file(call);
     FileKind kind = file ? files_kind(call->thread, file) : FILE_PLAIN;
-    return kind <= FILE_DATAGRAM ? receive(call, file, kind, flags) : real_call(call);
+    return kind_is_socket(kind) ? receive(call, file, kind, flags) : real_call(call);
 }
 
 long sys_recvfrom(Call *call)

@@ -7,6 +7,8 @@
 #include <sys/socket.h>
 
 #include "shim/io/blocking.h"
+#include "shim/io/files_kind.h"
+#include "shim/io/files_mode.h"
 
 enum { SOCKET_TYPE = 0xf, TIMEOUT_READ_NEW = 66, TIMEOUT_WRITE_NEW = 67 };
 
@@ -78,7 +80,7 @@ static long attempt_accept(Blocking *blocking, bool may_block)
         return -EAGAIN;
     FileKind kind = PEEK(blocking->file->kind);
     int fd = blocking_begin_try(blocking, true);
-    if (!blocking_is_in_place(blocking) || kind > FILE_DATAGRAM)
+    if (!blocking_is_in_place(blocking) || !kind_is_socket(kind))
         kind = FILE_UNKNOWN;
     long result = accept_now(blocking->call, fd, kind, may_block ? CALL_BLOCKS : CALL_MAY_BLOCK);
     blocking_end_try(blocking);
@@ -89,7 +91,7 @@ long sys_accept(Call *call)
 {
     File *file = blocking_file(call);
     FileKind kind = file ? files_kind(call->thread, file) : FILE_PLAIN;
-    if (kind > FILE_DATAGRAM)
+    if (!kind_is_socket(kind))
         return real_call(call);
     if (PEEK(file->seems_nonblocking))
         return accept_now(call, file->poll.fd, kind, CALL_MAY_BLOCK);

@@ -1,4 +1,4 @@
-/* Making sockets and pipes, and setting their options. */
+/* Making sockets, pipes and eventfds, accepting connections, and setting sockets' options. */
 #pragma once
 
 #include "shim/gate/call.h"

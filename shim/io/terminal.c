@@ -2,7 +2,7 @@
 
 #include <sys/ioctl.h>
 
-#include "shim/io/files.h"
+#include "shim/io/files_kind.h"
 #include "shim/signal/set.h"
 
 long terminal_call(Call *call, CallKind kind)

@@ -5,6 +5,7 @@
 #include <sys/uio.h>
 
 #include "shim/io/blocking.h"
+#include "shim/io/files_kind.h"
 #include "shim/io/terminal.h"
 #include "shim/proc/thread_files.h"
 
@@ -122,7 +123,7 @@ static long write_file(Call *call, Transmission *sending, bool is_plain)
         return thread_file_write_name(call, known->tid);
     if (kind == FILE_TERMINAL)
         return terminal_call(call, CALL_MAY_BLOCK);
-    return is_plain && (kind <= FILE_STREAM || kind == FILE_PIPE)
+    return is_plain && (kind_is_stream_socket(kind) || kind == FILE_PIPE)
                ? transmit(call, file, kind, sending)
                : real_call(call);
 }
@@ -150,7 +151,7 @@ static long send_to_socket(Call *call, Transmission *sending, bool is_plain)
         return real_call_as(call, CALL_BRIEF);
     File *file = is_plain && !(sending->flags & ~DIVISIBLE_FLAGS) ? blocking_file(call) : NULL;
     FileKind kind = file ? files_kind(call->thread, file) : FILE_PLAIN;
-    return kind <= FILE_STREAM ? transmit(call, file, kind, sending) : real_call(call);
+    return kind_is_stream_socket(kind) ? transmit(call, file, kind, sending) : real_call(call);
 }
 
 long sys_sendto(Call *call)
