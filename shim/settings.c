@@ -24,18 +24,11 @@ static const Setting table[] = {
 #endif
 };
 
-static const char *skip_spaces(const char *at)
-{
-    while (*at == ' ' || (*at >= '\t' && *at <= '\r'))
-        at++;
-    return at;
-}
-
 static bool parse(const Setting *setting, const char *at, unsigned *value)
 {
     uint64_t number;
     text_skip(&at, "+");
-    if (!text_read_number(&at, 10, &number) || *skip_spaces(at) || number < setting->least ||
+    if (!text_read_number(&at, 10, &number) || *text_skip_spaces(at) || number < setting->least ||
         (number > setting->most && !setting->is_capped))
         return false;
     *value = number < setting->most ? number : setting->most;
@@ -65,7 +58,7 @@ Settings settings_parse(char *(*lookup)(const char *name), Text *complaints)
             continue;
         if (!setting->expected)
             *(const char **)field = value;
-        else if (!parse(setting, skip_spaces(value), field))
+        else if (!parse(setting, text_skip_spaces(value), field))
             complain(complaints, setting, value);
     }
     return settings;

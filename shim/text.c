@@ -23,6 +23,12 @@ void text_add_number(Text *text, uint64_t number)
     text_add_span(text, first, end);
 }
 
+void text_add_field(Text *text, const char *label, uint64_t number)
+{
+    text_add(text, label);
+    text_add_number(text, number);
+}
+
 void text_add_printable(Text *text, const char *start, const char *end)
 {
     for (const char *at = start; at < end; at++) {
@@ -39,6 +45,13 @@ bool text_skip(const char **at, const char *prefix)
             return false;
     *at = rest;
     return true;
+}
+
+const char *text_skip_spaces(const char *at)
+{
+    while (*at == ' ' || (*at >= '\t' && *at <= '\r'))
+        at++;
+    return at;
 }
 
 static unsigned digit_value(char c)

@@ -14,12 +14,15 @@ typedef struct Text {
 void text_add(Text *text, const char *string);
 void text_add_span(Text *text, const char *start, const char *end);
 void text_add_number(Text *text, uint64_t number);
+void text_add_field(Text *text, const char *label, uint64_t number);
 
 /* Adds a span with "?" for each control character. */
 void text_add_printable(Text *text, const char *start, const char *end);
 
 /* If `*at` starts with `prefix`, steps past it and returns true. */
 bool text_skip(const char **at, const char *prefix);
+
+const char *text_skip_spaces(const char *at);
 
 /* Reads at least one digit, stepping past them. Too large a number reads as UINT64_MAX. */
 bool text_read_number(const char **at, unsigned base, uint64_t *number);

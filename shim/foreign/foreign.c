@@ -251,7 +251,7 @@ void foreign_configure(const char *entries)
         return;
     }
     for (const char *at = entries, *end; *at; at = *end ? end + 1 : end) {
-        at = signature_skip_spaces(at);
+        at = text_skip_spaces(at);
         if ((end = text_find(at, ';')) != at)
             add_function(at, end);
     }

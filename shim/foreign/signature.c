@@ -33,23 +33,16 @@ static bool is_unwrappable(const char *name)
     return false;
 }
 
-const char *signature_skip_spaces(const char *at)
-{
-    while (*at == ' ' || (*at >= '\t' && *at <= '\r'))
-        at++;
-    return at;
-}
-
 static bool accept(const char **at, const char *token)
 {
-    *at = signature_skip_spaces(*at);
+    *at = text_skip_spaces(*at);
     return text_skip(at, token);
 }
 
 /* Returns its length, which may be more than fitted. */
 static size_t read_word(const char **at, Text word)
 {
-    const char *start = *at = signature_skip_spaces(*at);
+    const char *start = *at = text_skip_spaces(*at);
     while (**at == '_' || (**at >= '0' && **at <= '9') ||
            ((**at | 32) >= 'a' && (**at | 32) <= 'z'))
         ++*at;
@@ -87,7 +80,7 @@ static bool read_arguments(const char **at, Signature *signature, Text *fault)
 {
     const char *after_void = *at;
     signature->argument_count = 0;
-    if (accept(&after_void, "void") && *signature_skip_spaces(after_void) == ')')
+    if (accept(&after_void, "void") && *text_skip_spaces(after_void) == ')')
         *at = after_void;
     if (accept(at, ")"))
         return true;

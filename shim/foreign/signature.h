@@ -15,5 +15,3 @@ typedef struct Signature {
 /* Reads from `at` up to a semicolon or the string's end. If that is no signature, it adds the
  * reason to `fault` and returns false. */
 bool signature_parse(const char *at, Signature *signature, Text *fault);
-
-const char *signature_skip_spaces(const char *at);

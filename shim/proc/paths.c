@@ -103,8 +103,7 @@ static long read_own_link(const Call *call, const long *buffer_and_size)
     char chars[48];
     Text link = TEXT_IN(chars);
     text_add_number(&link, sched.pid);
-    text_add(&link, "/task/");
-    text_add_number(&link, PEEK(call->thread->tid));
+    text_add_field(&link, "/task/", PEEK(call->thread->tid));
     long size = nanos_min((int)buffer_and_size[1], (long)link.length);
     if (size <= 0)
         return -EINVAL;

@@ -59,8 +59,7 @@ static void write_stat(Text *out, const Snapshot *thread, const char *real)
     for (int field = 3; *at == ' '; field++) {
         const char *end = text_find(at + 1, ' ');
         if (field == USER_TIME_FIELD) {
-            text_add(out, " ");
-            text_add_number(out, thread->cpu_time / (SECOND / TICKS_PER_SECOND));
+            text_add_field(out, " ", thread->cpu_time / (SECOND / TICKS_PER_SECOND));
         } else if (field == USER_TIME_FIELD + 1) {
             text_add(out, " 0");
         } else if (field > 3) {

@@ -81,8 +81,7 @@ static void complain_of_error(long error)
     };
     char chars[32];
     Text number = TEXT_IN(chars);
-    text_add(&number, "error ");
-    text_add_number(&number, -error);
+    text_add_field(&number, "error ", -error);
     trace_file_complain((size_t)-error < COUNT_OF(causes) && causes[-error] ? causes[-error]
                                                                             : chars);
 }

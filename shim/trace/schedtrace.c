@@ -29,26 +29,21 @@ static unsigned count_idle_ms(void)
     return count;
 }
 
-static void add_field(Text *line, const char *label, uint64_t value)
-{
-    text_add(line, label);
-    text_add_number(line, value);
-}
-
 static void print_line(Nanos elapsed)
 {
     char chars[256 + 4 * MAX_PS];
     Text line = TEXT_IN(chars);
-    add_field(&line, "SCHED ", elapsed / MILLISECOND);
-    add_field(&line, "ms: gomaxprocs=", sched.config.procs);
-    add_field(&line, " idleprocs=", PEEK(sched.idle_p_count));
-    add_field(&line, " threads=", count_ms());
-    add_field(&line, " spinningthreads=", PEEK(sched.spinning_count));
-    add_field(&line, " idlethreads=", count_idle_ms());
-    add_field(&line, " runqueue=", PEEK(sched.global.count) + PEEK(sched.expired.count));
+    text_add_field(&line, "SCHED ", elapsed / MILLISECOND);
+    text_add_field(&line, "ms: gomaxprocs=", sched.config.procs);
+    text_add_field(&line, " idleprocs=", PEEK(sched.idle_p_count));
+    text_add_field(&line, " threads=", count_ms());
+    text_add_field(&line, " spinningthreads=", PEEK(sched.spinning_count));
+    text_add_field(&line, " idlethreads=", count_idle_ms());
+    text_add_field(&line, " runqueue=", PEEK(sched.global.count) + PEEK(sched.expired.count));
     FOR_EACH_P (p)
-        add_field(&line, p->id ? " " : " [",
-                  nanos_min(runq_length(&p->queue), RUNQ_SLOTS) + (PEEK(p->queue.next) != NULL));
+        text_add_field(&line, p->id ? " " : " [",
+                       nanos_min(runq_length(&p->queue), RUNQ_SLOTS) +
+                           (PEEK(p->queue.next) != NULL));
     text_add(&line, "]\n");
     OwnFd *log = hidden_fd(HIDDEN_LOG);
     int fd = own_fd_take(log);
