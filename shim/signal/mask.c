@@ -100,10 +100,7 @@ long sys_rt_sigsuspend(Call *call)
 
 static bool take_awaited(Thread *thread, SignalSet set, siginfo_t *info)
 {
-    lock_take(&thread->lock);
-    bool is_found = queue_take(thread, set, info);
-    lock_drop(&thread->lock);
-    return is_found || process_take(thread, set, info);
+    return queue_lock_and_take(thread, set, info) || process_take(thread, set, info);
 }
 
 static long await_signal(Thread *thread, SignalSet set, Nanos span, siginfo_t *info)

@@ -117,6 +117,14 @@ bool queue_take(Thread *thread, SignalSet set, siginfo_t *info)
     return true;
 }
 
+bool queue_lock_and_take(Thread *thread, SignalSet set, siginfo_t *info)
+{
+    lock_take(&thread->lock);
+    bool is_found = queue_take(thread, set, info);
+    lock_drop(&thread->lock);
+    return is_found;
+}
+
 void queue_discard(Thread *thread, SignalSet set)
 {
     siginfo_t info;

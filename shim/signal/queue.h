@@ -16,4 +16,5 @@ bool queue_take(Thread *thread, SignalSet set, siginfo_t *info);
 void queue_discard(Thread *thread, SignalSet set);
 
 /* With no lock held. */
+bool queue_lock_and_take(Thread *thread, SignalSet set, siginfo_t *info);
 void queue_discard_everywhere(SignalSet set);
