@@ -52,8 +52,7 @@ static bool take_firings(Readiness *readiness)
     return has_fired;
 }
 
-/* Some regular files report a change only to the first who asks, which must not be the netpoller.
- */
+/* Some regular files report a change only to the first who asks, so the netpoller must not. */
 static bool can_watch(Thread *thread, File *file)
 {
     FileKind kind = files_kind(thread, file);

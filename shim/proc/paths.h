@@ -3,6 +3,5 @@
 
 #include "shim/gate/call.h"
 
-/* For calls that take a path, or a directory and a path, first; and for those among them that open.
- */
+/* For calls whose arguments start with a path, or with a directory and a path. */
 Handler sys_on_path, sys_on_path_at, sys_open, sys_openat;

@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 #include "shim/export.h"
-#include "shim/signal/process.h"
 #include "shim/signal/queue.h"
 
 _Atomic SignalSet lend_signalfd_set;

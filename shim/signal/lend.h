@@ -13,8 +13,8 @@ static inline bool lend_is_wanted(Thread *thread)
     return UNLIKELY(PEEK(thread->pending) & PEEK(lend_signalfd_set));
 }
 
-/* Lend those of `set` that are pending and blocked, and return them; then take back what is left.
- */
+/* The first lends and returns what is pending and blocked of `set`. The second takes back what
+ * the kernel has not used. */
 SignalSet lend_out(Thread *thread, SignalSet set);
 void lend_reclaim(Thread *thread, SignalSet lent);
 

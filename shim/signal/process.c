@@ -43,7 +43,7 @@ static Thread *choose_running(SignalSet bit)
     return NULL;
 }
 
-static Thread *choose(SignalSet bit)
+static Thread *choose_taker(SignalSet bit)
 {
     Thread *running = bit & PROFILING_SIGNALS ? choose_running(bit) : NULL;
     Thread *const preferred[] = {running, thread_first, (Thread *)m_running(m_current())};
@@ -77,7 +77,7 @@ static SignalSet route(SignalSet set)
     SignalSet for_kernel = 0;
     FOR_EACH_SIGNAL (signal, set) {
         SignalSet bit = SIGNAL_BIT(signal);
-        for (Thread *thread; (thread = choose(bit));) {
+        for (Thread *thread; (thread = choose_taker(bit));) {
             if (action_effect((int)signal) != EFFECT_HANDLER &&
                 !((routing.held | thread->awaited) & bit))
                 for_kernel |= bit;

@@ -6,8 +6,7 @@
 /* Finds a Thread for each signal that has arrived since anyone last looked. */
 void process_route_arrivals(void);
 
-/* Call after a Thread has come to accept `set`. It is offered those that are known to be pending.
- */
+/* Call after a Thread has come to accept `set`. It is offered those known to be pending. */
 void process_offer_noticed(Thread *thread, SignalSet set);
 
 /* Passes on what a Thread was offered but no longer accepts. */

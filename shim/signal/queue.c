@@ -8,8 +8,7 @@
 #include "runtime/pool.h"
 #include "shim/signal/action.h"
 
-/* Thread.queue is the last of a ring. A signal may be pending without an entry if memory is short.
- */
+/* Thread.queue is the last of a ring. If memory is short, a signal is pending with no entry. */
 typedef struct QueuedSignal {
     struct QueuedSignal *next;
     siginfo_t info;

@@ -180,12 +180,12 @@ long sys_exit(Call *call)
     /* A thread of glibc's that skips glibc's exit may be in a handler, above a condition's wait. */
     if (UNLIKELY(thread->robust_list && !signal_is_in_libc_section(PEEK(thread->mask))))
         futex_withdraw_all(thread);
-    POKE(thread->mask, ~(SignalSet)0);
+    POKE(thread->mask, ALL_SIGNALS);
     robust_release_all(thread);
     lock_take(&thread->lock);
     atomic_store(&thread->tid, 0);
     if (UNLIKELY(PEEK(thread->pending)))
-        queue_discard(thread, ~(SignalSet)0);
+        queue_discard(thread, ALL_SIGNALS);
     lock_drop(&thread->lock);
     if (UNLIKELY(atomic_load(&thread->has_pi_waiters)))
         futex_pi_abandon_all(tid);
