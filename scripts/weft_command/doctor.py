@@ -46,9 +46,9 @@ def check_activation() -> Iterator[Finding]:
         yield Finding(NOTE, complaint, "correct or unset it")
     if found := re.search(r"weft: pid=\d+ procs=(\d+)", said):
         yield Finding(OK, f"a test program ran on {preload.library()}, with GOMAXPROCS={found[1]}")
-    elif found := re.search("weft: (?:staying on kernel threads|cannot run): (.*)", said):
-        remedy = next((text for key, text in REMEDIES.items() if key in found[1]), "")
-        yield Finding(FAIL, f"weft stays off: {found[1]}", remedy)
+    elif obstacle := preload.reported_obstacle(said):
+        remedy = next((text for key, text in REMEDIES.items() if key in obstacle), "")
+        yield Finding(FAIL, f"weft stays off: {obstacle}", remedy)
     elif environment.get("WEFT_OFF", "").strip() == "1":
         yield Finding(FAIL, "WEFT_OFF=1 turns weft off", "unset it")
     else:

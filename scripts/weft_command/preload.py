@@ -48,6 +48,12 @@ def weft_environment(procs: int | None = None, alone: bool = False) -> dict[str,
     return environment
 
 
+def reported_obstacle(stderr: str) -> str | None:
+    """The reason that the library gave for staying off, if it gave one."""
+    found = re.search("weft: (?:staying on kernel threads|cannot run): (.*)", stderr)
+    return found[1] if found else None
+
+
 def become(command: list[str], environment: dict[str, str]) -> NoReturn:
     sys.stderr.flush()
     for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:

@@ -1,7 +1,6 @@
 """One measured run of a program."""
 
 import os
-import re
 import resource
 import select
 import signal
@@ -175,8 +174,7 @@ def measure(plan: Plan, environment: dict[str, str]) -> Trial:
             add_usage(trial.figures, program.usage)
         said = program.said()
         trial.was_active |= "weft: pid=" in said
-        if found := re.search("weft: (?:staying on kernel threads|cannot run): (.*)", said):
-            trial.obstacle = found[1]
+        trial.obstacle = preload.reported_obstacle(said)
         if trial.load_status or trial.status:
             trial.last_words = (timed if trial.load_status else program).last_words()
     return trial
