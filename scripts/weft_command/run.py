@@ -15,6 +15,7 @@ def main(options: Namespace) -> NoReturn:
     if options.stats:
         environment["WEFT_STATS"] = "1"
     if options.trace:
-        # The program may change directory before it writes the file.
-        environment["WEFT_TRACE"] = os.path.abspath(options.trace)
+        # The program may change directory before it executes the one that writes the file.
+        directory = "" if os.path.isabs(options.trace) else os.getcwd().replace("%", "%%")
+        environment["WEFT_TRACE"] = os.path.join(directory, options.trace)
     preload.become(options.command, environment)

@@ -4,7 +4,7 @@ import os
 import shutil
 import signal
 
-from .support import LIBRARY, STATIC_SUBJECT, SUBJECT, Case, run, weft
+from .support import LIBRARY, STATIC_SUBJECT, SUBJECT, WEFT, Case, run, weft
 
 
 class Usage(Case):
@@ -34,6 +34,12 @@ class Run(Case):
         added = {f"LD_PRELOAD=libm.so.6:{LIBRARY}", f"WEFT_TRACE={os.getcwd()}/t%p"}
         self.assertEqual(after - before, added)
         self.assertEqual(before - after, {"LD_PRELOAD=libm.so.6"})
+
+    def test_traces_into_a_directory_with_a_percent_sign(self) -> None:
+        directory = self.scratch() / "100%p%%"
+        directory.mkdir()
+        self.output(run("env", "-C", directory, WEFT, "run", "--trace", "trace", SUBJECT))
+        self.assertEqual(os.listdir(directory), ["trace"])
 
     def test_keeps_arguments_status_and_signals(self) -> None:
         self.assertEqual(self.output(weft("run", "--", "echo", "--", "-p", "")), "-- -p \n")
