@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/select.h>
 
+#include "shim/io/files_kind.h"
 #include "shim/io/hidden.h"
 #include "shim/io/readiness.h"
 #include "shim/signal/deliver.h"
@@ -249,12 +250,23 @@ static long ask_epoll(Readiness *readiness, Nanos span)
     return result;
 }
 
+/* For one that is inherited or duplicated. The number may be closed, and then a kind would stick to
+ * whatever file gets it next. */
+static COLD bool adopt_epoll(Thread *thread, int fd)
+{
+    File *file = files_get(fd);
+    bool is_anonymous = file && files_kind(thread, file) == FILE_COUNTER;
+    if (is_anonymous)
+        files_set_kind(fd, FILE_EPOLL, 0);
+    return is_anonymous;
+}
+
 static bool list_epoll(Readiness *readiness)
 {
     int fd = (int)readiness->call->arg[0];
-    if (UNLIKELY(files_peek_kind(fd) != FILE_EPOLL))
-        files_set_kind(fd, FILE_EPOLL, 0);
-    return readiness_add(readiness, fd, POLLER_READ);
+    return (LIKELY(files_peek_kind(fd) == FILE_EPOLL) ||
+            adopt_epoll(readiness->call->thread, fd)) &&
+           readiness_add(readiness, fd, POLLER_READ);
 }
 
 static long await_epoll(Call *call, Nanos span, long mask, long mask_size)
