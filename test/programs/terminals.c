@@ -1,6 +1,7 @@
 /* A terminal decides for itself when a read ends. */
 #include "support/common.h"
 
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 
@@ -90,4 +91,35 @@ CASE(control_c_interrupts_the_reading_thread)
     make_first_thread();
     terminal = terminal_channel();
     child_join(child_start(press_control_c, 0));
+}
+
+static void read_in_the_background(long index UNUSED)
+{
+    struct epoll_event event;
+    MUST(setpgid(0, 0));
+    make_first_thread();
+    int fd = MUST(dup(terminal.reader));
+    MUST(close(fd));
+    CHECK_ERRNO(epoll_wait(fd, &event, 1, 1), EBADF);
+    CHECK_EQ(dup(terminal.reader), fd);
+    MUST(read(fd, line, sizeof line));
+}
+
+static void lead_a_session(long index UNUSED)
+{
+    int status;
+    MUST(setsid());
+    MUST(ioctl(terminal.reader, TIOCSCTTY, 0));
+    pid_t job = child_start(read_in_the_background, 0);
+    CHECK_EQ(waitpid(job, &status, WUNTRACED), job);
+    CHECK(WIFSTOPPED(status) && WSTOPSIG(status) == SIGTTIN);
+    MUST(kill(job, SIGKILL));
+    CHECK_EQ(waitpid(job, &status, 0), job);
+}
+
+CASE(background_read_stops_after_a_failed_epoll_wait_on_its_number)
+{
+    make_first_thread();
+    terminal = terminal_channel();
+    child_join(child_start(lead_a_session, 0));
 }
