@@ -45,10 +45,8 @@ void call_enter(CallKind kind, bool may_cut)
 
 static G *commit_unseated(M *m, G *g)
 {
-    GList list = {0};
     (void)m;
-    glist_push(&list, g);
-    ready_global(&list);
+    ready_one_global(g);
     return NULL;
 }
 

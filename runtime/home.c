@@ -108,11 +108,9 @@ void home_unpin(void)
 
 static G *commit_move(M *m, G *g)
 {
-    GList list = {0};
     if (m->kind == M_WORKER)
         return g; /* The worker sees the pins, and sends it home. */
-    glist_push(&list, g);
-    ready_global(&list);
+    ready_one_global(g);
     return NULL;
 }
 

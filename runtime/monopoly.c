@@ -1,8 +1,10 @@
 /* Sysmon grants the monopoly and any M that wakes ends it:
  *
- *   NONE --offer--> OFFERED --one M is awake--> its area --another wakes--> ENDING --barrier-->
- * NONE
- *                      \--an M wakes, or several are awake--> NONE
+ *   NONE     --sysmon offers-->                     OFFERED
+ *   OFFERED  --an M wakes, or several are awake-->  NONE
+ *   OFFERED  --one M is awake-->                    its area
+ *   its area --another M wakes-->                   ENDING
+ *   ENDING   --a barrier-->                         NONE
  *
  * Sysmon offers and then reads the census; an M joins the census and then reads the state. So one
  * sees the other. The barrier has the kernel abort a swap that the holder has begun, and orders all

@@ -190,7 +190,7 @@ bool netpoll_is_armed(void)
     return PEEK(netpoll.is_armed);
 }
 
-static void dispatch(const PollerEvent *events, int count, GList *woken)
+static void deliver_events(const PollerEvent *events, int count, GList *woken)
 {
     COUNT(polls);
     chaos_window();
@@ -213,7 +213,7 @@ static void dispatch(const PollerEvent *events, int count, GList *woken)
 void netpoll_check(int most, GList *woken)
 {
     PollerEvent events[POLLER_BATCH];
-    dispatch(events, poller_wait(events, most, 0), woken);
+    deliver_events(events, poller_wait(events, most, 0), woken);
 }
 
 void netpoll_wait(Nanos deadline, GList *woken)
@@ -223,7 +223,7 @@ void netpoll_wait(Nanos deadline, GList *woken)
     int count = poller_wait(events, NETPOLL_SIP,
                             deadline == FOREVER ? FOREVER : nanos_max(1, deadline - clock_now()));
     monopoly_wake(m_current());
-    dispatch(events, count, woken);
+    deliver_events(events, count, woken);
     chaos_window();
     atomic_store(&netpoll.is_break_pending, false);
 }

@@ -15,7 +15,7 @@ void ready_global(GList *list)
     idle_wake_p();
 }
 
-static COLD void ready_one_global(G *g)
+COLD void ready_one_global(G *g)
 {
     GList list = {0};
     glist_push(&list, g);

@@ -14,6 +14,7 @@ void ready_all(GList *list);
 
 /* The three above use the global queue when the caller has no P; this one always does. */
 void ready_global(GList *list);
+void ready_one_global(G *g);
 
 /* Queues `g` on the caller's own P, and wakes nobody. */
 void ready_quietly(P *p, G *g);

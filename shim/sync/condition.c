@@ -8,6 +8,7 @@
  */
 #include "shim/sync/condition.h"
 
+#include <linux/futex.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -78,7 +79,7 @@ long sys_condition_wait(Call *call)
     if (waiter->stage == STAGE_NEW) {
         Bucket *bucket = bucket_lock((FutexKey)waiter->condition);
         waiter->wait.thread = call->thread;
-        waiter->wait.bitset = ~0U;
+        waiter->wait.bitset = FUTEX_BITSET_MATCH_ANY;
         bucket_add(bucket, (FutexKey)waiter->condition, &waiter->wait);
         lock_drop(&bucket->lock);
         pace_note_waiter();

@@ -21,11 +21,6 @@ static bool is_user_address(long address)
     return (uintptr_t)address - 1 < ARCH_USER_END;
 }
 
-static FutexKey key_for(long address, bool is_private)
-{
-    return (FutexKey)address | (is_private ? 0 : KEY_NOT_PRIVATE);
-}
-
 /* Returns 0 if the word holds `expected`. */
 static long compare(FutexKey key, uint32_t expected)
 {
@@ -138,9 +133,9 @@ static long wake_op(const Call *call, FutexKey first, FutexKey second)
     bucket_lock_two(first, second, &a, &b);
     long holds = apply(key_word(second), call->arg[5]), count = holds < 0 ? holds : 0;
     if (holds >= 0)
-        count += bucket_wake(a, first, at_least_one(call->arg[2]), ~0U, &woken);
+        count += bucket_wake(a, first, at_least_one(call->arg[2]), FUTEX_BITSET_MATCH_ANY, &woken);
     if (holds > 0)
-        count += bucket_wake(b, second, at_least_one(call->arg[3]), ~0U, &woken);
+        count += bucket_wake(b, second, at_least_one(call->arg[3]), FUTEX_BITSET_MATCH_ANY, &woken);
     bucket_unlock_two(a, b);
     futex_ready(&woken);
     return count;

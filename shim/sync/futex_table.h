@@ -44,6 +44,11 @@ void futex_withdraw_all(Thread *thread);
 /* On a queued Thread, with no bucket locked: returns 0 once released, else -EINTR or -ETIMEDOUT. */
 long futex_await(Thread *thread, Deadline deadline);
 
+static inline FutexKey key_for(long address, bool is_private)
+{
+    return (FutexKey)address | (is_private ? 0 : KEY_NOT_PRIVATE);
+}
+
 static inline uint32_t *key_word(FutexKey key)
 {
     return (uint32_t *)(key & ~(FutexKey)(KEY_NOT_PRIVATE | KEY_PI));

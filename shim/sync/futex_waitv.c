@@ -32,7 +32,7 @@ static long enqueue(Vector *vector, Thread *thread)
     for (; vector->queued < vector->count; vector->queued++) {
         struct futex_waitv *entry = &vector->entries[vector->queued];
         FutexWait *wait = &vector->waits[vector->queued];
-        FutexKey key = entry->uaddr | (entry->flags & FUTEX_PRIVATE_FLAG ? 0 : KEY_NOT_PRIVATE);
+        FutexKey key = key_for((long)entry->uaddr, entry->flags & FUTEX_PRIVATE_FLAG);
         Bucket *bucket = bucket_lock(key);
         long error = compare(entry);
         wait->bitset = FUTEX_BITSET_MATCH_ANY;
