@@ -1,6 +1,11 @@
 # `make` builds build/libweft.so. The README lists the other goals.
 BUILD ?= build
-ARCH := x86_64
+# A compiler may be installed only by the goal that needs it, and is then the machine's own.
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
+ARCHES := $(patsubst arch/%/arch.mk,%,$(wildcard arch/*/arch.mk))
+OTHER_ARCHES := $(filter-out $(ARCH),$(ARCHES))
+$(if $(filter $(ARCH),$(ARCHES)),,$(error weft runs on $(ARCHES), and $(CC) builds for $(ARCH)))
+include arch/$(ARCH)/arch.mk
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
@@ -8,10 +13,13 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
 # The library runs between a program's instructions. It leaves the vector registers alone, and
 # cannot use the stack protector, whose canary lives in the TLS of a thread that may be gone.
 CONFINED := -fPIC -fvisibility=hidden -mgeneral-regs-only -fno-stack-protector \
-	-fcf-protection=none -U_FORTIFY_SOURCE -fno-tree-loop-distribute-patterns \
-	-fasynchronous-unwind-tables -fno-omit-frame-pointer -mstringop-strategy=unrolled_loop
+	-U_FORTIFY_SOURCE -fno-tree-loop-distribute-patterns -fasynchronous-unwind-tables \
+	-fno-omit-frame-pointer $(ARCH_FLAGS)
 
-objects = $(patsubst %,$(BUILD)/%.o,$(sort $(wildcard $(1))))
+# A directory that is named for a processor, or a file that ends in its name, is for that one alone.
+FOREIGN_SOURCES := $(foreach arch,$(OTHER_ARCHES),shim/$(arch)/% %_$(arch).c)
+sources = $(sort $(filter-out $(FOREIGN_SOURCES),$(wildcard $(1))))
+objects = $(patsubst %,$(BUILD)/%.o,$(call sources,$(1)))
 RUNTIME_SOURCES := $(filter-out runtime/poller_kqueue.c,$(wildcard runtime/*.c))
 RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES) arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
 SHIM_OBJECTS := $(call objects,shim/*.c shim/*/*.c)
@@ -22,11 +30,11 @@ CHAOS_LIBRARY := $(BUILD)/chaos/libweft.so
 .PHONY: all chaos clean supported-libc
 all: $(LIBRARY)
 
-$(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/exports.map
+$(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/$(ARCH)/exports.map
 	$(CC) $(CFLAGS) -flto=auto $(CONFINED) $(WARNINGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) \
-		-Wl,--version-script=shim/exports.map,-z,initfirst,-z,now,-z,relro,-z,defs,-z,nodelete,-z,noexecstack
+		-Wl,--version-script=shim/$(ARCH)/exports.map,-z,initfirst,-z,now,-z,relro,-z,defs,-z,nodelete,-z,noexecstack
 
-$(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile | supported-libc
+$(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile arch/$(ARCH)/arch.mk | supported-libc
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -flto $(CONFINED) $(WARNINGS) -MMD -MP -c -o $@ $<
 

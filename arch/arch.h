@@ -22,7 +22,12 @@ typedef struct Context {
     uintptr_t tls;
 } Context;
 
+/* Among these, ARCH_PAGE is the smallest page, and arch_page_size() the one in use. */
+#if defined(__x86_64__)
 #include "arch/x86_64/machine.h"
+#elif defined(__aarch64__)
+#include "arch/aarch64/machine.h"
+#endif
 
 /* Call once, first. Returns NULL, or the reason why this processor or process will not do. */
 const char *arch_init(void);
@@ -39,6 +44,7 @@ void arch_context_init(Context *context, void *top, void (*entry)(void *), void 
 /* Prepares `context` to return 0 from the call in `parent`, on another stack and TLS. */
 void arch_context_clone(Context *context, const Frame *parent, uintptr_t sp, uintptr_t tls);
 
+/* The program's thread pointer. */
 uintptr_t arch_tls(void);
 
 /* Starts a kernel thread in `entry`. The kernel sets `*tid`, and clears it at the thread's end. */

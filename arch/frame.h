@@ -9,11 +9,23 @@
  * Cpu.attend, which must not return, if the way back is barred. */
 void arch_gate_entry(void);
 
+/* Has the calls that this kernel thread makes in the program, where it blocks `mask`, reach weft.
+ * One that the gate declines traps, or else comes to `declined`, which must not return, with a
+ * light Frame on the signal stack. Returns 0 or minus an error. */
+long arch_catch_calls(Cpu *cpu, void (*declined)(Frame *), uint64_t mask);
+void arch_release_calls(void);
+
+/* For the first G, which leaves weft by returning from a function. */
+void arch_enter_program(void);
+
 /* The sa_restorer of weft's own handlers. */
 void arch_signal_restorer(void);
 
 /* The room, aligned to 64 bytes, that a whole Frame needs for its extended state. */
 size_t arch_state_size(void);
+
+/* How much of that room a copy of this Frame needs. */
+size_t arch_frame_state_size(const Frame *frame);
 
 /* Make `whole` from a light Frame and the live registers, or from a handler's context. */
 void arch_frame_widen(Frame *whole, void *state, const Frame *light);
@@ -28,6 +40,19 @@ void arch_frame_resume(const Frame *frame);
 /* Makes a clone, clone3 or vfork whose child shares memory but is no G. The child calls `entry`,
  * which must not return, with `top`, on the stack that ends there. */
 long arch_clone_outsider(long number, const long args[6], void *top, void (*entry)(void *));
+
+/* Call before making a child that runs at the same time as this G, with the same TLS. */
+void arch_share_tls(void);
+
+/* A handler may use arch_cpu() only between these two, and the program's TLS only outside them. */
+uintptr_t arch_handler_enter(void);
+void arch_handler_leave(uintptr_t entered);
+
+/* In a handler: says whether the signal is a trapped call, and leaves `context` just past that. */
+bool arch_take_trap(ucontext_t *context, const siginfo_t *info);
+
+/* In an interlude: whether the signal that began it ended a call which never came to the gate. */
+bool arch_frame_missed_gate(const Frame *frame);
 
 /* In a handler: says whether the program was running, and moves `context` out of any sequence
  * that must not be left half done. */
@@ -44,7 +69,8 @@ typedef struct SignalFrame {
     const siginfo_t *info;
     uint64_t mask;
     stack_t altstack;
-    uintptr_t handler, restorer;
+    uintptr_t handler;
+    uintptr_t restorer;   /* 0 if the program gave none. */
     uintptr_t top, floor; /* The frame must fit between these. */
 } SignalFrame;
 

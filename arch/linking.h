@@ -1,14 +1,17 @@
 /* What rebinding a dynamic symbol needs from a processor. */
 #pragma once
 
-#include <elf.h>
+#include <link.h>
 #include <stdbool.h>
 
 /* Whether a relocation of this type leaves a symbol's address in a whole word. */
-static inline bool arch_relocation_is_address(unsigned type)
-{
-    return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT || type == R_X86_64_64;
-}
+bool arch_relocation_is_address(unsigned type);
+
+/* Calls the resolver of an indirect function as the loader does. */
+void *arch_call_resolver(void *resolver);
+
+/* The rights beyond reading and running that the loader gave an object's code. */
+int arch_code_guard(const struct dl_phdr_info *object);
 
 /* A prelude stands in for a function that takes no floating-point arguments. It calls `before` and
  * then jumps to `target`, which still sees the caller's return address, as dlsym must. */

@@ -51,7 +51,7 @@ __attribute__((used)) const Fact weft_layout[] = {
     {CONSTANT(M_WORKER)},
     {CONSTANT(CALL_CONDITION_WAIT)},
     {CONSTANT(SIGNAL_KICK)},
-    {CONSTANT(FRAME_RAX)},
+    {CONSTANT(FRAME_NUMBER)},
     {CONSTANT(SWITCH_SAVED)},
     {"", 0, 0},
 };

@@ -2,6 +2,7 @@
 #include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <cpuid.h>
+#include <linux/prctl.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
@@ -36,6 +37,10 @@ AT(SwitchFrame, pkru, SWITCH_PKRU);
 AT(SwitchFrame, r15, SWITCH_SAVED);
 AT(StateHead, in_use, 512);
 _Static_assert(sizeof(Frame) == FRAME_SIZE, "Frame");
+
+/* The linker's bounds for the library's code. Calls made there never trap. */
+extern const char own_code_begin[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char own_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
 
 void arch_context_start(void);
 void arch_gate_exit(void);
@@ -91,6 +96,40 @@ void arch_cpu_install(Cpu *cpu)
         __asm__ volatile("wrgsbase %0" : : "r"(cpu) : "memory");
     else
         arch_syscall(SYS_arch_prctl, ARCH_SET_GS, (long)cpu, 0, 0, 0, 0);
+}
+
+long arch_catch_calls(Cpu *cpu, void (*declined)(Frame *), uint64_t mask)
+{
+    (void)declined, (void)mask;
+    return arch_syscall(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON,
+                        (long)own_code_begin, own_code_end - own_code_begin, (long)&cpu->in_program,
+                        0);
+}
+
+void arch_release_calls(void)
+{
+    arch_syscall(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0, 0);
+}
+
+void arch_enter_program(void)
+{
+    /* Only this kernel thread's own calls and handlers depend on it. */
+    atomic_store_explicit(&arch_cpu()->in_program, 1, memory_order_relaxed);
+}
+
+/* GS finds the Cpu whichever TLS is loaded, so these three have nothing to do. */
+void arch_share_tls(void)
+{
+}
+
+uintptr_t arch_handler_enter(void)
+{
+    return 0;
+}
+
+void arch_handler_leave(uintptr_t entered)
+{
+    (void)entered;
 }
 
 uintptr_t arch_tls(void)

@@ -1,7 +1,7 @@
 /* What the patch planner needs to know of an instruction. */
 #pragma once
 
-#include "arch/patch.h"
+#include "arch/x86_64/patch.h"
 
 typedef enum InstructionKind {
     INSTRUCTION_OTHER,

@@ -34,6 +34,11 @@ size_t arch_state_size(void)
     return (arch_state_format.size + FP_XSTATE_MAGIC2_SIZE + 63) & -64UL;
 }
 
+size_t arch_frame_state_size(const Frame *frame)
+{
+    return ((const StateHead *)frame->state)->software.extended_size;
+}
+
 static void describe_state(StateHead *state, uint64_t features, uint32_t size)
 {
     state->software = (struct _fpx_sw_bytes){.magic1 = FP_XSTATE_MAGIC1,

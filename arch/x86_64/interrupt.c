@@ -2,7 +2,7 @@
 #include <linux/audit.h>
 
 #include "arch/frame.h"
-#include "arch/patch.h"
+#include "arch/x86_64/patch.h"
 
 extern const char arch_gate_entered[], arch_gate_leaving[], arch_gate_left[], arch_gate_decline[],
     arch_gate_barred[], arch_load_leaving[], arch_load_barred[], arch_abortable_begin[],
@@ -69,6 +69,19 @@ bool arch_fault_recover(ucontext_t *context)
     else
         return false;
     return true;
+}
+
+bool arch_take_trap(ucontext_t *context, const siginfo_t *info)
+{
+    enum { CODE_DISPATCH = 2 };
+    (void)context;
+    return info->si_signo == SIGSYS && info->si_code == CODE_DISPATCH;
+}
+
+bool arch_frame_missed_gate(const Frame *frame)
+{
+    (void)frame;
+    return false;
 }
 
 bool arch_serve_foreign_call(ucontext_t *context, const siginfo_t *info)

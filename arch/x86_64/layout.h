@@ -33,6 +33,7 @@
 #define FRAME_FLAGS 136
 #define FRAME_STATE 184
 #define FRAME_SIZE 192
+#define FRAME_NUMBER FRAME_RAX
 
 /* What arch_switch leaves on a stack. */
 #define SWITCH_MXCSR 256

@@ -6,6 +6,11 @@
 #include "arch/x86_64/layout.h"
 
 enum { ARCH_PAGE = 4096, ARCH_CACHE_LINE = 64, ARCH_RED_ZONE = RED_ZONE, ARCH_SYSCALL_SIZE = 2 };
+enum { ARCH_JUMP_SIZE = 5, ARCH_ALTSTACK_MIN = 2048, ARCH_HANDLER_FLAGS = SA_RESTART };
+
+/* The call that libc's poll makes, and so the one that a program's filter allows. */
+#define ARCH_SYS_POLL SYS_poll
+#define ARCH_POLL_AT_ONCE 0
 
 /* The program's registers. In a light Frame `state` is NULL and the vector registers are live. */
 typedef struct Frame {
@@ -43,6 +48,11 @@ static inline Context *arch_context(void)
     return context;
 }
 
+static inline size_t arch_page_size(void)
+{
+    return ARCH_PAGE;
+}
+
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     register long r10 __asm__("r10") = d;
@@ -59,6 +69,9 @@ static inline void arch_relax(void)
 {
     __asm__ volatile("pause");
 }
+
+/* glibc's control block starts at the thread pointer. */
+enum { ARCH_BELOW_TLS = 0 };
 
 /* About where glibc keeps the cancellation state. Only a hint. */
 enum { ARCH_THREAD_STATE = 0x300 };

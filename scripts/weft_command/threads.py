@@ -10,7 +10,7 @@ from .layout import Layout
 from .waits import Call, Describer
 
 PARKED = 2  # In G.park, this and above; see runtime/park.c.
-PAGE = 4096
+PAGE = 4096  # The smallest.
 WEFT_FRAMES_MAX = 6 * PAGE  # An interlude's stack.
 HEADING = f"{'ID':>9}  {'NAME':<15}  {'STATE':<8}  {'M':>7}  {'FOR':>7}  WAITING ON"
 
@@ -59,7 +59,7 @@ class Thread:
                 frame, number = layout.fetch("Call.frame", call), layout.fetch("Call.number", call)
                 # What is left of an earlier call has its result where the number was.
                 is_near = 0 < frame - call < PAGE
-                if is_near and layout.integer(frame + layout["FRAME_RAX"], 4) == number:
+                if is_near and layout.integer(frame + layout["FRAME_NUMBER"], 4) == number:
                     arguments = layout.read(call + layout["Call.arg"], layout.sizes["Call.arg"])
                     return Call(number, list(struct.unpack("<6Q", arguments)))
         return None

@@ -11,7 +11,7 @@ typedef ElfW(Rela) Relocation;
 
 static uintptr_t page_of(uintptr_t address)
 {
-    return address & -(uintptr_t)ARCH_PAGE;
+    return address & -arch_page_size();
 }
 
 /* As the loader left them; 0 outside the object. */
@@ -22,7 +22,7 @@ static int rights_at(const Object *object, uintptr_t address)
         uintptr_t start = object->dlpi_addr + at->p_vaddr, end = start + at->p_memsz;
         if (at->p_type == PT_LOAD && address >= start && address < end)
             rights = PROT_READ | (at->p_flags & PF_W ? PROT_WRITE : 0) |
-                     (at->p_flags & PF_X ? PROT_EXEC : 0);
+                     (at->p_flags & PF_X ? PROT_EXEC | arch_code_guard(object) : 0);
         if (at->p_type == PT_GNU_RELRO && address >= page_of(start) && address < page_of(end))
             withdrawn = PROT_WRITE;
     }
@@ -38,11 +38,11 @@ static bool overwrite(const Object *object, uintptr_t word, uintptr_t value)
 {
     int rights = rights_at(object, word);
     bool is_sealed = !(rights & PROT_WRITE);
-    if (is_sealed && SYS(mprotect, page_of(word), ARCH_PAGE, rights | PROT_WRITE))
+    if (is_sealed && SYS(mprotect, page_of(word), arch_page_size(), rights | PROT_WRITE))
         return false;
     atomic_store((_Atomic uintptr_t *)word, value);
     if (is_sealed)
-        SYS(mprotect, page_of(word), ARCH_PAGE, rights);
+        SYS(mprotect, page_of(word), arch_page_size(), rights);
     return true;
 }
 
@@ -54,7 +54,7 @@ static bool is_indirect(const Symbol *symbol)
 void *rebind_resolve(const Object *object, const Symbol *symbol)
 {
     void *address = (void *)(object->dlpi_addr + symbol->st_value);
-    return is_indirect(symbol) ? ((void *(*)(void))address)() : address;
+    return is_indirect(symbol) ? arch_call_resolver(address) : address;
 }
 
 bool rebind_definition(const Object *object, const Symbol *symbol, const Rebinding *rebinding)

@@ -1,7 +1,5 @@
 #include "shim/gate/gate.h"
 
-#include <linux/prctl.h>
-
 #include "runtime/chaos.h"
 #include "runtime/home.h"
 #include "runtime/sched.h"
@@ -12,10 +10,7 @@
 #include "shim/signal/altstack.h"
 #include "shim/signal/catch.h"
 #include "shim/signal/deliver.h"
-
-/* The linker's bounds for the library's code. Calls made there never trap. */
-extern const char own_code_begin[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-extern const char own_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+#include "shim/signal/set.h"
 
 static Context outsider_context = {.attention = ATTENTION_OUTSIDER};
 static Cpu outsider = {.context = &outsider_context};
@@ -106,6 +101,11 @@ static void attend(Frame *frame)
     interlude_from_gate(frame, gate_leave, 0);
 }
 
+static void serve_declined(Frame *frame)
+{
+    interlude_from_gate(frame, gate_serve_trap, 0);
+}
+
 long gate_prepare_thread(M *m)
 {
     annex_of(m)->robust_list = NULL;
@@ -113,8 +113,7 @@ long gate_prepare_thread(M *m)
     annex_of(m)->is_kept_for_foreign = false;
     m->cpu.gate = serve_light;
     m->cpu.attend = attend;
-    long error = SYS(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, own_code_begin,
-                     own_code_end - own_code_begin, &m->cpu.in_program);
+    long error = arch_catch_calls(&m->cpu, serve_declined, ~RESERVED_SIGNALS);
     return error ? error : catch_prepare_thread(m);
 }
 

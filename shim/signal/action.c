@@ -8,7 +8,6 @@
 #include "shim/signal/queue.h"
 
 enum { HANDLER_DEFAULT = 0, HANDLER_IGNORE = 1 };
-enum { FLAG_RESTORER = 0x4000000, FLAG_EXPOSE_TAGBITS = 0x800 };
 
 static const unsigned long CHILD_FLAGS = SA_NOCLDSTOP | SA_NOCLDWAIT;
 static const unsigned long KNOWN_FLAGS = SA_NOCLDSTOP | SA_NOCLDWAIT | SA_SIGINFO | SA_ONSTACK |
@@ -38,7 +37,7 @@ static bool must_catch(int signal)
 static void install(int signal)
 {
     Action own = {.handler = (uintptr_t)catch_signal,
-                  .flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART | FLAG_RESTORER |
+                  .flags = SA_SIGINFO | SA_ONSTACK | ARCH_HANDLER_FLAGS | FLAG_RESTORER |
                            (actions.of[signal].flags & CHILD_FLAGS),
                   .restorer = (uintptr_t)arch_signal_restorer,
                   .mask = ALL_SIGNALS};

@@ -12,6 +12,8 @@ typedef struct Action {
     SignalSet mask;
 } Action;
 
+enum { FLAG_RESTORER = 0x4000000, FLAG_EXPOSE_TAGBITS = 0x800 };
+
 typedef enum Effect { EFFECT_NONE, EFFECT_STOP, EFFECT_DEATH, EFFECT_HANDLER } Effect;
 
 /* At activation, and in a child. Restoring does nothing unless the actions were taken over. */

@@ -1,7 +1,5 @@
 #include "shim/signal/altstack.h"
 
-enum { KERNEL_MINIMUM = 2048 };
-
 bool altstack_holds(const Thread *thread, uintptr_t sp)
 {
     const stack_t *stack = &thread->altstack;
@@ -18,7 +16,7 @@ long altstack_set(Thread *thread, stack_t stack, uintptr_t sp)
         return -EINVAL;
     if (mode == SS_DISABLE)
         stack = (stack_t){.ss_flags = stack.ss_flags};
-    else if (stack.ss_size < KERNEL_MINIMUM)
+    else if (stack.ss_size < ARCH_ALTSTACK_MIN)
         return -ENOMEM;
     thread->altstack = stack;
     return 0;

@@ -9,8 +9,9 @@
 #include "shim/signal/action.h"
 #include "shim/signal/deliver.h"
 #include "shim/signal/process.h"
+#include "shim/start/report.h"
 
-enum { CODE_SECCOMP = 1, CODE_DISPATCH = 2 };
+enum { CODE_SECCOMP = 1 };
 
 long catch_prepare_thread(M *m)
 {
@@ -43,6 +44,15 @@ static void on_fault(const siginfo_t *info, ucontext_t *context)
     action_make_really_fatal(info->si_signo);
 }
 
+static void after_interruption(Frame *frame, long unused)
+{
+    static PER_RUN atomic_flag has_warned;
+    if (arch_frame_missed_gate(frame) && !atomic_flag_test_and_set(&has_warned))
+        report_text("weft: a system call in writable or shared code went straight to the kernel; "
+                    "run this program without weft\n");
+    gate_leave(frame, unused);
+}
+
 static void on_interruption(const siginfo_t *info, ucontext_t *context)
 {
     M *m = m_current();
@@ -59,7 +69,7 @@ static void on_interruption(const siginfo_t *info, ucontext_t *context)
             g->context.attention |= ATTENTION_SIGNAL;
     }
     if (arch_interrupted(context, false) && PEEK(arch_context()->attention) & ATTENTION_URGENT)
-        enter(context, info, gate_leave);
+        enter(context, info, after_interruption);
 }
 
 /* A child that shares the process's handlers, but is no thread of it. */
@@ -72,11 +82,9 @@ static void on_outsider(int signal, siginfo_t *info, void *context)
         SYS(kill, SYS(getpid, 0), SIGKILL);
 }
 
-void catch_signal(int signal, siginfo_t *info, void *context)
+static void on_m(int signal, siginfo_t *info, void *context)
 {
-    if (UNLIKELY(gate_is_outsider())) {
-        on_outsider(signal, info, context);
-    } else if (signal == SIGSYS && info->si_code == CODE_DISPATCH) {
+    if (arch_take_trap(context, info)) {
         if (!arch_serve_foreign_call(context, info))
             enter(context, info, gate_serve_trap);
     } else if (signal == SIGSYS && info->si_code == CODE_SECCOMP) {
@@ -86,4 +94,15 @@ void catch_signal(int signal, siginfo_t *info, void *context)
     } else {
         on_interruption(info, context);
     }
+}
+
+void catch_signal(int signal, siginfo_t *info, void *context)
+{
+    uintptr_t entered = arch_handler_enter();
+    bool is_outsider = gate_is_outsider();
+    if (LIKELY(!is_outsider))
+        on_m(signal, info, context);
+    arch_handler_leave(entered);
+    if (is_outsider)
+        on_outsider(signal, info, context);
 }

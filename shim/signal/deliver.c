@@ -110,7 +110,7 @@ static bool enter_handler(Thread *thread, Frame *frame, const siginfo_t *info, c
                           .mask = thread->has_saved_mask ? thread->saved_mask : PEEK(thread->mask),
                           .altstack = *altstack,
                           .handler = action->handler,
-                          .restorer = action->restorer,
+                          .restorer = action->flags & FLAG_RESTORER ? action->restorer : 0,
                           .top = frame_sp(frame) - ARCH_RED_ZONE};
     bool is_on_altstack = altstack_holds(thread, frame_sp(frame));
     if (action->flags & SA_ONSTACK && altstack->ss_size && !is_on_altstack) {

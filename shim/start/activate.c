@@ -1,7 +1,6 @@
 /* Everything here runs while the process has one kernel thread. */
 #include "shim/start/activate.h"
 
-#include <linux/prctl.h>
 #include <linux/rseq.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #include "shim/gate/interlude.h"
 #include "shim/io/epolls.h"
 #include "shim/io/hidden.h"
+#include "shim/port.h"
 #include "shim/settings.h"
 #include "shim/signal/action.h"
 #include "shim/signal/catch.h"
@@ -136,13 +136,15 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
     return sched_start() ? NULL : "no kernel thread can be made";
 }
 
-static const char *try_to_activate(void)
+static const char *try_to_activate(ProcessStatus *status)
 {
-    ProcessStatus status;
-    const char *obstacle = obstacles_find(&status);
-    libc_unhook_first_thread(!status.has_own_filter);
+    const char *obstacle = obstacles_find(status);
+    libc_unhook_first_thread(!status->has_own_filter);
     if (obstacle || (obstacle = arch_init()))
         return obstacle;
+    const Libc *libc = libc_survey();
+    if (!libc)
+        return "libc has no unwind tables";
     use_vdso_clock();
     Detour detours[CONDITION_DETOUR_COUNT];
     size_t detour_count = condition_list_detours(detours);
@@ -152,10 +154,10 @@ static const char *try_to_activate(void)
     stack_t altstack;
     SYS(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
     SYS(sigaltstack, NULL, &altstack);
-    if ((obstacle = libc_patch(detours, detour_count)) ||
-        (obstacle = start_scheduler(&status, mask))) {
+    if ((obstacle = port_patch(libc, detours, detour_count)) ||
+        (obstacle = start_scheduler(status, mask))) {
         SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
-        SYS(prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF);
+        arch_release_calls();
         SYS(sigaltstack, &altstack, NULL);
         dismantle(false);
         SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
@@ -165,7 +167,7 @@ static const char *try_to_activate(void)
     schedtrace_start(settings.schedtrace);
     weft_is_active = true;
     /* Attention is answered at the next call, and making a thread takes several. */
-    POKE(arch_cpu()->in_program, 1);
+    arch_enter_program();
     visit_resume_early();
     return NULL;
 }
@@ -180,7 +182,10 @@ void activate(void)
     if (!settings.off) {
         report_text(complaints);
         complaints[0] = 0;
-        const char *obstacle = try_to_activate();
+        ProcessStatus status;
+        const char *obstacle = try_to_activate(&status);
+        if (obstacle && !status.has_own_filter)
+            port_stay_off();
         if (obstacle)
             report_obstacle(obstacle, settings.strict);
     }
@@ -191,6 +196,8 @@ void deactivate_child(bool shares_files, bool may_write_code)
 {
     dismantle(shares_files);
     is_settled = false;
-    if (may_write_code)
+    if (may_write_code) {
+        port_note_fork_child();
         libc_hook_first_thread();
+    }
 }

@@ -1,7 +1,8 @@
-/* Changes to libc's code. Only while the process has one kernel thread, but for the last. */
+/* Changes to libc's code. Only while the process has one kernel thread, but for the last two. */
 #pragma once
 
 #include "runtime/sys.h"
+#include "shim/eh_frame.h"
 
 /* Makes libc's own pthread_create call activate() first, once. That catches threads which no export
  * sees: glibc's helpers, and those of libraries that use RTLD_NEXT. */
@@ -15,9 +16,17 @@ typedef struct Detour {
     void **original;
 } Detour;
 
-/* Sends libc's system calls to the gate, and makes all of the detours or none. Returns NULL, or the
- * reason why it cannot. */
-const char *libc_patch(const Detour *detours, size_t detour_count);
+typedef struct Libc {
+    Code text;
+    int rights; /* Of the text. */
+    UnwindTable unwind;
+} Libc;
+
+/* Returns NULL if libc has no unwind tables. */
+const Libc *libc_survey(void);
+
+/* Whether this is in libc's code. */
+bool libc_holds(uintptr_t address);
 
 /* Whether a system call that returns to `pc` was made by its own wrapper, not by syscall(). */
 bool libc_is_wrapper(uintptr_t pc);

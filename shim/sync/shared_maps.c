@@ -104,7 +104,7 @@ static void replace(uintptr_t start, uintptr_t end, bool is_shared)
 
 void shared_maps_set(uintptr_t start, size_t size, bool is_shared)
 {
-    uintptr_t end = (start + size + ARCH_PAGE - 1) & -(uintptr_t)ARCH_PAGE;
+    uintptr_t end = (start + size + arch_page_size() - 1) & -arch_page_size();
     if (end <= start || (!is_shared && !overlap(start, end)))
         return;
     lock_take(&maps.lock);

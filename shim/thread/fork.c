@@ -13,6 +13,7 @@
 #include "shim/gate/gate.h"
 #include "shim/io/files.h"
 #include "shim/io/hidden.h"
+#include "shim/port.h"
 #include "shim/signal/action.h"
 #include "shim/signal/process.h"
 #include "shim/start/activate.h"
@@ -59,14 +60,17 @@ static long clone_suspending(const Call *call, const Birth *birth)
 /* The parent goes on at once, so the child's Birth lies on the child's own stack. */
 static long clone_alongside(const Call *call, Birth *birth)
 {
-    uintptr_t state = (frame_sp(&birth->frame) - ARCH_RED_ZONE - arch_state_size()) & -64UL;
+    size_t size = arch_frame_state_size(&birth->frame);
+    uintptr_t state = (frame_sp(&birth->frame) - ARCH_RED_ZONE - size) & -64UL;
     Birth *copy = (Birth *)state - 1;
     monopoly_forbid();
     birth->altstack = (stack_t){.ss_flags = SS_DISABLE};
-    long error = arch_copy((void *)state, birth->frame.state, arch_state_size());
+    long error = arch_copy((void *)state, birth->frame.state, size);
     birth->frame.state = (void *)state;
     if (error || COPY_OUT(copy, *birth))
         return -EFAULT;
+    if (!(birth->flags & CLONE_SETTLS))
+        arch_share_tls();
     return arch_clone_outsider(call->number, call->arg, copy, start_outsider);
 }
 
@@ -87,6 +91,7 @@ static long clone_here(const Call *call, Birth *birth)
     /* The child must find these whole. Their holder may be waiting for this M to take a kick. */
     bool is_copy = !(birth->flags & CLONE_VM);
     if (is_copy) {
+        port_lock();
         hidden_lock();
         action_lock();
     }
@@ -99,6 +104,7 @@ static long clone_here(const Call *call, Birth *birth)
     if (is_copy) {
         action_unlock();
         hidden_unlock();
+        port_unlock();
     }
     real_mask(SIG_SETMASK, ~RESERVED_SIGNALS);
     call_leave();

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#include "shim/port.h"
 #include "shim/sync/shared_maps.h"
 #include "shim/thread/stacks.h"
 
@@ -18,7 +19,7 @@ static long map_or_make_room(Call *call)
     return real_call(call);
 }
 
-long sys_mmap(Call *call)
+static long map(Call *call)
 {
     long result;
     if (stacks_map(call, &result))
@@ -29,11 +30,16 @@ long sys_mmap(Call *call)
     return result;
 }
 
-long sys_munmap(Call *call)
+long sys_mmap(Call *call)
+{
+    return port_change_memory(call, map);
+}
+
+static long unmap(Call *call)
 {
     if (stacks_unmap(call))
         return 0;
-    if (call->arg[0] % ARCH_PAGE == 0)
+    if (call->arg[0] % arch_page_size() == 0)
         shared_maps_set(call->arg[0], call->arg[1], false);
     long result = real_try(call->thread, call->number, call->arg);
     /* Splitting merged stacks can need more mappings than the limit. The memory can still go. */
@@ -42,7 +48,12 @@ long sys_munmap(Call *call)
     return result;
 }
 
-long sys_mremap(Call *call)
+long sys_munmap(Call *call)
+{
+    return port_change_memory(call, unmap);
+}
+
+static long remap(Call *call)
 {
     bool is_shared = shared_maps_has(call->arg[0]);
     if (is_shared)
@@ -55,15 +66,35 @@ long sys_mremap(Call *call)
     return result;
 }
 
-long sys_mprotect(Call *call)
+long sys_mremap(Call *call)
+{
+    return port_change_memory(call, remap);
+}
+
+static long protect(Call *call)
 {
     long result;
     return stacks_protect(call, &result) ? result : real_call(call);
 }
 
-long sys_madvise(Call *call)
+long sys_mprotect(Call *call)
+{
+    return port_change_memory(call, protect);
+}
+
+long sys_pkey_mprotect(Call *call)
+{
+    return port_change_memory(call, real_call);
+}
+
+static long advise(Call *call)
 {
     return stacks_can_skip_advice(call) ? 0 : real_call(call);
+}
+
+long sys_madvise(Call *call)
+{
+    return port_change_memory(call, advise);
 }
 
 long sys_shmat(Call *call)

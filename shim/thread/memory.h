@@ -3,4 +3,5 @@
 
 #include "shim/gate/call.h"
 
-Handler sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_madvise, sys_shmat, sys_shmdt;
+Handler sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_pkey_mprotect, sys_madvise, sys_shmat,
+    sys_shmdt;

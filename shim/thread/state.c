@@ -1,13 +1,11 @@
 #include "shim/thread/state.h"
 
-#include <asm/prctl.h>
 #include <linux/io_uring.h>
 #include <linux/perf_event.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 
-#include "arch/frame.h"
 #include "runtime/kick.h"
 #include "shim/signal/mask.h"
 #include "shim/thread/bind.h"
@@ -15,7 +13,7 @@
 #include "shim/thread/identity.h"
 
 enum { PR_SET_MDWE_ = 65, PR_GET_MDWE_, PR_SET_MEMORY_MERGE_, PR_GET_MEMORY_MERGE_ };
-enum { PR_GET_AUXV_ = 0x41555856 };
+enum { PR_SME_GET_VL_ = 64, PR_PAC_GET_ENABLED_KEYS_ = 61, PR_GET_AUXV_ = 0x41555856 };
 
 /* Whether the option only reads, or acts on the whole process. */
 static bool changes_no_thread(const Call *call)
@@ -40,6 +38,10 @@ static bool changes_no_thread(const Call *call)
     case PR_GET_THP_DISABLE:
     case PR_GET_SPECULATION_CTRL:
     case PR_GET_IO_FLUSHER:
+    case PR_SVE_GET_VL:
+    case PR_SME_GET_VL_:
+    case PR_PAC_GET_ENABLED_KEYS_:
+    case PR_GET_TAGGED_ADDR_CTRL:
     case PR_SET_VMA:
     case PR_SET_MDWE_:
     case PR_GET_MDWE_:
@@ -88,31 +90,6 @@ long sys_prctl(Call *call)
         return thread == thread_first ? bind_call_at_home(call) : sys_binding_privately(call);
     default:
         return changes_no_thread(call) ? real_call(call) : sys_binding(call);
-    }
-}
-
-/* GS is weft's. */
-long sys_arch_prctl(Call *call)
-{
-    const uintptr_t none = 0;
-    long result;
-    switch ((int)call->arg[0]) {
-    case ARCH_SET_GS:
-        return call->arg[1] ? -EPERM : 0;
-    case ARCH_GET_GS:
-        return COPY_OUT(call->arg[1], none);
-    case ARCH_SET_FS:
-        if (!(result = SYS(arch_prctl, ARCH_SET_FS, call->arg[1])))
-            call->thread->g.context.tls = call->arg[1];
-        return result;
-    case ARCH_SET_CPUID:
-        return sys_binding(call);
-    default:
-        result = real_call(call);
-        if (call->arg[0] == ARCH_REQ_XCOMP_PERM && arch_needs_whole_state())
-            FOR_EACH_THREAD (thread)
-                thread->g.context.attention |= ATTENTION_WHOLE_STATE;
-        return result;
     }
 }
 

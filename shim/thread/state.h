@@ -3,5 +3,8 @@
 
 #include "shim/gate/call.h"
 
-Handler sys_prctl, sys_arch_prctl, sys_seccomp, sys_unshare, sys_personality, sys_perf_event_open,
+Handler sys_prctl, sys_seccomp, sys_unshare, sys_personality, sys_perf_event_open,
     sys_io_uring_enter, sys_io_pgetevents;
+
+/* Only in shim/x86_64. */
+Handler sys_arch_prctl;

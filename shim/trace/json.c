@@ -17,7 +17,7 @@ static const char *const stop_names[] = {
 
 /* The calls that commonly park or block. Others appear by number. */
 static const struct {
-    uint16_t number;
+    long number;
     const char *name;
 } call_names[] = {
     NAMED(futex),

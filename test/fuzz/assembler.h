@@ -4,7 +4,7 @@
 
 #include "fuzz.h"
 
-#include "arch/patch.h"
+#include "arch/x86_64/patch.h"
 
 enum { ASSEMBLY_MAX = 4096, DATA_SIZE = 256 };
 

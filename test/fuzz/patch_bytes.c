@@ -5,7 +5,7 @@
 #include <Zydis/Zydis.h>
 #include <dlfcn.h>
 
-#include "arch/patch.h"
+#include "arch/x86_64/patch.h"
 
 enum { FUNCTIONS = 4, SITES_MAX = 64 };
 

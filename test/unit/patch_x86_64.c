@@ -3,7 +3,7 @@
 
 #include <sys/mman.h>
 
-#include "arch/patch.h"
+#include "arch/x86_64/patch.h"
 
 #define SYSCALL "\x0f\x05"
 #define RET "\xc3"

@@ -1,0 +1,2 @@
+ARCH_FLAGS := -fcf-protection=none -mstringop-strategy=unrolled_loop
+ARCH_DLOPENED := -lZydis
