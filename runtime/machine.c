@@ -10,7 +10,7 @@
 #include "runtime/sched.h"
 
 enum { STACK_SIZE = 8 * ARCH_PAGE, SIGNAL_STACK_SIZE = 24 * ARCH_PAGE };
-enum { MAPPING_SIZE = ARCH_PAGE + STACK_SIZE + SIGNAL_STACK_SIZE + ARCH_PAGE };
+enum { ABOVE_GUARD = STACK_SIZE + SIGNAL_STACK_SIZE + ARCH_PAGE };
 enum { STARTING, STARTED, FAILED };
 _Static_assert(sizeof(M) <= ARCH_PAGE, "an M fits its page");
 
@@ -27,15 +27,16 @@ static PER_RUN struct {
 
 static M *map_m(void)
 {
-    char *base = pages_map(MAPPING_SIZE);
+    size_t guard = arch_page_size(), size = guard + ABOVE_GUARD;
+    char *base = pages_map(size);
     if (!base)
         return NULL;
-    if (SYS(mprotect, base, ARCH_PAGE, PROT_NONE)) {
-        pages_unmap(base, MAPPING_SIZE);
+    if (SYS(mprotect, base, guard, PROT_NONE)) {
+        pages_unmap(base, size);
         return NULL;
     }
-    M *m = (M *)(base + MAPPING_SIZE - ARCH_PAGE);
-    m->cpu.stack = base + ARCH_PAGE + STACK_SIZE;
+    M *m = (M *)(base + size - ARCH_PAGE);
+    m->cpu.stack = base + guard + STACK_SIZE;
     m->cpu.signal_stack = (uintptr_t)m->cpu.stack;
     m->cpu.signal_stack_size = SIGNAL_STACK_SIZE;
     m->random = (uintptr_t)m;
