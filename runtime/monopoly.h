@@ -1,7 +1,7 @@
 /* While one M alone is awake, it needs no locked instructions. monopoly.c has the protocol. */
 #pragma once
 
-#include "arch/x86_64/unlocked.h"
+#include "arch/unlocked.h"
 #include "runtime/sys.h"
 
 struct M;
