@@ -64,7 +64,7 @@ static Stack *lock_record(uintptr_t end)
 
 static uintptr_t page_end(uintptr_t address)
 {
-    return (address | (ARCH_PAGE - 1)) + 1;
+    return (address | (arch_page_size() - 1)) + 1;
 }
 
 static unsigned own_shard(void)
@@ -146,7 +146,7 @@ bool stacks_map(Call *call, long *result)
     size_t size = call->arg[1];
     int rights = (int)call->arg[2], flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK;
     if (!thread->new_stack || call->arg[0] || (int)call->arg[3] != flags || rights & PROT_EXEC ||
-        size % ARCH_PAGE || PEEK(thread->bound) & BOUND_FILTER)
+        size % arch_page_size() || PEEK(thread->bound) & BOUND_FILTER)
         return false;
     Shelved *shelved = unshelve(size);
     NewStack stack = {.size = size};
@@ -200,7 +200,7 @@ void stacks_note_clone(Thread *parent, uintptr_t tls)
         record->end = page_end(tls);
         record->size = stack->size;
         record->guard = stack->guard;
-        record->used_top = record->end - tls;
+        record->used_top = record->end - tls + ARCH_BELOW_TLS;
     } else if (record->end == page_end(tls)) {
         record->end = 0;
     }
@@ -225,7 +225,8 @@ bool stacks_can_skip_advice(Call *call)
     /* Touching much stack takes long enough for sysmon to charge the thread some time. */
     return call->arg[2] == MADV_DONTNEED && signal_is_in_libc_section(PEEK(thread->mask)) &&
            thread != thread_first && !PEEK(thread->g.cpu_time) &&
-           frame_sp(call->frame) - (uintptr_t)(call->arg[0] + call->arg[1]) < 16 * ARCH_PAGE;
+           frame_sp(call->frame) - (uintptr_t)(call->arg[0] + call->arg[1]) <
+               15UL * ARCH_PAGE + arch_page_size();
 }
 
 static bool trim_shelf(Shard *shard, Shelf *shelf, bool all)
