@@ -42,7 +42,8 @@ long blocking_call(Blocking *blocking, long number, long args[6], bool may_block
 long blocking_poll(Blocking *blocking, short events)
 {
     struct pollfd entry = {blocking_begin_try(blocking, false), events, 0};
-    long ready = entry.fd < 0 ? -EBADF : TRY(blocking->call->thread, poll, (long)&entry, 1, 0);
+    const long args[6] = {(long)&entry, 1, ARCH_POLL_AT_ONCE};
+    long ready = entry.fd < 0 ? -EBADF : real_try(blocking->call->thread, ARCH_SYS_POLL, args);
     blocking_end_try(blocking);
     return ready < 0 ? POLLNVAL : entry.revents;
 }
