@@ -7,6 +7,7 @@ import struct
 from typing import NamedTuple
 
 from . import Failure, elf
+from .machine import MACHINE
 
 MAX_INTERPRETERS = 4  # As in the kernel.
 
@@ -59,8 +60,8 @@ def privilege_obstacle(path: str) -> Obstacle | None:
 def format_obstacle(path: str, read: elf.Read) -> Obstacle | None:
     if read(0, 4) != elf.MAGIC:
         return None
-    if not elf.is_x86_64(read):
-        return Obstacle(f"{path} is not an x86-64 program", "use an x86-64 build")
+    if not elf.is_for_this_machine(read):
+        return Obstacle(f"{path} is not an {MACHINE.name} program", f"use an {MACHINE.name} build")
     loaders = [read(s.offset, 256) for s in elf.segments(read) if s.kind == elf.PT_INTERP]
     if not loaders:
         return Obstacle(

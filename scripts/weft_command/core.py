@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from . import elf
 
-PAGE = 4096
+PAGE = os.sysconf("SC_PAGE_SIZE")
 PRESENT_OR_SWAPPED = 3 << 62
 
 

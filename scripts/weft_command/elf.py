@@ -4,11 +4,13 @@ import struct
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from .machine import MACHINE
+
 Read = Callable[[int, int], bytes]
 
 MAGIC = b"\x7fELF"
 PT_LOAD, PT_INTERP, PT_NOTE = 1, 3, 4
-CLASS_64, X86_64 = 2, 62
+CLASS_64 = 2
 
 
 class Segment(NamedTuple):
@@ -22,8 +24,8 @@ class Segment(NamedTuple):
     alignment: int
 
 
-def is_x86_64(read: Read) -> bool:
-    return struct.unpack("<4sB13xH", read(0, 20)) == (MAGIC, CLASS_64, X86_64)
+def is_for_this_machine(read: Read) -> bool:
+    return struct.unpack("<4sB13xH", read(0, 20)) == (MAGIC, CLASS_64, MACHINE.elf_number)
 
 
 def segments(read: Read) -> list[Segment]:

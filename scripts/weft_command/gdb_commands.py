@@ -15,9 +15,9 @@ import gdb.unwinder
 
 from . import Failure, core, process
 from .layout import Layout
+from .machine import MACHINE
 from .threads import HEADING, Listing, Thread
 
-SWITCH_REGISTERS = ("r15", "r14", "r13", "r12", "rbx", "rbp", "rip")  # As arch_switch pushes them.
 FRAMES_MAX = 200
 KERNEL_ID_MAX = 1 << 22
 
@@ -40,6 +40,10 @@ def register(frame: gdb.Frame, name: str) -> int:
     return int(frame.read_register(name)) % (1 << 64)
 
 
+def position(frame: gdb.Frame) -> tuple[int, int]:
+    return register(frame, MACHINE.sp), register(frame, MACHINE.pc)
+
+
 class Redirection(gdb.unwinder.Unwinder):
     """Makes a switched-out G the caller of the newest frame. No register is written, so it works
     on a core, and a gdb that dies cannot harm the process."""
@@ -50,11 +54,14 @@ class Redirection(gdb.unwinder.Unwinder):
         self.registers: dict[str, int] = {}
 
     def __call__(self, pending: gdb.PendingFrame) -> "gdb.UnwindInfo | None":
-        if not self.top or self.top != (register(pending, "rsp"), register(pending, "rip")):
+        if not self.top or self.top != position(pending):
             return None
-        sp, pc = pending.read_register("rsp"), pending.read_register("rip")
+        sp, pc = pending.read_register(MACHINE.sp), pending.read_register(MACHINE.pc)
         # The lowest address, or gdb may take the change of stacks for corruption.
         frame = pending.create_unwind_info(SimpleNamespace(sp=gdb.Value(1).cast(sp.type), pc=pc))
+        for known in pending.architecture().registers():
+            if known.name.startswith(MACHINE.mode_registers):
+                frame.add_saved_register(known.name, pending.read_register(known.name))
         for name, value in self.registers.items():
             frame.add_saved_register(name, gdb.Value(value).cast(sp.type))
         return frame
@@ -85,7 +92,7 @@ def make_listing() -> Listing:
     with keeping_selection():
         for tid, thread in kernel_threads().items():
             thread.switch()
-            pointers[tid] = register(gdb.newest_frame(), "rsp")
+            pointers[tid] = register(gdb.newest_frame(), MACHINE.sp)
     if inferior.connection.type == "native":
         describe_fd = partial(process.describe_fd, inferior.pid)
         return Listing(layout, time.monotonic_ns(), pointers, describe_fd)
@@ -99,11 +106,12 @@ def enter(thread: Thread) -> gdb.Frame:
             raise Failure("gdb does not see its kernel thread; run gdb in the same pid namespace")
         kernel_thread.switch()
         return gdb.newest_frame()
-    saved, size = thread["g.context.sp"] + thread.layout["SWITCH_SAVED"], 8 * len(SWITCH_REGISTERS)
-    values = struct.unpack(f"<{len(SWITCH_REGISTERS)}Q", read(saved, size))
-    redirection.registers = dict(zip(SWITCH_REGISTERS, values, strict=True), rsp=saved + size)
+    saved, names = thread["g.context.sp"] + thread.layout["SWITCH_SAVED"], MACHINE.switch_registers
+    values = struct.unpack(f"<{len(names)}Q", read(saved, 8 * len(names)))
+    redirection.registers = dict(zip(names, values, strict=True))
+    redirection.registers[MACHINE.sp] = saved + 8 * len(names)
     frame = gdb.newest_frame()
-    redirection.top = register(frame, "rsp"), register(frame, "rip")
+    redirection.top = position(frame)
     gdb.invalidate_cached_frames()
     frame = gdb.newest_frame()
     while frame.type() == gdb.INLINE_FRAME:

@@ -5,23 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .layout import Layout
-
-# x86-64 numbers, which never change.
-FUTEX = 202
-ON_DESCRIPTOR = {
-    0: "read", 1: "write", 16: "ioctl", 17: "pread", 18: "pwrite", 19: "readv", 20: "writev",
-    40: "sendfile", 42: "connect", 43: "accept", 44: "send", 45: "recv", 46: "sendmsg",
-    47: "recvmsg", 72: "fcntl", 73: "flock", 74: "fsync", 75: "fdatasync", 232: "epoll_wait",
-    242: "mq_send", 243: "mq_receive", 275: "splice", 281: "epoll_wait", 288: "accept",
-    295: "preadv", 296: "pwritev", 299: "recvmmsg", 307: "sendmmsg", 327: "preadv",
-    328: "pwritev", 426: "io_uring_enter", 441: "epoll_wait",
-}  # fmt: skip
-OTHERS = {
-    2: "open", 7: "poll", 23: "select", 34: "pause", 35: "sleep", 58: "vfork", 61: "wait",
-    65: "semop", 69: "msgsnd", 70: "msgrcv", 128: "sigwait", 130: "sigsuspend",
-    208: "io_getevents", 220: "semop", 230: "sleep", 247: "wait", 257: "open", 270: "select",
-    271: "poll", 449: "futex_waitv", 455: "futex",
-}  # fmt: skip
+from .machine import MACHINE
 
 FUTEX_COMMAND, FUTEX_OWNER = 0x7F, 0x3FFFFFFF
 FUTEX_LOCK_PI = (6, 13)
@@ -52,12 +36,12 @@ class Describer:
 
     def describe(self, call: Call) -> str:
         first = call.arguments[0]
-        if call.number == FUTEX:
+        if call.number == MACHINE.futex:
             return self.futex(first, call.arguments[1], call.arguments[2] & 0xFFFFFFFF)
         if call.number == self.layout["CALL_CONDITION_WAIT"]:
             # The argument starts with its place in the futex table.
             return f"condition {self.layout.fetch('FutexWait.key', first):#x}"
-        if call.number in ON_DESCRIPTOR:
+        if call.number in MACHINE.on_descriptor:
             fd = first & 0xFFFFFFFF
-            return f"{ON_DESCRIPTOR[call.number]} fd {fd} {self.describe_fd(fd)}".rstrip()
-        return OTHERS.get(call.number, f"system call {call.number}")
+            return f"{MACHINE.on_descriptor[call.number]} fd {fd} {self.describe_fd(fd)}".rstrip()
+        return MACHINE.others.get(call.number, f"system call {call.number}")

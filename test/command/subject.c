@@ -11,6 +11,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
+
 #define NAMED __attribute__((noinline))
 
 enum { CROWD = 600 };
@@ -122,9 +124,8 @@ static void work(void *(*body)(void *), useconds_t span)
 /* Needs both of weft's signals: a kick to preempt, and a trap for a call outside libc. */
 static void use_signals(void)
 {
-    long result = SYS_getpid;
     work(in_spin, 50000);
-    __asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
+    long result = arch_syscall(SYS_getpid, 0, 0, 0, 0, 0, 0);
     puts(result == getpid() ? "finished" : "lost a call");
 }
 

@@ -39,7 +39,7 @@ def weft(*arguments: str | Path, **variables: str) -> Result:
 def may_debug() -> bool:
     """Yama lets gdb start a program, yet not attach to one."""
     with subprocess.Popen(["sleep", "60"]) as sibling:
-        result = run("gdb", "-nx", "-batch", "-p", str(sibling.pid), "-ex", "info registers rip")
+        result = run("gdb", "-nx", "-batch", "-p", str(sibling.pid), "-ex", "info registers pc")
         sibling.kill()
     return result.returncode == 0
 

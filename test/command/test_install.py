@@ -31,9 +31,10 @@ class Install(Case):
 
     def test_package(self) -> None:
         self.make("deb")
-        package = BUILD / f"weft_{weft('--version').stdout.split()[1]}_amd64.deb"
+        machine = self.output(run("dpkg", "--print-architecture")).strip()
+        package = BUILD / f"weft_{weft('--version').stdout.split()[1]}_{machine}.deb"
         depends = self.output(run("dpkg-deb", "--field", package, "Depends"))
-        for needed in "libc6", "libzydis", "python3":
+        for needed in "libc6", "libzydis" if machine == "amd64" else "libffi", "python3":
             self.assertIn(needed, depends)
         root = self.scratch()
         self.output(run("dpkg-deb", "--extract", package, root))
