@@ -47,8 +47,9 @@ static void expect_no_traps(const char *procs)
     Stats few = STATS_OF("workloads", "spawn_futex_and_read", procs, "ROUNDS=10");
     Stats many = STATS_OF("workloads", "spawn_futex_and_read", procs, "ROUNDS=2000");
     cr_assert_eq(many.gs_made, 2001);
-    cr_assert_eq(many.trapped_calls, few.trapped_calls, "%ld traps grew to %ld", few.trapped_calls,
-                 many.trapped_calls);
+    /* A call that begins as its thread is being preempted takes the road of a trap. */
+    cr_assert_leq(many.trapped_calls, few.trapped_calls + many.preemptions, "%ld traps grew to %ld",
+                  few.trapped_calls, many.trapped_calls);
 }
 
 Test(stats, spawn_futex_and_read_never_trap)

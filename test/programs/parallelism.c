@@ -9,11 +9,17 @@ static long is_runnable(const char *status)
     return strstr(status, "\nState:\tR") != NULL;
 }
 
-/* A helper thread may be runnable for a moment, but not in many samples running. */
+/* A helper thread may be runnable as well: for a moment, or under an emulator for half of the time.
+ */
 static void await_steady_demand(long cores)
 {
-    for (int streak = 0; streak < 20; nap(MS))
-        streak = sum_over_tasks(getppid(), is_runnable) == cores ? streak + 1 : 0;
+    for (int streak = 0, exact = 0; streak < 20; nap(MS)) {
+        long demand = sum_over_tasks(getppid(), is_runnable);
+        streak++;
+        exact += demand == cores;
+        if (demand < cores || streak - exact > 10)
+            streak = exact = 0;
+    }
 }
 
 static void check_demand_of_several_spinners(void)
