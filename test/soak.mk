@@ -46,7 +46,7 @@ STARVING_TESTS := pool/recovers_from_a_lack_of_memory
 sanitize-thread:
 	@scripts/need gcc libc6-dev libzydis-dev libffi-dev
 	@mkdir -p $(BUILD)/$@
-	@$(CC) $(LANGUAGE) -Itest/soak/plain -O1 -g -fsanitize=thread $(WARNINGS) -Wno-tsan \
-		-o $(BUILD)/$@/unit-tests test/soak/plain/runner.c $(RUNTIME_OBJECTS:$(BUILD)/%.o=%) \
+	@$(CC) $(LANGUAGE) -isystem test/plain -O1 -g -fsanitize=thread $(WARNINGS) -Wno-tsan \
+		-o $(BUILD)/$@/unit-tests test/plain/runner.c $(RUNTIME_OBJECTS:$(BUILD)/%.o=%) \
 		$$(grep -lE 'thread_start|run_on_four_threads' test/unit/*.c)
-	setarch -R $(BUILD)/$@/unit-tests $(STARVING_TESTS)
+	setarch -R $(BUILD)/$@/unit-tests --filter '!($(STARVING_TESTS))'

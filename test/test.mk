@@ -6,36 +6,45 @@ TEST_DEFINES := -DBUILD_DIRECTORY='"$(abspath $(BUILD))"' -I$(TEST_BUILD)
 CXX_LANGUAGE := -std=gnu++20 -I.
 CRITERION_OPTIONS := $(if $(ONLY),--filter '$(ONLY)')
 
+# RUNNER=plain puts test/plain in the place of Criterion.
+ifeq ($(RUNNER),plain)
+TEST_DEFINES += -isystem test/plain
+RUNNER_OBJECTS := $(call objects,test/plain/*.c)
+else
+RUNNER_LIBRARY := -lcriterion
+endif
+
 # What the unit tests may call.
 UNIT_SUBJECTS := $(RUNTIME_OBJECTS) \
 	$(call objects,shim/settings.c shim/cpu_quota.c shim/text.c shim/eh_frame.c) \
-	$(call objects,shim/foreign/signature.c shim/trace/json.c)
+	$(call objects,shim/foreign/signature.c shim/trace/json.c shim/*/elf_code.c)
 UNIT_OBJECTS := $(call objects,test/unit/*.c)
 PRELOAD_OBJECTS := $(call objects,test/preload/*.c)
 SUPPORT_OBJECTS := $(call objects,test/programs/support/*.c)
-PROGRAM_SOURCES := $(sort $(wildcard test/programs/*.c test/programs/*.cc))
+PROGRAM_SOURCES := $(call sources,test/programs/*.c test/programs/*.cc)
 PROGRAMS := $(addprefix $(BUILD)/,$(basename $(PROGRAM_SOURCES)))
 SANITIZED_PROGRAMS := $(addprefix $(TEST_BUILD)/programs/sanitized-,address thread)
 PLUGIN := $(TEST_BUILD)/programs/libstarter.so
 CASE_LIST := $(TEST_BUILD)/cases.inc
 
 # The packages come first, so the build is left to a second make.
-.PHONY: test preload-binaries
+.PHONY: test test-binaries preload-binaries
 BUILD_IN_PARALLEL = --no-print-directory --silent $(if $(filter -j%,$(MAKEFLAGS)),,-j$$(nproc))
 
 test:
 	@scripts/need $(TEST_PACKAGES)
-	@$(MAKE) $(BUILD_IN_PARALLEL) $(LIBRARY) $(TEST_BUILD)/unit-tests preload-binaries
+	@$(MAKE) $(BUILD_IN_PARALLEL) test-binaries
 	$(TEST_BUILD)/unit-tests $(CRITERION_OPTIONS)
 	$(TEST_BUILD)/preload-tests $(CRITERION_OPTIONS)
 
+test-binaries: $(LIBRARY) $(TEST_BUILD)/unit-tests preload-binaries
 preload-binaries: $(TEST_BUILD)/preload-tests $(PROGRAMS) $(SANITIZED_PROGRAMS) $(PLUGIN)
 
-$(TEST_BUILD)/unit-tests: $(UNIT_OBJECTS) $(UNIT_SUBJECTS)
-	$(CC) $(CFLAGS) -flto=auto $(LDFLAGS) -o $@ $^ -lcriterion
+$(TEST_BUILD)/unit-tests: $(UNIT_OBJECTS) $(UNIT_SUBJECTS) $(RUNNER_OBJECTS)
+	$(CC) $(CFLAGS) -flto=auto $(LDFLAGS) -o $@ $^ $(RUNNER_LIBRARY)
 
-$(TEST_BUILD)/preload-tests: $(PRELOAD_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcriterion
+$(TEST_BUILD)/preload-tests: $(PRELOAD_OBJECTS) $(RUNNER_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(RUNNER_LIBRARY)
 
 # Each CASE(name) becomes CASE(program, name), which test/preload/cases.c expands into tests.
 $(TEST_BUILD)/preload/cases.c.o: $(CASE_LIST)
@@ -81,11 +90,16 @@ $(TEST_BUILD)/programs/libgopher.so: test/programs/plugins/gopher.go
 	GOCACHE=$(abspath $(BUILD))/go-cache go build -buildmode=c-shared \
 		-ldflags=-extldflags=-Wl,-soname,$(@F) -o $@ $<
 
+$(TEST_BUILD)/programs/libcaller.so: test/programs/plugins/caller_aarch64.S
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) -shared -nostartfiles -Wl,-soname,$(@F),-z,force-bti -o $@ $<
+
+$(TEST_BUILD)/programs/loading_aarch64: | $(TEST_BUILD)/programs/libcaller.so
 $(TEST_BUILD)/programs/foreign: $(TEST_BUILD)/programs/libdriver.so
 $(TEST_BUILD)/programs/foreign: private LDLIBS := -lz -lm
 $(TEST_BUILD)/programs/foreign_go: $(TEST_BUILD)/programs/libgopher.so
 $(TEST_BUILD)/programs/before_main: $(PLUGIN)
-$(TEST_BUILD)/programs/registers: $(TEST_BUILD)/programs/registers_$(ARCH).S.o
+$(TEST_BUILD)/programs/registers: $(call objects,test/programs/machine/*_$(ARCH).[cS])
 $(TEST_BUILD)/programs/openmp $(TEST_BUILD)/programs/openmp.c.o: private EXTRA := -fopenmp
 $(TEST_BUILD)/programs/signal_handlers: private LDLIBS := -lm
 

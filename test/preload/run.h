@@ -33,5 +33,7 @@ void expect_signal(Run run, int signal);
 void expect_silence(Run run);
 /* Exit 0, the process's statistics, and nothing else on stderr but its children's. */
 Stats expect_active(Run run);
+/* The case passes without weft, weft says why it stays off, and WEFT_STRICT makes that fatal. */
+void expect_off(const char *program, const char *name);
 /* The first line on stderr starts with `prefix`. Returns the run without that line. */
 Run expect_line(Run run, const char *prefix);

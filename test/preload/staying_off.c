@@ -1,10 +1,12 @@
 /* Where weft cannot be safe, the program runs wholly on kernel threads. */
 #include "run.h"
 
+#include <string.h>
+
 /* gcc's shared AddressSanitizer otherwise refuses to start after any preloaded library. */
 #define ANY_LINK_ORDER "ASAN_OPTIONS=verify_asan_link_order=0"
 
-static void expect_off(const char *program, const char *name)
+void expect_off(const char *program, const char *name)
 {
     expect_silence(RUN(program, name, EXPECT_OFF));
 
@@ -19,11 +21,6 @@ static void expect_off(const char *program, const char *name)
 Test(staying_off, own_seccomp_filter)
 {
     expect_off("obstacles", "own_filter");
-}
-
-Test(staying_off, no_syscall_user_dispatch)
-{
-    expect_off("obstacles", "no_dispatch");
 }
 
 Test(staying_off, writable_code_denied_by_the_kernel)
@@ -48,6 +45,8 @@ Test(staying_off, address_sanitizer)
 
 Test(staying_off, thread_sanitizer)
 {
+    if (strstr(RUN("sanitized-thread", "three_waves_of_ten", EXPECT_OFF).errors, "unsupported VMA"))
+        cr_skip_test("needs an address space of a size that ThreadSanitizer knows");
     expect_off("sanitized-thread", "three_waves_of_ten");
 }
 

@@ -77,12 +77,16 @@ static void call_descriptors(long index UNUSED)
     CHECK_FAULT(readv, channel.reader, bad, 1L);
     CHECK_FAULT(sendmsg, channel.writer, bad, 0);
     CHECK_FAULT(recvmsg, channel.reader, bad, MSG_WAITALL);
+#ifdef SYS_poll /* Only older processors have these calls. */
     CHECK_FAULT(poll, bad, 1, -1);
     CHECK_FAULT(poll, read_only, 1, 1);
-    CHECK_FAULT(ppoll, NULL, 0, bad, NULL, SET_SIZE);
-    CHECK_FAULT(ppoll, NULL, 0, NULL, bad, SET_SIZE);
     CHECK_FAULT(select, 1, bad, NULL, NULL, NULL);
     CHECK_FAULT(select, 0, NULL, NULL, NULL, bad);
+#endif
+    CHECK_FAULT(ppoll, bad, 1, NULL, NULL, SET_SIZE);
+    CHECK_FAULT(pselect6, 1, bad, NULL, NULL, NULL, NULL);
+    CHECK_FAULT(ppoll, NULL, 0, bad, NULL, SET_SIZE);
+    CHECK_FAULT(ppoll, NULL, 0, NULL, bad, SET_SIZE);
     CHECK_FAULT(pselect6, 0, NULL, NULL, NULL, NULL, bad);
     CHECK_FAULT(epoll_pwait, epoll, &(struct epoll_event){0}, 1, -1, bad, (long)SET_SIZE);
     send_byte(channel.writer, 'x');

@@ -310,7 +310,7 @@ static void answer_for_the_kernel(int signal UNUSED, siginfo_t *info, void *cont
 {
     CHECK_EQ(info->si_syscall, SYS_getsid);
     CHECK_EQ(info->si_errno, 5);
-    ((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] = 42;
+    context_set_result(context, 42);
 }
 
 static void trap_own_call(long index UNUSED)

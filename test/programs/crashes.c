@@ -4,23 +4,16 @@
 
 #include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/user.h>
 
-enum { BAD_ADDRESS = 24, MARKER = 0x5eed };
-static struct {
-    uintptr_t pc, sp;
-} * site;
+enum { BAD_ADDRESS = 24 };
+static CrashSite *site;
 
 static void crash(long is_blocked)
 {
     if (is_blocked)
         block(SIGSEGV);
     reschedule();
-    __asm__ volatile("lea 1f(%%rip), %%rax; mov %%rax, (%[site]); mov %%rsp, 8(%[site])\n"
-                     "1: movb $0, (%[bad])"
-                     :
-                     : [site] "r"(site), [bad] "r"((long)BAD_ADDRESS), "b"((long)MARKER)
-                     : "rax", "memory");
+    crash_at(BAD_ADDRESS, site);
     FAIL("the store did not fault");
 }
 
@@ -54,7 +47,7 @@ static pid_t start_traced(Body *body, long argument)
 
 static void check_crash(Body *body, bool is_blocked)
 {
-    struct user_regs_struct registers = {0};
+    CrashSite seen = {0};
     siginfo_t info = {0};
     int status;
     site = shared_memory(sizeof *site);
@@ -64,15 +57,15 @@ static void check_crash(Body *body, bool is_blocked)
             continue;
         long signal = status >> 16 ? 0 : WSTOPSIG(status);
         if (signal == SIGSEGV) {
-            MUST(ptrace(PTRACE_GETREGS, task, 0L, &registers));
+            seen = read_crash_site(task);
             MUST(ptrace(PTRACE_GETSIGINFO, task, 0L, &info));
         }
         CHECK(!ptrace(PTRACE_CONT, task, 0L, signal) || errno == ESRCH);
     }
     CHECK(WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
-    CHECK_EQ(registers.rip, site->pc);
-    CHECK_EQ(registers.rsp, site->sp);
-    CHECK_EQ(registers.rbx, MARKER);
+    CHECK_EQ(seen.pc, site->pc);
+    CHECK_EQ(seen.sp, site->sp);
+    CHECK_EQ(seen.marker, site->marker);
     CHECK_EQ(info.si_code, SEGV_MAPERR);
     CHECK_EQ(info.si_addr, BAD_ADDRESS);
 }

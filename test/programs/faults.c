@@ -47,11 +47,6 @@ static void read_past_the_file(long index UNUSED)
     CHECK(*(volatile char *)MUST(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, file_open(0), 0)));
 }
 
-static void run_bad_instruction(long index UNUSED)
-{
-    __builtin_trap();
-}
-
 static void divide_by(long zero)
 {
     CHECK(getpid() / zero); /* NOLINT(clang-analyzer-core.DivideZero) */
@@ -87,7 +82,8 @@ static void survive_every_fault(long index UNUSED)
         survive(touch_forbidden_page, SIGSEGV);
         survive(read_past_the_file, SIGBUS);
         survive(run_bad_instruction, SIGILL);
-        survive(divide_by, SIGFPE);
+        if (division_by_zero_faults)
+            survive(divide_by, SIGFPE);
         survive(recurse, SIGSEGV);
     }
 }
@@ -107,10 +103,10 @@ FATAL_CASE(bus_error_kills, SIGBUS)
     thread_run(read_past_the_file, 0);
 }
 
-FATAL_CASE(ignored_fault_kills, SIGFPE)
+FATAL_CASE(ignored_fault_kills, SIGILL)
 {
-    signal(SIGFPE, SIG_IGN);
-    thread_run(divide_by, 0);
+    signal(SIGILL, SIG_IGN);
+    thread_run(run_bad_instruction, 0);
 }
 
 FATAL_CASE(blocked_fault_kills_despite_a_handler, SIGILL)

@@ -262,7 +262,7 @@ SCENARIO(loader_is_undisturbed)
     CHECK(!dlsym(RTLD_DEFAULT, "ffi_call") && dlerror());
     /* The next object after the program is weft; after weft, it would be libc. */
     CHECK(dlsym(RTLD_NEXT, "pthread_create") == dlsym(RTLD_DEFAULT, "pthread_create"));
-    CHECK(dlvsym(RTLD_NEXT, "pthread_cond_wait", "GLIBC_2.3.2") == pthread_cond_wait);
+    CHECK(dlvsym(RTLD_NEXT, "pthread_cond_wait", condition_version) == pthread_cond_wait);
     thread_run(call_once, 0);
     make_first_thread();
 }

@@ -119,43 +119,33 @@ CASE(sent_sigsys_skips_no_call)
     thread_join(counter);
 }
 
-/* "mov $39, %eax; syscall; ret", which here is data. */
-#define LOOKALIKE 0xb8, 39, 0, 0, 0, 0x0f, 0x05, 0xc3
-#define TEXT_OF(...) #__VA_ARGS__
-#define EXPANDED_TEXT_OF(...) TEXT_OF(__VA_ARGS__)
-__asm__(".pushsection .text\n"
-        "data_among_code: .cfi_startproc\n"
-        ".byte " EXPANDED_TEXT_OF(LOOKALIKE) "\n.cfi_endproc\n.popsection");
-extern const unsigned char data_among_code[];
-
 CASE(data_among_code_is_not_patched)
 {
-    static const unsigned char original[] = {LOOKALIKE};
     make_first_thread();
     CHECK_EQ(inline_call(SYS_getpid, 0, 0, 0, 0), getpid());
-    CHECK(memcmp(data_among_code, original, sizeof original) == 0);
+    CHECK(memcmp(data_among_code, lookalike, sizeof lookalike) == 0);
 }
 
-static unsigned char exchange_code(unsigned char *address, unsigned char byte)
+static void exchange_code(unsigned char *address, unsigned char *bytes)
 {
-    unsigned char *page = address - (uintptr_t)address % PAGE, previous = *address;
+    unsigned char *page = address - (uintptr_t)address % PAGE, previous[sizeof(long)];
     MUST(mprotect(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC));
-    *address = byte;
+    memcpy(previous, address, breakpoint_size);
+    memcpy(address, bytes, breakpoint_size);
+    memcpy(bytes, previous, breakpoint_size);
+    __builtin___clear_cache((char *)address, (char *)address + breakpoint_size);
     MUST(mprotect(page, PAGE, PROT_READ | PROT_EXEC));
-    return previous;
 }
 
 CASE(debugger_may_remove_its_breakpoint)
 {
-    enum { INT3 = 0xcc };
     pid_t parent = getppid();
-    unsigned char *function = dlsym(RTLD_DEFAULT, "getppid");
-    unsigned char *site = memmem(function, 32, "\x0f\x05", 2);
-    CHECK(site);
-    unsigned char *load_of_number = site - 5;
-    unsigned char saved = exchange_code(load_of_number, INT3);
+    unsigned char *load_of_number = find_load_of_number(dlsym(RTLD_DEFAULT, "getppid"));
+    unsigned char bytes[sizeof(long)];
+    exchange_code(load_of_number, memcpy(bytes, breakpoint, breakpoint_size));
     make_first_thread();
-    CHECK_EQ(exchange_code(load_of_number, saved), INT3);
+    exchange_code(load_of_number, bytes);
+    CHECK(memcmp(bytes, breakpoint, breakpoint_size) == 0);
     CHECK_EQ(getppid(), parent);
 }
 

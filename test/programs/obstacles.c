@@ -59,17 +59,8 @@ SCENARIO(writable_code_denied)
     case_writable_code_filtered();
 }
 
-/* A thread that libc knows nothing of. It pauses for ever, and so needs no stack. */
 SCENARIO(raw_kernel_thread)
 {
-    long flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
-    long result = SYS_clone;
-    __asm__ volatile("syscall; test %%eax, %%eax; jnz 2f\n"
-                     "1: mov %[pause], %%eax; syscall; jmp 1b\n"
-                     "2:"
-                     : "+a"(result)
-                     : "D"(flags), "S"(0L), [pause] "i"(SYS_pause)
-                     : "rcx", "r11", "memory");
-    CHECK_GE(result, 1);
+    CHECK_GE(start_raw_thread(), 1);
     case_use_threads();
 }

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/select.h>
+#include <sys/uio.h>
 
 static Body *waiter;
 static atomic_long arrived;
@@ -143,8 +144,16 @@ static void wait_in_read(long index UNUSED)
     receive_byte(channel.reader);
 }
 
+static void require_pipes_that_can_be_tried(void)
+{
+    char byte;
+    long result = preadv2(pipe_channel().reader, &(struct iovec){&byte, 1}, 1, -1, RWF_NOWAIT);
+    require(result != -1 || errno != EOPNOTSUPP, "RWF_NOWAIT on pipes, as in Linux 6.4");
+}
+
 CASE(pipe_read)
 {
+    require_pipes_that_can_be_tried();
     park_on_a_pipe(wait_in_read);
 }
 
@@ -189,12 +198,13 @@ CASE(epoll_wait)
 
 static void write_a_page(long index UNUSED)
 {
-    static const char page[PAGE];
+    static const char page[LARGEST_PAGE];
     CHECK_EQ(write(channel.writer, page, PAGE), PAGE);
 }
 
 CASE(pipe_write)
 {
+    require_pipes_that_can_be_tried();
     channel = pipe_channel();
     MUST(fcntl(channel.writer, F_SETPIPE_SZ, PAGE));
     write_a_page(0);

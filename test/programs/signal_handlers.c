@@ -156,7 +156,7 @@ CASE(alternate_stack_may_disarm_itself)
 
 static void change_rounding(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
 {
-    CHECK_EQ(fegetround(), FE_TONEAREST);
+    CHECK_EQ(fegetround(), handlers_inherit_rounding ? FE_UPWARD : FE_TONEAREST);
     fesetround(FE_DOWNWARD);
     reschedule();
 }

@@ -67,7 +67,7 @@ static void block_and_compute(long index UNUSED)
 CASE(smallest_stack_is_enough)
 {
     spinners_start(SEVERAL);
-    run_with_sizes(16 * KIB, PAGE, block_and_compute);
+    run_with_sizes(PTHREAD_STACK_MIN, PAGE, block_and_compute);
     spinners_stop();
 }
 

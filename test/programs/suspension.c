@@ -1,8 +1,6 @@
 /* Stopping the world with signals, as a garbage collector does. */
 #include "support/common.h"
 
-#include <ucontext.h>
-
 enum { SUSPEND = SIGPWR, RESUME = SIGXCPU, ROUNDS = 20 };
 static sem_t acknowledged;
 static atomic_bool stopped, done;
@@ -17,7 +15,7 @@ static void suspend(int signal UNUSED, siginfo_t *info UNUSED, void *context)
     sigfillset(&all_but_resume);
     sigdelset(&all_but_resume, RESUME);
     /* A collector scans from here to the top of the stack. */
-    CHECK((uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RSP] - stack_low < stack_size);
+    CHECK(context_sp(context) - stack_low < stack_size);
     CHECK((uintptr_t)context - stack_low < stack_size);
     sem_post(&acknowledged);
     while (stopped)

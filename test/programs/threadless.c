@@ -4,9 +4,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-/* The jump at the start of libc's own pthread_create, which catches the first thread. */
-enum { HOOK_SIZE = 5 };
-
 static int compare_code_with_file(struct dl_phdr_info *object, size_t size UNUSED, void *compared)
 {
     if (!strstr(object->dlpi_name, "/libc.so"))
@@ -23,7 +20,7 @@ static int compare_code_with_file(struct dl_phdr_info *object, size_t size UNUSE
         *(long *)compared += (long)segment->p_filesz;
         for (size_t at = 0; at < segment->p_filesz; at++)
             CHECK(code[at] == file[segment->p_offset + at] ||
-                  (size_t)(code + at - hook) < HOOK_SIZE);
+                  (size_t)(code + at - hook) < hook_size);
     }
     return 0;
 }

@@ -29,7 +29,8 @@ extern "C" {
 #define UNUSED __attribute__((unused))
 #define KIB 1024L
 #define MIB (KIB * KIB)
-#define PAGE (4 * KIB)
+#define PAGE ((long)getpagesize())
+#define LARGEST_PAGE (64 * KIB)
 
 long number_from_environment(const char *name);
 
@@ -121,11 +122,35 @@ void check_few_kernel_threads(void);
 /* The kernel's own view: call it from another process. */
 long sum_over_tasks(pid_t process, long (*measure)(const char *status));
 
-/* machine.c. System calls that bypass libc, returning the kernel's result. */
+/* machine_ARCH.c. First, system calls that bypass libc, returning the kernel's result. */
 typedef long RawCall(long number, long first, long second, long third, long fourth);
 
 RawCall inline_call;
 RawCall *generate_call(void); /* in anonymous memory, as a JIT's code is */
+long start_raw_thread(void);  /* which libc knows nothing of, and which waits for ever */
+void run_bad_instruction(long unused);
+extern const bool division_by_zero_faults, handlers_inherit_rounding;
+extern const char condition_version[]; /* of pthread_cond_wait */
+extern const size_t hook_size; /* of weft's jump at the start of libc's own pthread_create */
+uintptr_t context_sp(const void *context);
+void context_set_result(void *context, long result);
+
+/* Bytes among the program's code that look like a system call, and the same bytes elsewhere. */
+enum { LOOKALIKE_SIZE = 8 };
+extern const unsigned char data_among_code[], lookalike[LOOKALIKE_SIZE];
+
+/* A debugger's breakpoint, and where it goes to come just before the call in a libc wrapper. */
+extern const unsigned char breakpoint[];
+extern const size_t breakpoint_size;
+unsigned char *find_load_of_number(unsigned char *wrapper);
+
+/* Stores to `address`, which must fault, after noting what a tracer should then see. */
+typedef struct {
+    uintptr_t pc, sp, marker;
+} CrashSite;
+
+void crash_at(uintptr_t address, CrashSite *expected);
+CrashSite read_crash_site(pid_t tracee);
 
 #ifdef __cplusplus
 }

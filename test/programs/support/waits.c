@@ -20,10 +20,10 @@ static int empty_pipe(void)
 
 static int full_pipe(void)
 {
-    static const char page[PAGE];
+    static const char page[LARGEST_PAGE];
     int fd = pipe_channel().writer;
-    MUST(fcntl(fd, F_SETPIPE_SZ, sizeof page));
-    CHECK_EQ(write(fd, page, sizeof page), sizeof page);
+    MUST(fcntl(fd, F_SETPIPE_SZ, PAGE));
+    CHECK_EQ(write(fd, page, PAGE), PAGE);
     return fd;
 }
 

@@ -1,9 +1,10 @@
-/* The machine state that registers_x86_64.S loads before an interruption and stores after it. */
+/* The machine state that state_x86_64.S loads before an interruption and stores after it. */
 #pragma once
+
+#include "registers.h"
 
 #define STATE_FLAGS 120
 #define STATE_BELOW_STACK 128
-#define STATE_BELOW_STACK_SIZE 8192
 #define STATE_EXTENDED (STATE_BELOW_STACK + STATE_BELOW_STACK_SIZE)
 /* x87, SSE, AVX and the three parts of AVX-512. The processor drops those that it lacks. */
 #define XSAVE_COMPONENTS 0xe7

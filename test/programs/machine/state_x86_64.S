@@ -1,4 +1,4 @@
-#include "registers.h"
+#include "state_x86_64.h"
 
 #define ALL_BUT_RDI rax, rbx, rcx, rdx, rsi, none, rbp, r8, r9, r10, r11, r12, r13, r14, r15
 #define RDI_OFFSET 40

@@ -1,0 +1,106 @@
+/* System calls in code that the program writes, moves and protects as a JIT does. */
+#include "support/common.h"
+
+enum { CODE_SIZE = 32, SVC_INDEX = 6 };
+enum { WRITABLE = PROT_READ | PROT_WRITE, RUNNABLE = PROT_READ | PROT_EXEC };
+
+static RawCall *generated;
+
+static void check_identity(long index UNUSED)
+{
+    CHECK_EQ(generated(SYS_gettid, 0, 0, 0, 0), gettid());
+}
+
+static char *reserve(size_t size)
+{
+    return MUST(mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+}
+
+static void copy_code_to(char *page, int rights)
+{
+    MUST(mprotect(generated, PAGE, WRITABLE));
+    MUST(mprotect(page, PAGE, rights | WRITABLE));
+    memcpy(page, generated, CODE_SIZE);
+    __builtin___clear_cache(page, page + CODE_SIZE);
+    MUST(mprotect(page, PAGE, rights));
+    MUST(munmap(generated, PAGE));
+    generated = (RawCall *)page;
+}
+
+CASE(writable_code_has_its_own_bytes)
+{
+    char original[CODE_SIZE];
+    memcpy(original, generated = generate_call(), CODE_SIZE);
+    thread_run(check_identity, 0);
+    copy_code_to(reserve(PAGE), RUNNABLE);
+    thread_run(check_identity, 0);
+    MUST(mprotect(generated, PAGE, WRITABLE));
+    CHECK(memcmp((void *)generated, original, CODE_SIZE) == 0);
+}
+
+CASE(code_may_be_remapped)
+{
+    generated = generate_call();
+    thread_run(check_identity, 0);
+    generated = MUST(mremap(generated, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, reserve(PAGE)));
+    thread_run(check_identity, 0);
+}
+
+static void read_a_byte(long fd)
+{
+    char byte;
+    long result;
+    while ((result = generated(SYS_read, fd, (long)&byte, 1, 0)) == -EINTR)
+        continue;
+    CHECK_EQ(result, 1);
+}
+
+static void fill_and_wait(long fd)
+{
+    static char bytes[2 * LARGEST_PAGE];
+    CHECK_EQ(generated(SYS_write, fd, (long)bytes, 2 * PAGE, 0), 2 * PAGE);
+}
+
+CASE(code_may_be_rewritten_while_a_call_in_it_blocks)
+{
+    Channel channel = pipe_channel();
+    MUST(fcntl(channel.writer, F_SETPIPE_SZ, PAGE));
+    generated = generate_call();
+    pthread_t writer = thread_start(fill_and_wait, channel.writer);
+    await_events(channel.reader, POLLIN);
+    MUST(mprotect(generated, PAGE, WRITABLE));
+    generate_call(); /* It would get the stub, if that were free. */
+    MUST(mprotect(generated, PAGE, RUNNABLE));
+    drain(channel.reader, 2 * PAGE);
+    thread_join(writer);
+}
+
+static void call_many_times(long index)
+{
+    for (int i = 0; i < 100; i++)
+        check_identity(index);
+}
+
+CASE(call_far_from_any_free_page)
+{
+    generated = generate_call();
+    make_first_thread();
+    copy_code_to(reserve(400 * MIB) + 200 * MIB, RUNNABLE);
+    if (under_weft())
+        CHECK_EQ(((const uint32_t *)generated)[SVC_INDEX] >> 16, 0); /* udf, and no branch */
+    thread_run(call_many_times, 0);
+    child_join(child_start(call_many_times, 0));
+}
+
+/* The reader keeps the only P, so it is preempted, which is when weft finds out. */
+SCENARIO(blocks_in_writable_code)
+{
+    Channel channel = pipe_channel();
+    generated = generate_call();
+    copy_code_to(reserve(PAGE), RUNNABLE | WRITABLE);
+    pthread_t reader = thread_start(read_a_byte, channel.reader);
+    for (int i = 0; i < 20; i++)
+        settle();
+    send_byte(channel.writer, 'x');
+    thread_join(reader);
+}
