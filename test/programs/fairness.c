@@ -140,6 +140,7 @@ static void play_rally(long side)
         strokes++;
         MUST(sem_post(&court[!side]));
     }
+    MUST(sem_post(&court[!side])); /* The other may have begun to wait again just before `done`. */
 }
 
 static pthread_barrier_t line;
