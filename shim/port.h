@@ -6,7 +6,7 @@
 
 /* While the process has one kernel thread: patches the calls that would not otherwise come, and
  * makes all of the detours or none. Returns NULL, or the reason why it cannot. */
-const char *port_patch(const Libc *libc, const Detour *detours, size_t detour_count);
+const char *port_patch(const ObjectCode *libc, const Detour *detours, size_t detour_count);
 
 /* For a process that may write code, and is to run without weft for a while or for good. */
 void port_note_fork_child(void);

@@ -92,7 +92,7 @@ static void enter_detour(Site *site, int unused)
     arch_instruction_write(site->at, arch_stub_entry(site->stub, site->at));
 }
 
-static void make_detours(const Libc *libc, const Detour *detours, size_t count)
+static void make_detours(const ObjectCode *libc, const Detour *detours, size_t count)
 {
     size_t ready = 0;
     for (; ready < count; ready++) {
@@ -111,7 +111,7 @@ static void make_detours(const Libc *libc, const Detour *detours, size_t count)
     }
 }
 
-const char *port_patch(const Libc *libc, const Detour *detours, size_t detour_count)
+const char *port_patch(const ObjectCode *libc, const Detour *detours, size_t detour_count)
 {
     static Survey survey; /* The caller's stack may be small. */
     static bool has_detours;

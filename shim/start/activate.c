@@ -142,7 +142,7 @@ static const char *try_to_activate(ProcessStatus *status)
     libc_unhook_first_thread(!status->has_own_filter);
     if (obstacle || (obstacle = arch_init()))
         return obstacle;
-    const Libc *libc = libc_survey();
+    const ObjectCode *libc = libc_survey();
     if (!libc)
         return "libc has no unwind tables";
     use_vdso_clock();

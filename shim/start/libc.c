@@ -1,11 +1,9 @@
 #include "shim/start/libc.h"
 
 #include <gnu/lib-names.h>
-#include <link.h>
 #include <pthread.h>
 #include <string.h>
 
-#include "arch/linking.h"
 #include "shim/start/activate.h"
 #include "shim/start/code.h"
 #include "shim/start/symbols.h"
@@ -18,42 +16,8 @@ static __typeof__(pthread_create) *libc_create;
 static uint8_t *libc_syscall;
 static uint8_t unhooked[ARCH_JUMP_SIZE];
 static bool is_hooked;
-static Libc libc;
+static ObjectCode libc;
 static Code generic_wrapper;
-
-static Code bounds_of(const struct dl_phdr_info *object, const ElfW(Phdr) * header)
-{
-    uint8_t *start = (uint8_t *)(object->dlpi_addr + header->p_vaddr);
-    return (Code){start, start + header->p_memsz};
-}
-
-static Code segment_around(const struct dl_phdr_info *object, const uint8_t *address)
-{
-    for (int i = 0; i < object->dlpi_phnum; i++) {
-        Code segment = bounds_of(object, &object->dlpi_phdr[i]);
-        if (object->dlpi_phdr[i].p_type == PT_LOAD && address >= segment.start &&
-            address < segment.end)
-            return segment;
-    }
-    return (Code){0};
-}
-
-static int find_libc(struct dl_phdr_info *object, size_t size, void *unused)
-{
-    UnwindTable *table = &libc.unwind;
-    (void)size, (void)unused;
-    libc.text = segment_around(object, libc_syscall);
-    for (int i = 0; libc.text.start && i < object->dlpi_phnum; i++) {
-        if (object->dlpi_phdr[i].p_type == PT_GNU_EH_FRAME) {
-            table->header = bounds_of(object, &object->dlpi_phdr[i]).start;
-            table->segment = segment_around(object, table->header);
-        }
-    }
-    if (!libc.text.start)
-        return false;
-    libc.rights = CODE_RIGHTS | arch_code_guard(object);
-    return true;
-}
 
 /* By object, since another preloaded library may come between weft and libc. */
 static void find_functions(void)
@@ -62,7 +26,7 @@ static void find_functions(void)
         return;
     libc_create = symbol_find(LIBC_SO, "pthread_create");
     libc_syscall = symbol_find(LIBC_SO, "syscall");
-    dl_iterate_phdr(find_libc, NULL);
+    libc = object_code_around(libc_syscall);
 }
 
 static void seal_hook(Code site)
@@ -111,7 +75,7 @@ void libc_unhook_first_thread(bool may_write_code)
     is_hooked = false;
 }
 
-const Libc *libc_survey(void)
+const ObjectCode *libc_survey(void)
 {
     find_functions();
     return eh_frame_find(&libc.unwind, libc_syscall, &generic_wrapper) ? &libc : NULL;

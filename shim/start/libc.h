@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/sys.h"
-#include "shim/eh_frame.h"
+#include "shim/start/object_code.h"
 
 /* Makes libc's own pthread_create call activate() first, once. That catches threads which no export
  * sees: glibc's helpers, and those of libraries that use RTLD_NEXT. */
@@ -16,14 +16,8 @@ typedef struct Detour {
     void **original;
 } Detour;
 
-typedef struct Libc {
-    Code text;
-    int rights; /* Of the text. */
-    UnwindTable unwind;
-} Libc;
-
 /* Returns NULL if libc has no unwind tables. */
-const Libc *libc_survey(void);
+const ObjectCode *libc_survey(void);
 
 /* Whether this is in libc's code. */
 bool libc_holds(uintptr_t address);
