@@ -156,7 +156,9 @@ static G *commit_preempt(M *m, G *g)
     lock_take(&sched.lock);
     glist_push(&sched.expired, g);
     lock_drop(&sched.lock);
+    /* The expired have just had a turn, however long it was. */
     POKE(p->expired_served_at, clock_now());
+    p->requests &= ~REQUEST_EXPIRED;
     idle_wake_p();
     return NULL;
 }

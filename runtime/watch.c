@@ -147,7 +147,7 @@ static void watch_run(P *p, M *m, G *g, Sighting *last, Look *look)
         call_evict(p, m);
     } else if (is_stuck || should_preempt(p, g, last, look)) {
         last->progress_at = nanos_max(last->progress_at, look->now - STUCK / 2);
-        look->was_needed |= has_ready_gs(p) || PEEK(p->timers.earliest) <= look->now;
+        look->was_needed |= PEEK(p->queue.next) || PEEK(p->timers.earliest) <= look->now;
         call_warn(m);
         kick_g(g, ATTENTION_PREEMPT);
     }

@@ -10,6 +10,20 @@ CASE(spinners_stop_nobody)
     spinners_stop();
 }
 
+static void work_for_several_turns(long index UNUSED)
+{
+    burn(20 * MS);
+}
+
+/* The newcomers never wait, so nothing but their place in the queue gets them their turns. */
+CASE(old_spinners_leave_room_for_new_ones)
+{
+    spinners_start(SEVERAL);
+    nap(200 * MS);
+    crowd_run(3L * SEVERAL, work_for_several_turns);
+    spinners_stop();
+}
+
 static sem_t turns[2 * SEVERAL];
 static atomic_int rallies;
 
