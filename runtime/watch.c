@@ -115,6 +115,7 @@ static void invite_thief(P *p, bool is_stalled, Look *look)
     if (!runq_length(&p->queue) && !(is_stalled && PEEK(p->queue.next)))
         return;
     look->was_needed |= is_stalled;
+    look->next = nanos_min(look->next, look->now + TICK / 2); /* The thief ends any monopoly. */
     if (is_stalled) {
         POKE(p->keeps_queue, false);
         POKE(p->keeps_next, false);

@@ -127,7 +127,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
         return "memory is short";
     if (shared_maps_init())
         return "/proc/self/maps cannot be read";
-    mutex_defer_to_interposers();
+    mutex_prepare_exports();
     epolls_init(status->table_size);
     action_take_over();
     if (gate_prepare_thread(m_current()))

@@ -17,21 +17,34 @@ static bool is_shared(const pthread_mutex_t *mutex)
     return UNLIKELY(mutex->__data.__kind & KIND_SHARED);
 }
 
-void mutex_defer_to_interposers(void)
+/* Found at activation. With no look-up in their way, the two hot exports need no stack frame. */
+static __typeof__(pthread_mutex_lock) *_Atomic next_lock, *_Atomic next_unlock;
+
+void mutex_prepare_exports(void)
 {
-    if (NEXT(pthread_mutex_lock) != symbol_find(LIBC_SO, "pthread_mutex_lock") ||
-        NEXT(pthread_mutex_unlock) != symbol_find(LIBC_SO, "pthread_mutex_unlock"))
+    next_lock = NEXT(pthread_mutex_lock);
+    next_unlock = NEXT(pthread_mutex_unlock);
+    /* Another preloaded library may want to see each call. */
+    if (next_lock != symbol_find(LIBC_SO, "pthread_mutex_lock") ||
+        next_unlock != symbol_find(LIBC_SO, "pthread_mutex_unlock"))
         monopoly_forbid();
+}
+
+static __attribute__((noinline)) int lock_any(pthread_mutex_t *mutex)
+{
+    return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){0})
+                            : NEXT(pthread_mutex_lock)(mutex);
 }
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
-    if (!monopoly_is_held() || !mutex_is_plain(mutex) || !monopoly_swap(mutex_word(mutex), 0, 1))
-        return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){0})
-                                : NEXT(pthread_mutex_lock)(mutex);
-    mutex->__data.__owner = PEEK(thread_current()->tid);
-    mutex->__data.__nusers++;
-    return 0;
+    if (LIKELY(mutex_is_plain(mutex) && monopoly_swap(mutex_word(mutex), 0, 1))) {
+        mutex->__data.__owner = PEEK(thread_current()->tid);
+        mutex->__data.__nusers++;
+        return 0;
+    }
+    __typeof__(pthread_mutex_lock) *next = PEEK(next_lock);
+    return LIKELY(next) && !is_shared(mutex) ? next(mutex) : lock_any(mutex);
 }
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
@@ -53,16 +66,22 @@ EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
                             : NEXT(pthread_mutex_clocklock)(mutex, clock, until);
 }
 
+static __attribute__((noinline)) int unlock_any(pthread_mutex_t *mutex)
+{
+    return is_shared(mutex) ? shared_mutex_unlock(mutex) : NEXT(pthread_mutex_unlock)(mutex);
+}
+
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-    if (monopoly_is_held() && mutex_is_plain(mutex)) {
+    if (LIKELY(monopoly_is_held() && mutex_is_plain(mutex))) {
         mutex->__data.__owner = 0;
         mutex->__data.__nusers--;
-        if (monopoly_swap(mutex_word(mutex), 1, 0))
+        if (LIKELY(monopoly_swap(mutex_word(mutex), 1, 0)))
             return 0;
         mutex->__data.__nusers++;
     }
-    return is_shared(mutex) ? shared_mutex_unlock(mutex) : NEXT(pthread_mutex_unlock)(mutex);
+    __typeof__(pthread_mutex_unlock) *next = PEEK(next_unlock);
+    return LIKELY(next) && !is_shared(mutex) ? next(mutex) : unlock_any(mutex);
 }
 
 static int make_consistent(void *mutex)

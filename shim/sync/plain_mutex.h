@@ -5,8 +5,8 @@
 
 #include "runtime/monopoly.h"
 
-/* Call at activation. Another preloaded library may want to see each call that locks one. */
-void mutex_defer_to_interposers(void);
+/* Call at activation. */
+void mutex_prepare_exports(void);
 
 static inline bool mutex_is_plain(const pthread_mutex_t *mutex)
 {
