@@ -13,7 +13,8 @@ Nanos cpu_time_estimate(G *g);
 /* The id of the clock that counts the processor time of a kernel thread. */
 static inline clockid_t cpu_time_clock(int tid)
 {
-    return (clockid_t)(~(unsigned)tid << 3 | 6);
+    enum { ID_SHIFT = 3, PER_THREAD = 4, PRECISE = 2 };
+    return (clockid_t)(~(unsigned)tid << ID_SHIFT | PER_THREAD | PRECISE);
 }
 
 /* For the runtime. */

@@ -4,7 +4,7 @@ FUZZ_BUILD := $(BUILD)/fuzz
 FUZZERS := settings eh_frame cpu_quota patch_bytes patch_behavior
 FUZZ_GOALS := $(FUZZERS:%=fuzz-%)
 FUZZ_CHECKS := address,undefined
-PLANNER_SOURCES := arch/$(ARCH)/patch.c arch/$(ARCH)/decode.c
+PLANNER_SOURCES := $(addprefix arch/$(ARCH)/,patch.c stub.c decode.c)
 
 .PHONY: fuzz fuzz-packages $(FUZZ_GOALS)
 fuzz: $(FUZZ_GOALS)

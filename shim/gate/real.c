@@ -20,7 +20,7 @@ static bool may_have_raised(long number, const long args[6], long result, CallKi
     if ((number == SYS_write && result < args[2]) || number == SYS_writev ||
         number == SYS_pwritev2) {
         FileKind file = files_peek_kind((int)args[0]);
-        return !file || file >= FILE_PIPE;
+        return !file || !kind_is_socket(file);
     }
     return number == SYS_splice || number == SYS_vmsplice || number == SYS_tee;
 }

@@ -3,6 +3,8 @@
 #include <poll.h>
 
 #include "runtime/chaos.h"
+#include "shim/io/files_mode.h"
+#include "shim/io/files_waits.h"
 #include "shim/signal/lend.h"
 #include "shim/thread/wait.h"
 

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "shim/gate/call.h"
-#include "shim/io/files_mode.h"
-#include "shim/io/files_waits.h"
+#include "shim/io/files.h"
 
 typedef struct Blocking Blocking;
 

@@ -17,14 +17,6 @@ static bool is_immune(const siginfo_t *info)
            !(SIGNAL_BIT(info->si_signo) & FAULT_SIGNALS && info->si_code > 0);
 }
 
-static bool take(Thread *thread, SignalSet set, siginfo_t *info)
-{
-    lock_take(&thread->lock);
-    bool is_found = queue_take(thread, set, info);
-    lock_drop(&thread->lock);
-    return is_found;
-}
-
 static void keep(Thread *thread, const siginfo_t *info)
 {
     lock_take(&thread->lock);
@@ -69,7 +61,7 @@ COLD bool signal_settle(Thread *thread)
             *attention |= ATTENTION_SIGNAL;
             return true;
         }
-        if (take(thread, SIGNAL_BIT(signal), &info) && effect == EFFECT_STOP)
+        if (queue_lock_and_take(thread, SIGNAL_BIT(signal), &info) && effect == EFFECT_STOP)
             stop_process(signal);
     }
 }
@@ -134,7 +126,7 @@ void deliver_signals(Thread *thread, Frame *frame, long restart)
     siginfo_t info;
     Action action;
     while (signal_is_due(thread)) {
-        if (!take(thread, open_signals(thread), &info))
+        if (!queue_lock_and_take(thread, open_signals(thread), &info))
             continue;
         Effect effect = action_use(info.si_signo, &action);
         if (effect == EFFECT_DEATH && !is_immune(&info))

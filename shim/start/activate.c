@@ -18,7 +18,6 @@
 #include "shim/port.h"
 #include "shim/settings.h"
 #include "shim/signal/action.h"
-#include "shim/signal/catch.h"
 #include "shim/signal/service.h"
 #include "shim/start/libc.h"
 #include "shim/start/obstacles.h"

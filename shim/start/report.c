@@ -64,10 +64,8 @@ void report_stats(void)
     };
     char chars[384];
     Text line = TEXT_IN(chars);
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        text_add(&line, fields[i].label);
-        text_add_number(&line, fields[i].value);
-    }
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        text_add_field(&line, fields[i].label, fields[i].value);
     text_add(&line, "\n");
     int fd = own_fd_take(log);
     SYS(write, fd, chars, line.length);

@@ -6,7 +6,6 @@
 #include <linux/sched.h>
 #include <linux/seccomp.h>
 
-#include "runtime/kick.h"
 #include "shim/signal/mask.h"
 #include "shim/thread/bind.h"
 #include "shim/thread/credentials.h"

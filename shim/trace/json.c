@@ -97,15 +97,9 @@ void json_add_name(Text *text, const char name[16])
     }
 }
 
-static void add_field(Text *text, const char *prefix, uint64_t number)
-{
-    text_add(text, prefix);
-    text_add_number(text, number);
-}
-
 static void add_microseconds(Text *text, const char *prefix, Nanos time)
 {
-    add_field(text, prefix, time / MICROSECOND);
+    text_add_field(text, prefix, time / MICROSECOND);
     text_add(text, (const char[]){'.', (char)('0' + time / 100 % 10), (char)('0' + time / 10 % 10),
                                   (char)('0' + time % 10), 0});
 }
@@ -115,13 +109,14 @@ static void begin_record(Text *text, const char *phase, int pid, unsigned p)
 {
     text_add(text, ",\n{\"ph\":\"");
     text_add(text, phase);
-    add_field(text, "\",\"pid\":", pid);
-    add_field(text, ",\"tid\":", p + 1);
+    text_add_field(text, "\",\"pid\":", pid);
+    text_add_field(text, ",\"tid\":", p + 1);
 }
 
 void json_add_head(Text *text, int pid, const char process_name[16])
 {
-    add_field(text, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":", pid);
+    text_add_field(text,
+                   "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":", pid);
     text_add(text, ",\"name\":\"process_name\",\"args\":{\"name\":\"");
     json_add_name(text, process_name);
     text_add(text, "\"}}");
@@ -130,7 +125,7 @@ void json_add_head(Text *text, int pid, const char process_name[16])
 void json_add_track(Text *text, int pid, unsigned p)
 {
     begin_record(text, "M", pid, p);
-    add_field(text, ",\"name\":\"thread_name\",\"args\":{\"name\":\"P", p);
+    text_add_field(text, ",\"name\":\"thread_name\",\"args\":{\"name\":\"P", p);
     text_add(text, "\"}}");
 }
 
@@ -143,7 +138,7 @@ static void add_call(Text *text, uint16_t number)
     if (i < COUNT_OF(call_names))
         text_add(text, call_names[i].name);
     else
-        add_field(text, "syscall ", number);
+        text_add_field(text, "syscall ", number);
     text_add(text, "\"");
 }
 
@@ -154,7 +149,7 @@ static void add_run(Text *text, int pid, unsigned p, const TraceEvent *event)
     add_microseconds(text, ",\"dur\":", event->end - event->start);
     text_add(text, ",\"name\":\"");
     json_add_name(text, event->label.name);
-    add_field(text, "\",\"args\":{\"g\":", event->label.id);
+    text_add_field(text, "\",\"args\":{\"g\":", event->label.id);
     text_add(text, ",\"stop\":\"");
     text_add(text, stop_names[event->stop]);
     text_add(text, "\"");
@@ -169,9 +164,9 @@ static void add_instant(Text *text, int pid, unsigned p, const TraceEvent *event
     add_microseconds(text, ",\"s\":\"t\",\"ts\":", event->end);
     text_add(text, ",\"name\":\"");
     text_add(text, event->is_steal ? "steal" : stop_names[event->stop]);
-    add_field(text, "\",\"args\":{\"g\":", event->label.id);
+    text_add_field(text, "\",\"args\":{\"g\":", event->label.id);
     if (event->is_steal)
-        add_field(text, ",\"from\":", event->victim);
+        text_add_field(text, ",\"from\":", event->victim);
     text_add(text, "}}");
 }
 
@@ -185,6 +180,6 @@ void json_add_event(Text *text, int pid, unsigned p, const TraceEvent *event)
 
 void json_add_tail(Text *text, uint64_t dropped)
 {
-    add_field(text, "\n],\"otherData\":{\"dropped_events\":", dropped);
+    text_add_field(text, "\n],\"otherData\":{\"dropped_events\":", dropped);
     text_add(text, "}}\n");
 }

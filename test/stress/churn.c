@@ -45,7 +45,7 @@ static void be_node(long address)
 /* Returns how many threads ran in the two subtrees. */
 static long grow(long depth)
 {
-    static const long sizes[] = {64 * KIB, 256 * KIB, MIB, 3 * MIB, 8 * MIB};
+    static const long sizes[] = {128 * KIB, 256 * KIB, MIB, 3 * MIB, 8 * MIB};
     static const Fate fates[] = {JOINED, JOINED, BORN_DETACHED, SELF_DETACHED};
     Node nodes[2];
     pthread_attr_t attributes;
