@@ -38,6 +38,7 @@ typedef struct Sighting {
     uint64_t call, switches;
     uint32_t slices;
     Nanos call_since, slice_since, run, progress_at;
+    bool was_rotated; /* An expired G was asked to give way to another. */
 } Sighting;
 
 typedef struct Look {
@@ -149,6 +150,7 @@ static void watch_run(P *p, M *m, G *g, Sighting *last, Look *look)
     } else if (is_stuck || should_preempt(p, g, last, look)) {
         last->progress_at = nanos_max(last->progress_at, look->now - STUCK / 2);
         look->was_needed |= PEEK(p->queue.next) || PEEK(p->timers.earliest) <= look->now;
+        last->was_rotated = watch_is_expired(g) && !has_ready_gs(p);
         call_warn(m);
         kick_g(g, ATTENTION_PREEMPT);
     }
@@ -162,6 +164,8 @@ static void watch_p(P *p, Look *look)
     M *m = PEEK(p->m);
     uint64_t switches = PEEK(p->counters.switches);
     bool is_same_run = m && m == last->m && switches == last->switches;
+    bool began_at_last_look = last->was_rotated && m == last->m && switches == last->switches + 1;
+    last->was_rotated = false;
     look->switches += switches - last->switches;
     last->switches = switches;
     last->m = m;
@@ -169,7 +173,7 @@ static void watch_p(P *p, Look *look)
         return;
     G *g = m_running(m);
     Nanos used = cpu_time_sample(m, g, look->elapsed);
-    last->run = is_same_run ? last->run + used : 0;
+    last->run = is_same_run ? last->run + used : began_at_last_look ? used : 0;
     if (used || !is_same_run)
         last->progress_at = look->now;
     if (g && is_same_run)

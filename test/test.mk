@@ -75,7 +75,8 @@ $(SANITIZED_PROGRAMS): $(TEST_BUILD)/programs/sanitized-%: test/programs/workloa
 		$(SUPPORT_OBJECTS)
 	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -fsanitize=$* -o $@ $^
 
-$(PLUGIN): test/programs/plugins/starter.c test/programs/plugins/starter.h
+$(PLUGIN) $(TEST_BUILD)/programs/libtally.so: $(TEST_BUILD)/programs/lib%.so: \
+		test/programs/plugins/%.c test/programs/plugins/%.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -shared -fPIC -Wl,-soname,$(@F) -o $@ $<
 
@@ -99,6 +100,7 @@ $(TEST_BUILD)/programs/foreign: $(TEST_BUILD)/programs/libdriver.so
 $(TEST_BUILD)/programs/foreign: private LDLIBS := -lz -lm
 $(TEST_BUILD)/programs/foreign_go: $(TEST_BUILD)/programs/libgopher.so
 $(TEST_BUILD)/programs/before_main: $(PLUGIN)
+$(TEST_BUILD)/programs/lock_wrapper: $(TEST_BUILD)/programs/libtally.so
 $(TEST_BUILD)/programs/registers: $(call objects,test/programs/machine/*_$(ARCH).[cS])
 $(TEST_BUILD)/programs/openmp $(TEST_BUILD)/programs/openmp.c.o: private EXTRA := -fopenmp
 $(TEST_BUILD)/programs/signal_handlers: private LDLIBS := -lm
