@@ -124,6 +124,8 @@ void arch_frame_capture(Frame *whole, void *state, const ucontext_t *context)
     whole->fault_address = image->fault_address;
     whole->link = 0;
     whole->state = state;
+    /* The G may be amid cache maintenance, which a barrier on its next core would not complete. */
+    __asm__ volatile("dsb ish" : : : "memory");
 }
 
 static Image *fill_image(const Frame *frame, uint64_t mask, stack_t altstack)

@@ -81,8 +81,9 @@
     cbnz x11, 1f
     stp x16, x17, [x9]
 1:  msr tpidr_el0, x10
-    mov w9, #1
-    strb w9, [x16, #CPU_IN_PROGRAM]
+    add x9, x16, #CPU_IN_PROGRAM
+    mov w10, #1
+    stlrb w10, [x9] /* Pairs with sysmon's load, after which it may pass this M's P on. */
 .endm
 
 .macro IF_URGENT label
@@ -174,6 +175,7 @@ LABEL arch_gate_probe
     ldr x1, [x16, #CPU_GATE]
     blr x1
 LABEL arch_gate_exit
+    isb /* As a return from the kernel does: the G may next run code written on another core. */
     LEAVE_WEFT
 LABEL arch_gate_leaving
     IF_URGENT arch_gate_barred
