@@ -6,6 +6,7 @@
 
 #define TPIDR2_EL0 S3_3_C13_C0_5
 #define SVCR S3_3_C4_C2_2
+#define DIT S3_3_C4_C2_5
 
 .macro LABEL name
     .globl \name
@@ -46,9 +47,9 @@
     msr tpidr_el0, \scratch
 .endm
 
-.macro UNLESS_SME scratch, label
-    adrp x\scratch, arch_has_sme
-    ldrb w\scratch, [x\scratch, #:lo12:arch_has_sme]
+.macro UNLESS flag, scratch, label
+    adrp x\scratch, \flag
+    ldrb w\scratch, [x\scratch, #:lo12:\flag]
     cbz w\scratch, \label
 .endm
 

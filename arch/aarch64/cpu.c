@@ -8,7 +8,7 @@
 /* What arch_switch pops. */
 typedef struct SwitchFrame {
     uint8_t vectors[512];
-    uint64_t fpcr, fpsr, tpidr2, padding;
+    uint64_t fpcr, fpsr, tpidr2, dit;
     uintptr_t x19, x20, x21_to_x28[8], x29, x30;
 } SwitchFrame;
 
@@ -39,6 +39,7 @@ AT(Image, regs, SIGNAL_REGISTERS);
 AT(Image, records[offsetof(struct fpsimd_context, vregs)], SIGNAL_VECTORS);
 AT(SwitchFrame, fpcr, SWITCH_FPCR);
 AT(SwitchFrame, tpidr2, SWITCH_TPIDR2);
+AT(SwitchFrame, dit, SWITCH_DIT);
 AT(SwitchFrame, x19, SWITCH_SAVED);
 _Static_assert(sizeof(SwitchFrame) == SWITCH_SIZE && sizeof(Frame) == FRAME_SIZE, "frames");
 _Static_assert(sizeof(Slot) == SLOT_SIZE, "Slot");
@@ -73,6 +74,7 @@ const char *arch_init(void)
     if (is_enabled(GET_TAGGED_ADDRESSES, NULL))
         return "the program uses tagged addresses";
     arch_has_sme = getauxval(AT_HWCAP2) & HAS_SME;
+    pstate_init();
     arch_cpus = NULL;
     arch_page_size(); /* These two ask libc the first time, which weft may not do later. */
     arch_state_size();
@@ -199,11 +201,12 @@ void arch_handler_leave(uintptr_t found)
     set_thread_pointer(found);
 }
 
-/* A new Context inherits the floating-point environment, as a thread does. */
+/* A new Context inherits the floating-point environment and DIT, as a thread does. */
 static SwitchFrame *push_switch_frame(Context *context, uintptr_t top, void (*pc)(void))
 {
     SwitchFrame *frame = (SwitchFrame *)top - 1;
     __asm__ volatile("mrs %0, fpcr; mrs %1, fpsr" : "=r"(frame->fpcr), "=r"(frame->fpsr));
+    frame->dit = pstate_dit();
     frame->tpidr2 = frame->x29 = 0;
     frame->x30 = (uintptr_t)pc;
     context->sp = frame;

@@ -110,7 +110,9 @@ void arch_frame_widen(Frame *whole, void *state, const Frame *light)
     vectors->fpcr = fpcr;
     vectors->fpsr = fpsr;
     keep_only(state, vectors);
+    pstate_note_call(light);
     *whole = *light;
+    whole->pstate |= pstate_modes();
     whole->fault_address = 0;
     whole->state = state;
 }
@@ -124,6 +126,7 @@ void arch_frame_capture(Frame *whole, void *state, const ucontext_t *context)
     whole->fault_address = image->fault_address;
     whole->link = 0;
     whole->state = state;
+    pstate_note_call(whole);
     /* The G may be amid cache maintenance, which a barrier on its next core would not complete. */
     __asm__ volatile("dsb ish" : : : "memory");
 }

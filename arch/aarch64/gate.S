@@ -114,7 +114,7 @@ BEGIN arch_gate_entry
     cbz x16, .Lpass
     ldrb w17, [x16, #CPU_IN_PROGRAM]
     cbz w17, .Lpass
-    UNLESS_SME 17, .Lenter
+    UNLESS arch_has_sme, 17, .Lenter
     mrs x17, SVCR
     cbz x17, .Lenter
     /* Only the kernel's frame holds ZA. A call ends streaming mode. */

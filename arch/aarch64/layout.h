@@ -54,6 +54,7 @@
 /* What arch_switch leaves on a stack. x19 to x30 come last. */
 #define SWITCH_FPCR 512
 #define SWITCH_TPIDR2 528
+#define SWITCH_DIT 536
 #define SWITCH_SAVED 544
 #define SWITCH_SIZE 640
 

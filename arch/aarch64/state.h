@@ -27,7 +27,15 @@ typedef struct State {
 /* The record of the vector registers and their controls, or NULL if a handler has spoiled it. */
 struct fpsimd_context *state_vectors(State *state);
 
-extern bool arch_has_sme;
+extern bool arch_has_sme, arch_has_dit;
+
+/* What a light Frame's `pstate` lacks, and of that the bit for data-independent timing. */
+void pstate_init(void);
+uint64_t pstate_modes(void);
+uint64_t pstate_dit(void);
+
+/* Once any thread asks for store bypass to be off, pstate_modes leaves it off in all. */
+void pstate_note_call(const Frame *frame);
 
 static inline void set_thread_pointer(uintptr_t pointer)
 {

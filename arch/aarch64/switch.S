@@ -38,7 +38,10 @@ BEGIN arch_switch
     mrs x10, fpsr
     str x19, [sp, #SWITCH_FPCR]
     str x10, [sp, #SWITCH_FPCR + 8]
-    UNLESS_SME 9, 1f
+    UNLESS arch_has_dit, 9, 1f
+    mrs x9, DIT
+    str x9, [sp, #SWITCH_DIT]
+1:  UNLESS arch_has_sme, 9, 1f
     mrs x9, TPIDR2_EL0
     str x9, [sp, #SWITCH_TPIDR2]
 1:  FIND_SLOT x9, x10
@@ -66,7 +69,13 @@ BEGIN arch_switch
     b.eq 3f
     msr fpcr, x9
 3:  msr fpsr, x10
-    UNLESS_SME 9, 4f
+    UNLESS arch_has_dit, 9, 4f
+    ldr x9, [sp, #SWITCH_DIT]
+    mrs x10, DIT
+    cmp x9, x10
+    b.eq 4f
+    msr DIT, x9
+4:  UNLESS arch_has_sme, 9, 4f
     ldr x9, [sp, #SWITCH_TPIDR2]
     msr TPIDR2_EL0, x9
 4:  MOVE_VECTORS ld1

@@ -67,6 +67,50 @@ CASE(longest_vectors_survive_handlers)
     MUST(execl(path, path, "survive_handlers", NULL));
 }
 
+#define DIT "S3_3_C4_C2_5"
+#define SSBS "S3_3_C4_C2_6"
+#define READ_MODE(name)                                 \
+    ({                                                  \
+        uint64_t mode;                                  \
+        __asm__ volatile("mrs %0, " name : "=r"(mode)); \
+        mode;                                           \
+    })
+
+/* The first call is not in libc, and so is served in an interlude. */
+static void take_both_roads(void)
+{
+    inline_call(SYS_gettid, 0, 0, 0, 0);
+    reschedule();
+}
+
+static void keep_timing_mode(long index)
+{
+    uint64_t dit = (uint64_t)(index % 2) << 24;
+    __asm__ volatile("msr " DIT ", %0" : : "r"(dit));
+    for (int round = 0; round < 10; round++) {
+        take_both_roads();
+        CHECK_EQ(READ_MODE(DIT), dit);
+    }
+}
+
+CASE(data_independent_timing_outlives_calls)
+{
+    require(getauxval(AT_HWCAP) & HWCAP_DIT, "DIT");
+    crowd_run(SEVERAL, keep_timing_mode);
+}
+
+static void keep_store_bypass(long expected)
+{
+    take_both_roads();
+    CHECK_EQ(READ_MODE(SSBS), expected);
+}
+
+CASE(store_bypass_outlives_calls)
+{
+    require(getauxval(AT_HWCAP) & HWCAP_SSBS, "SSBS");
+    thread_run(keep_store_bypass, (long)READ_MODE(SSBS));
+}
+
 static void call_without_a_stack(long index UNUSED)
 {
     register long x0 __asm__("x0");
