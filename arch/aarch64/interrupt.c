@@ -71,7 +71,7 @@ bool arch_interrupted(ucontext_t *context, bool is_fault)
     if (pc == (uintptr_t)arch_gate_left)
         machine->pc = machine->regs[30];
     const Stub *stub = arch_stub_around(machine->pc);
-    return !stub || leave_stub(machine, stub) || is_fault;
+    return !stub || arch_stub_is_detour(stub) || leave_stub(machine, stub) || is_fault;
 }
 
 bool arch_fault_recover(ucontext_t *context)

@@ -205,3 +205,8 @@ void *arch_detour_write(Stub *stub, Instruction *function, const void *replaceme
     synchronize(stub, sizeof *stub);
     return original;
 }
+
+bool arch_stub_is_detour(const Stub *stub)
+{
+    return stub->code[1] == LOAD_X16_FROM_8_ON;
+}

@@ -46,5 +46,8 @@ Instruction *arch_detour_site(Instruction *function);
 /* Writes a Stub that leads to `replacement`. Returns a way to call the function as it was. */
 void *arch_detour_write(Stub *stub, Instruction *function, const void *replacement);
 
+/* Such a Stub does not lead to the gate, so it counts as the program's code. */
+bool arch_stub_is_detour(const Stub *stub);
+
 /* Replaces one instruction, which other threads may be running. */
 void arch_instruction_write(Instruction *at, Instruction instruction);
