@@ -62,11 +62,32 @@ static void note_rights(Job *job)
         sites_visit(job->mapping.code, SITE_GENERATED, rewrite_undo, 0);
 }
 
+static void mark_moving(Site *site, int unused)
+{
+    (void)unused;
+    site->is_moving = true;
+}
+
 /* Leaves in the Job the rights of the calls that it found, or 0. */
-static void undo_calls(Job *job)
+static void begin_move(Job *job)
 {
     const Site *site = sites_visit(job->mapping.code, SITE_CALLS, rewrite_undo_sealed, 0);
     job->mapping.rights = site ? site->rights : 0;
+    sites_visit(job->mapping.code, SITE_ANY, mark_moving, 0);
+}
+
+static void forget_if_moving(Site *site, int unused)
+{
+    (void)unused;
+    if (site->is_moving)
+        site_forget(site);
+}
+
+/* The range is free already, so other sites in it are those of another thread's new mapping. */
+static void end_move(Job *job)
+{
+    sites_visit(job->mapping.code, SITE_ANY, forget_if_moving, 0);
+    sites_settle();
 }
 
 static void perform_if_sites(Job *job, void (*run)(Job *))
@@ -149,12 +170,14 @@ static long remap(Call *call, Handler *change)
         return change(call);
     if (!call_is_in_interlude(call))
         return NEEDS_INTERLUDE;
-    perform(&job, undo_calls);
+    perform(&job, begin_move);
     long start = change(call);
     if (!is_error(start)) {
-        if (start != call->arg[0])
-            perform(&job, forget);
-        job.mapping.code = range_of(start, call->arg[2]);
+        Code result = range_of(start, call->arg[2]);
+        if (start == call->arg[0])
+            job.mapping.code.start = result.end; /* It leaves only what it shrank by. */
+        perform_if_sites(&job, end_move);
+        job.mapping.code = result;
     }
     if ((job.mapping.rights & (PROT_WRITE | PROT_EXEC)) == PROT_EXEC)
         patch_or_complain(&job);

@@ -100,6 +100,7 @@ static const char *rewrite_word(Scan *scan, Instruction *at)
         return "memory is short";
     site->original = *at;
     site->rights = mapping->rights;
+    site->is_moving = false;
     arch_instruction_write(at, arch_stub_entry(site->stub, at));
     return NULL;
 }

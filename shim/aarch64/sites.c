@@ -124,7 +124,7 @@ Site *site_add(Instruction *at, SiteKind kind)
         return NULL;
     Site *site = free_site_in(group);
     size_t n = site - group->sites;
-    *site = (Site){at, group->island ? group->island + n : NULL, *at, kind, 0};
+    *site = (Site){at, group->island ? group->island + n : NULL, *at, kind, 0, false};
     if (n >= group->end)
         group->end = n + 1;
     /* Code other than libc's may run on a small stack with no guard, as Go's does. */

@@ -17,6 +17,7 @@ typedef struct Site {
     Stub *stub;      /* NULL if no island could be put within reach. */
     Instruction original;
     uint8_t kind, rights; /* The rights of its page. */
+    bool is_moving;       /* An mremap has unpatched it, and nothing has patched it since. */
 } Site;
 
 Site *site_find(const Instruction *at);

@@ -46,6 +46,18 @@ CASE(code_may_be_remapped)
     thread_run(check_identity, 0);
 }
 
+CASE(shrinking_leaves_no_trace_of_code)
+{
+    char *pages = reserve(2 * PAGE), *tail = pages + PAGE;
+    generated = generate_call();
+    make_first_thread();
+    copy_code_to(tail, RUNNABLE);
+    MUST(mremap(pages, 2 * PAGE, PAGE, 0));
+    MUST(mmap(tail, PAGE, WRITABLE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0));
+    MUST(mremap(tail, PAGE, PAGE, 0));
+    *(volatile char *)tail = 1;
+}
+
 static void read_a_byte(long fd)
 {
     char byte;
