@@ -135,7 +135,8 @@ void rewrite_undo(Site *site, int unused)
 void rewrite_undo_sealed(Site *site, int unused)
 {
     Code word = {(uint8_t *)site->at, (uint8_t *)(site->at + 1)};
-    if (!code_unseal(word))
+    /* Other memory may have been mapped over the site, and must keep its own rights. */
+    if ((rewrite_can_read(site->at) && !site_is_patched(site)) || !code_unseal(word))
         return;
     rewrite_undo(site, unused);
     code_protect(word, site->rights);

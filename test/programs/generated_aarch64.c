@@ -58,6 +58,15 @@ CASE(shrinking_leaves_no_trace_of_code)
     *(volatile char *)tail = 1;
 }
 
+CASE(memory_mapped_over_code_keeps_its_rights)
+{
+    char *page = (char *)generate_call();
+    make_first_thread();
+    MUST(mmap(page, PAGE, WRITABLE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+    page = MUST(mremap(page, PAGE, 2 * PAGE, MREMAP_MAYMOVE));
+    *(volatile char *)page = 1;
+}
+
 static void read_a_byte(long fd)
 {
     char byte;
