@@ -96,7 +96,7 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
     return x0;
 }
 
-/* `yield` does nothing on most cores. This takes about as long as x86's `pause`. */
+/* `yield` does nothing on most cores, and this makes them wait a little. */
 static inline void arch_relax(void)
 {
     __asm__ volatile("isb");

@@ -9,7 +9,7 @@ typedef enum SiteKind {
     SITE_DATA = 4,      /* Only looks like one. */
     SITE_DETOUR = 8,    /* Not an `svc`: the start of a function. */
     SITE_CALLS = SITE_LOADED | SITE_GENERATED,
-    SITE_ANY = SITE_CALLS | SITE_DATA,
+    SITE_ANY = SITE_CALLS | SITE_DATA, /* But no detour, since those last for good. */
 } SiteKind;
 
 typedef struct Site {
@@ -33,8 +33,7 @@ void site_forget(Site *site);
 /* Whether the site holds what leads to its stub. Its page must be readable. */
 bool site_is_patched(const Site *site);
 
-/* Calls `visit` with each site in `code` that is of one of these kinds. Returns the last, or NULL.
- */
+/* Calls `visit`, if any, with each site of these kinds in `code`. Returns the last, or NULL. */
 Site *sites_visit(Code code, unsigned kinds, void (*visit)(Site *, int), int arg);
 
 /* Without the lock: false if no site is in `code`. A caller that races with the mapping of that
