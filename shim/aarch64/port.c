@@ -33,9 +33,7 @@ void port_unlock(void)
 
 static const char *next_field(const char *at)
 {
-    for (at = text_find(at, ' '); *at == ' ';)
-        at++;
-    return at;
+    return text_skip_spaces(text_find(at, ' '));
 }
 
 /* start-end rwxp offset device inode path. It is left without rights if it is not to be patched. */
