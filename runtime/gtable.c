@@ -1,11 +1,9 @@
-/* Gs sit in tiers that double in size. An id is tier, generation and offset, so finding a G is
- * arithmetic. The small tiers, which are reused most, have the most generations: an id comes round
- * again only after about 65,000 threads. */
+/* Gs sit in tiers that double in size, so none ever moves and an index leads to one. */
 #include "runtime/gtable.h"
 
 #include <sys/mman.h>
 
-enum { TIER_SHIFT = 24, LOCAL_DEAD_MAX = 256, BATCH = 64, HUGE_TIER_MIN = 16384 };
+enum { LOCAL_DEAD_MAX = 256, BATCH = 64, HUGE_TIER_MIN = 16384 };
 
 PER_RUN GTable g_table;
 
@@ -45,10 +43,8 @@ static G *grow(void)
     if (!g_table.tiers[tier])
         g_table.tiers[tier] = map_tier(tier);
     G *g = slot(tier, index);
-    if (g) {
-        g->id = (tier + 1) << TIER_SHIFT | (index & (tier_size(tier) - 1));
+    if (g)
         g_table.count = index + 1;
-    }
     return g;
 }
 
@@ -91,8 +87,6 @@ G *g_alloc(void)
     G *g = p ? glist_pop(&p->dead) : NULL;
     if (!g && !(g = take_shared(p)))
         return NULL;
-    uint32_t within_tier = (1 << TIER_SHIFT) - 1, step = tier_size((g->id >> TIER_SHIFT) - 1);
-    g->id = (g->id & ~within_tier) | ((g->id + step) & within_tier);
     POKE(g->context.attention, 0);
     POKE(g->pins, 0);
     POKE(g->burst_us, 0);
@@ -121,9 +115,9 @@ void g_free(G *g)
     lock_drop(&g_table.lock);
 }
 
-G *g_slot_of(uint32_t id)
+uint32_t g_count(void)
 {
-    return id >= G_ID_MIN && id < G_ID_END ? slot((id >> TIER_SHIFT) - 1, id) : NULL;
+    return PEEK(g_table.count);
 }
 
 G *g_at(uint32_t index)

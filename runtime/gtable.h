@@ -1,10 +1,7 @@
-/* Where Gs live, and their ids. Not for handlers that interrupted weft. */
+/* Where Gs live. Not for handlers that interrupted weft. */
 #pragma once
 
 #include "runtime/model.h"
-
-/* Ids lie above every kernel id (2^22), and below 2^28 so that they fit a CPU clock's id. */
-enum { G_ID_MIN = 1 << 24, G_ID_END = 1 << 28 };
 
 enum { G_TIERS = 15, G_FIRST_TIER_BITS = 8 };
 
@@ -19,14 +16,12 @@ typedef struct GTable {
 
 extern GTable g_table;
 
-/* Returns a G with a new id, or NULL. What follows the G in memory is as its last user left it. */
+/* Returns a G, or NULL. What follows the G in memory is as its last user left it. */
 G *g_alloc(void);
 void g_free(G *g);
 
-/* The only G that can have this id, if any. It may be dead, or have another id by now. */
-G *g_slot_of(uint32_t id);
-
 /* The nth G, dead or alive, or NULL past the last. */
 G *g_at(uint32_t index);
+uint32_t g_count(void);
 
 uint64_t g_peak_count(void);

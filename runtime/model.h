@@ -43,7 +43,6 @@ struct G {
     _Atomic bool metered;      /* See cpu_time.c. */
     bool is_meter_running;
     uint16_t home_holds;
-    uint32_t id;
     _Atomic uint32_t parks;
     Lock meter_lock;
     uint8_t last_p; /* Where it last ran. */

@@ -4,9 +4,9 @@
 #include <linux/close_range.h>
 #include <linux/sched.h>
 
-#include "runtime/gtable.h"
 #include "shim/io/files_waits.h"
 #include "shim/io/hidden.h"
+#include "shim/thread/ids.h"
 #include "shim/thread/state.h"
 
 /* Makes a call that closes `fd`. */
@@ -82,7 +82,7 @@ long sys_dup_onto(Call *call)
 static long set_owner(Call *call)
 {
     struct f_owner_ex owner;
-    if (COPY_IN(owner, call->arg[2]) || owner.pid < G_ID_MIN)
+    if (COPY_IN(owner, call->arg[2]) || owner.pid < THREAD_ID_MIN)
         return real_call(call);
     owner = (struct f_owner_ex){F_OWNER_PID, sched.pid};
     call->arg[2] = (long)&owner;
@@ -104,7 +104,7 @@ long sys_fcntl(Call *call)
     case F_OFD_SETLKW:
         return real_call_as(call, CALL_BLOCKS);
     case F_SETOWN:
-        if ((int)call->arg[2] >= G_ID_MIN)
+        if ((int)call->arg[2] >= THREAD_ID_MIN)
             call->arg[2] = sched.pid;
         return real_call(call);
     case F_SETOWN_EX:

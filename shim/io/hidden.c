@@ -70,6 +70,9 @@ static long open_low(bool with_log)
     if ((fd = SYS(timerfd_create, CLOCK_REALTIME, TFD_CLOEXEC)) < 0)
         return fd;
     own_fd_init(hidden_fd(HIDDEN_BELL), (int)fd);
+    if ((fd = SYS(openat, AT_FDCWD, "/proc/self/ns/pid", O_RDONLY | O_CLOEXEC)) < 0)
+        return fd;
+    own_fd_init(hidden_fd(HIDDEN_IDS), (int)fd);
     /* A program may close its stderr before it exits. */
     if (with_log && (fd = SYS(fcntl, 2, F_DUPFD_CLOEXEC, 0)) >= 0)
         own_fd_init(hidden_fd(HIDDEN_LOG), (int)fd);

@@ -7,6 +7,7 @@
 typedef enum Hidden {
     HIDDEN_SIGNALS = POLLER_FDS_MAX, /* The poller's come first. */
     HIDDEN_BELL,
+    HIDDEN_IDS,
     HIDDEN_LOG,
     HIDDEN_TRACE,
     HIDDEN_COUNT,

@@ -2,12 +2,12 @@
 
 #include <fcntl.h>
 
-#include "runtime/gtable.h"
 #include "shim/io/files.h"
 #include "shim/proc/thread_files.h"
 #include "shim/text.h"
 #include "shim/thread/bind.h"
 #include "shim/thread/identity.h"
+#include "shim/thread/ids.h"
 
 enum { PATH_ROOM = 256 };
 
@@ -52,7 +52,7 @@ static bool skip_name(const char **at, const char *name)
 static int skip_id(const char **at)
 {
     uint64_t id;
-    return text_read_number(at, 10, &id) && id < G_ID_END && skip_name(at, "") ? (int)id : 0;
+    return text_read_number(at, 10, &id) && id < THREAD_ID_END && skip_name(at, "") ? (int)id : 0;
 }
 
 static void parse(Place *place, const Thread *caller, bool is_in_task_list)
@@ -66,10 +66,10 @@ static void parse(Place *place, const Thread *caller, bool is_in_task_list)
     } else if (skip_name(&at, "/proc")) {
         if (skip_name(&at, "thread-self"))
             place->tid = PEEK(caller->tid);
-        else if ((owner = skip_name(&at, "self") ? sched.pid : skip_id(&at)) >= G_ID_MIN)
+        else if ((owner = skip_name(&at, "self") ? sched.pid : skip_id(&at)) >= THREAD_ID_MIN)
             place->tid = owner;
     }
-    if ((owner == sched.pid || owner >= G_ID_MIN) && skip_name(&at, "task")) {
+    if ((owner == sched.pid || owner >= THREAD_ID_MIN) && skip_name(&at, "task")) {
         place->listing = *at ? FILE_UNKNOWN : FILE_TASK_LIST;
         place->tid = *at ? skip_id(&at) : place->tid;
     }

@@ -1,9 +1,9 @@
 #include "shim/signal/send.h"
 
-#include "runtime/gtable.h"
 #include "shim/signal/process.h"
 #include "shim/signal/queue.h"
 #include "shim/thread/identity.h"
+#include "shim/thread/ids.h"
 
 /* A signal that a thread sends to its own process may be due before the call returns. */
 long sys_pidfd_send_signal(Call *call)
@@ -72,8 +72,8 @@ static long kill_thread(int tid, int signal)
 long sys_tkill(Call *call)
 {
     int tid = (int)call->arg[0];
-    return tid >= G_ID_MIN || tid == sched.pid ? kill_thread(tid, (int)call->arg[1])
-                                               : real_call(call);
+    return tid >= THREAD_ID_MIN || tid == sched.pid ? kill_thread(tid, (int)call->arg[1])
+                                                    : real_call(call);
 }
 
 static bool is_for_own_thread(const Call *call)

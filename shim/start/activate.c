@@ -26,6 +26,7 @@
 #include "shim/sync/condition.h"
 #include "shim/sync/plain_mutex.h"
 #include "shim/sync/shared_maps.h"
+#include "shim/thread/ids.h"
 #include "shim/thread/lifecycle.h"
 #include "shim/trace/file.h"
 #include "shim/trace/schedtrace.h"
@@ -120,10 +121,12 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
     long error = hidden_open_all(settings.stats || settings.schedtrace);
     if (error)
         return error == -EMFILE ? "too few descriptors are free"
-                                : "epoll, signalfd or timerfd is not available";
+                                : "epoll, signalfd, timerfd or /proc/self/ns/pid is not available";
     G *g = sched_init(&config);
     if (!g || !interlude_stock() || !lifecycle_adopt_first((Thread *)g, mask, status->pending))
         return "memory is short";
+    if (!ids_init())
+        return "no thread ids can be claimed in this pid namespace";
     if (shared_maps_init())
         return "/proc/self/maps cannot be read";
     mutex_prepare_exports();

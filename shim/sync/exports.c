@@ -139,63 +139,6 @@ EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mu
                             : NEXT(pthread_cond_clockwait)(condition, mutex, clock, until);
 }
 
-static bool is_shared_rwlock(const pthread_rwlock_t *lock)
-{
-    return UNLIKELY(lock->__data.__shared);
-}
-
-static bool would_deadlock(const pthread_rwlock_t *lock)
-{
-    return is_shared_rwlock(lock) && shared_rwlock_is_mine(lock);
-}
-
-EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
-{
-    return would_deadlock(lock) ? EDEADLK : NEXT(pthread_rwlock_rdlock)(lock);
-}
-
-EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *until)
-{
-    return would_deadlock(lock) ? EDEADLK : NEXT(pthread_rwlock_timedrdlock)(lock, until);
-}
-
-EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
-                                      const struct timespec *until)
-{
-    return would_deadlock(lock) ? EDEADLK : NEXT(pthread_rwlock_clockrdlock)(lock, clock, until);
-}
-
-EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
-{
-    return is_shared_rwlock(lock) ? shared_rwlock_write(lock, (Patience){0})
-                                  : NEXT(pthread_rwlock_wrlock)(lock);
-}
-
-EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
-{
-    return is_shared_rwlock(lock) ? shared_rwlock_write(lock, (Patience){.only_try = true})
-                                  : NEXT(pthread_rwlock_trywrlock)(lock);
-}
-
-EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *until)
-{
-    return is_shared_rwlock(lock)
-               ? shared_rwlock_write(lock, (Patience){false, CLOCK_REALTIME, until})
-               : NEXT(pthread_rwlock_timedwrlock)(lock, until);
-}
-
-EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
-                                      const struct timespec *until)
-{
-    return is_shared_rwlock(lock) ? shared_rwlock_write(lock, (Patience){false, clock, until})
-                                  : NEXT(pthread_rwlock_clockwrlock)(lock, clock, until);
-}
-
-EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
-{
-    return is_shared_rwlock(lock) ? shared_rwlock_unlock(lock) : NEXT(pthread_rwlock_unlock)(lock);
-}
-
 /* The owner may be waiting for this very P. */
 EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
 {

@@ -1,10 +1,11 @@
-/* Locks that other processes can see. glibc writes the owner's id into some of them, and
- * two processes under weft hand out the same ids. So for the length of each call, glibc sees the id
- * of the Thread's home instead. The Thread keeps that home while it holds the lock, and the home
- * carries its robust list, so the kernel releases the lock if the process is killed.
+/* Robust and priority-inheriting mutexes that other processes can see. The kernel itself reads the
+ * owner's id in these, and knows no G's. So for the length of each call, glibc sees the id of the
+ * Thread's home instead. The Thread keeps that home while it holds the lock, and the home carries
+ * its robust list, so the kernel releases the lock if the process is killed.
  *
  * Contenders in one process take turns at a turnstile first, so that they need one home between
  * them, not one each. */
+#include <linux/futex.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -14,7 +15,7 @@
 #include "shim/sync/shared_maps.h"
 
 /* The bits of a mutex's kind, which static initialisers have made part of glibc's ABI. */
-enum { KIND_TYPE = 3, KIND_ROBUST = 16, KIND_PI = 32 };
+enum { KIND_ROBUST = 16, KIND_PI = 32 };
 
 typedef struct Turnstile {
     const void *lock;
@@ -34,20 +35,10 @@ static PER_RUN pthread_mutex_t turnstiles_mutex;
 static PER_RUN Turnstile turnstiles[64];
 
 /* The first Thread's id is real already. */
-static Thread *thread_to_disguise(const void *lock)
-{
-    Thread *thread = thread_if_active();
-    return thread && thread != thread_first && thread->clear_tid && shared_maps_has((uintptr_t)lock)
-               ? thread
-               : NULL;
-}
-
 static Thread *thread_for_mutex(const pthread_mutex_t *mutex)
 {
-    int kind = mutex->__data.__kind, type = kind & KIND_TYPE;
-    bool knows_owner = kind & (KIND_ROBUST | KIND_PI) || type == PTHREAD_MUTEX_RECURSIVE ||
-                       type == PTHREAD_MUTEX_ERRORCHECK;
-    return knows_owner ? thread_to_disguise(mutex) : NULL;
+    Thread *thread = mutex->__data.__kind & (KIND_ROBUST | KIND_PI) ? thread_if_active() : NULL;
+    return thread && thread->libc_tid && shared_maps_has((uintptr_t)mutex) ? thread : NULL;
 }
 
 /* Turnstiles only save kernel threads, so when all are in use the caller goes without. */
@@ -92,17 +83,17 @@ static void turnstile_pass(Visit *visit, const void *lock, const Patience *patie
 static int begin_visit(Visit *visit)
 {
     long id = syscall(CALL_LEASE_ID);
-    visit->own_id = *visit->thread->clear_tid;
+    visit->own_id = *visit->thread->libc_tid;
     visit->keeps_lease = id < 0;
     if (id > 0)
-        *visit->thread->clear_tid = (int)id;
+        *visit->thread->libc_tid = (int)id;
     return id > 0 ? 0 : EAGAIN;
 }
 
 static void end_visit(void *arg)
 {
     Visit *visit = arg;
-    *visit->thread->clear_tid = visit->own_id;
+    *visit->thread->libc_tid = visit->own_id;
     if (!visit->keeps_lease)
         syscall(CALL_RETURN_ID);
     if (visit->turnstile) {
@@ -111,36 +102,7 @@ static void end_visit(void *arg)
     }
 }
 
-typedef int Acquire(void *lock, const Patience *patience);
-
-static int acquire_disguised(Thread *thread, Acquire *acquire, void *lock, const Patience *patience)
-{
-    Visit visit = {.thread = thread};
-    int saved_errno = errno;
-    /* After a time-out at the turnstile, glibc still has its say: the lock may be free by now. */
-    turnstile_pass(&visit, lock, patience);
-    int result = begin_visit(&visit);
-    if (!result) {
-        result = acquire(lock, patience);
-        visit.keeps_lease = !result || result == EOWNERDEAD;
-    }
-    end_visit(&visit);
-    errno = saved_errno;
-    return result;
-}
-
-static int release_disguised(Thread *thread, int (*release)(void *), void *lock)
-{
-    Visit visit = {.thread = thread};
-    begin_visit(&visit);
-    int result = release(lock);
-    end_visit(&visit);
-    if (!result)
-        syscall(CALL_RETURN_ID);
-    return result;
-}
-
-static int acquire_mutex(void *mutex, const Patience *patience)
+static int acquire(pthread_mutex_t *mutex, const Patience *patience)
 {
     if (patience->only_try)
         return NEXT(pthread_mutex_trylock)(mutex);
@@ -148,68 +110,55 @@ static int acquire_mutex(void *mutex, const Patience *patience)
                            : NEXT(pthread_mutex_lock)(mutex);
 }
 
-static int release_mutex(void *mutex)
-{
-    return NEXT(pthread_mutex_unlock)(mutex);
-}
-
 int shared_mutex_lock(pthread_mutex_t *mutex, Patience patience)
 {
+    Visit visit = {.thread = thread_for_mutex(mutex)};
+    if (!visit.thread)
+        return acquire(mutex, &patience);
+    int saved_errno = errno;
+    /* After a time-out at the turnstile, glibc still has its say: the lock may be free by now. */
+    turnstile_pass(&visit, mutex, &patience);
+    int result = begin_visit(&visit);
+    if (!result) {
+        result = acquire(mutex, &patience);
+        visit.keeps_lease = !result || result == EOWNERDEAD;
+    }
+    end_visit(&visit);
+    errno = saved_errno;
+    return result;
+}
+
+/* A lock that was taken without passing an export bears the Thread's own id. */
+static Thread *holder_under_real_id(const pthread_mutex_t *mutex)
+{
     Thread *thread = thread_for_mutex(mutex);
-    return thread ? acquire_disguised(thread, acquire_mutex, mutex, &patience)
-                  : acquire_mutex(mutex, &patience);
+    return thread && thread->shared_locks && (mutex->__data.__lock & FUTEX_TID_MASK) != thread->id
+               ? thread
+               : NULL;
 }
 
 int shared_mutex_unlock(pthread_mutex_t *mutex)
 {
-    Thread *thread = thread_for_mutex(mutex);
-    return thread && thread->shared_locks ? release_disguised(thread, release_mutex, mutex)
-                                          : release_mutex(mutex);
+    Visit visit = {.thread = holder_under_real_id(mutex)};
+    if (!visit.thread)
+        return NEXT(pthread_mutex_unlock)(mutex);
+    begin_visit(&visit);
+    int result = NEXT(pthread_mutex_unlock)(mutex);
+    end_visit(&visit);
+    if (!result)
+        syscall(CALL_RETURN_ID);
+    return result;
 }
 
 int shared_mutex_use(pthread_mutex_t *mutex, int (*use)(void *), void *arg)
 {
-    Visit visit = {.thread = thread_for_mutex(mutex)};
+    Visit visit = {.thread = holder_under_real_id(mutex)};
     int result;
-    if (!visit.thread || !visit.thread->shared_locks)
+    if (!visit.thread)
         return use(arg);
     begin_visit(&visit);
     pthread_cleanup_push(end_visit, &visit);
     result = use(arg);
     pthread_cleanup_pop(true);
     return result;
-}
-
-static int acquire_writing(void *lock, const Patience *patience)
-{
-    if (patience->only_try)
-        return NEXT(pthread_rwlock_trywrlock)(lock);
-    return patience->until
-               ? NEXT(pthread_rwlock_clockwrlock)(lock, patience->clock, patience->until)
-               : NEXT(pthread_rwlock_wrlock)(lock);
-}
-
-static int release_rwlock(void *lock)
-{
-    return NEXT(pthread_rwlock_unlock)(lock);
-}
-
-int shared_rwlock_write(pthread_rwlock_t *lock, Patience patience)
-{
-    Thread *thread = thread_to_disguise(lock);
-    return thread ? acquire_disguised(thread, acquire_writing, lock, &patience)
-                  : acquire_writing(lock, &patience);
-}
-
-bool shared_rwlock_is_mine(const pthread_rwlock_t *lock)
-{
-    Thread *thread = thread_to_disguise(lock);
-    return thread && thread->shared_locks &&
-           lock->__data.__cur_writer == PEEK(PEEK(thread->g.home)->tid);
-}
-
-int shared_rwlock_unlock(pthread_rwlock_t *lock)
-{
-    return shared_rwlock_is_mine(lock) ? release_disguised(thread_current(), release_rwlock, lock)
-                                       : release_rwlock(lock);
 }

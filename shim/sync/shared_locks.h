@@ -16,9 +16,3 @@ int shared_mutex_unlock(pthread_mutex_t *mutex);
 
 /* Calls `use`, which needs `mutex` held, as a wait on a condition does. */
 int shared_mutex_use(pthread_mutex_t *mutex, int (*use)(void *), void *arg);
-
-int shared_rwlock_write(pthread_rwlock_t *lock, Patience patience);
-int shared_rwlock_unlock(pthread_rwlock_t *lock);
-
-/* Whether the caller holds it for writing under an id that glibc would not recognise. */
-bool shared_rwlock_is_mine(const pthread_rwlock_t *lock);

@@ -3,14 +3,14 @@
 #include <linux/capability.h>
 #include <string.h>
 
-#include "runtime/gtable.h"
 #include "runtime/sysmon.h"
 #include "shim/foreign/visit.h"
 #include "shim/thread/credentials.h"
+#include "shim/thread/ids.h"
 
 int identity_stand_in(int tid)
 {
-    Thread *thread = tid >= G_ID_MIN ? thread_lock_by_id(tid) : NULL;
+    Thread *thread = tid >= THREAD_ID_MIN ? thread_lock_by_id(tid) : NULL;
     if (!thread)
         return tid;
     M *m = PEEK(thread->bound) ? PEEK(thread->g.home) : sysmon_m();
@@ -53,7 +53,7 @@ static long with_capability_header(Call *call, Handler *handler)
 {
     struct __user_cap_header_struct header;
     long address = call->arg[0];
-    if (COPY_IN(header, address) || (header.pid < G_ID_MIN && header.pid != sched.pid))
+    if (COPY_IN(header, address) || (header.pid < THREAD_ID_MIN && header.pid != sched.pid))
         return handler(call);
     header.pid = header.pid == PEEK(call->thread->tid) ? 0 : identity_stand_in(header.pid);
     call->arg[0] = (long)&header;

@@ -20,6 +20,7 @@
 #include "shim/sync/robust.h"
 #include "shim/thread/bind.h"
 #include "shim/thread/fork.h"
+#include "shim/thread/ids.h"
 #include "shim/thread/stacks.h"
 #include "shim/trace/timeline.h"
 
@@ -35,7 +36,7 @@ bool lifecycle_adopt_first(Thread *thread, SignalSet mask, SignalSet pending)
 {
     size_t size;
     thread_first = thread->futex.thread = thread;
-    thread->tid = sched.pid;
+    thread->tid = thread->id = sched.pid;
     thread->mask = mask;
     if (arch_needs_whole_state())
         thread->g.context.attention |= ATTENTION_WHOLE_STATE;
@@ -60,6 +61,7 @@ static void inherit(Thread *child, Thread *parent, const struct clone_args *args
     memcpy(child->name, parent->name, sizeof child->name);
     child->altstack = (stack_t){.ss_flags = SS_DISABLE};
     child->clear_tid = args->flags & CLONE_CHILD_CLEARTID ? (int *)args->child_tid : NULL;
+    child->libc_tid = args->flags & CLONE_PARENT_SETTID ? (int *)args->parent_tid : NULL;
     child->futex.thread = child;
     child->robust_list = NULL;
     child->shared_locks = 0;
@@ -76,11 +78,13 @@ static long make_thread(Call *call, const struct clone_args *args)
     Thread *child = (Thread *)g_alloc();
     if (!child)
         return -EAGAIN;
-    int tid = (int)child->g.id;
+    int tid = child->id = id_take(child);
     inherit(child, parent, args);
     uint64_t unshared = ~args->flags & (CLONE_FS | CLONE_FILES);
-    if (UNLIKELY(PEEK(parent->bound) & BOUND_INHERITED || unshared) &&
-        !bind_new_thread(child, parent, unshared)) {
+    if (!tid || (UNLIKELY(PEEK(parent->bound) & BOUND_INHERITED || unshared) &&
+                 !bind_new_thread(child, parent, unshared))) {
+        if (tid)
+            id_release(tid);
         g_free(&child->g);
         return -EAGAIN;
     }
@@ -217,8 +221,10 @@ void lifecycle_reap(G *g)
     Thread *thread = (Thread *)g;
     if (UNLIKELY(thread->shared_locks))
         robust_await_kernel(thread);
-    if (thread->clear_tid && clear_id((uint32_t *)thread->clear_tid, g->id))
+    if (thread->clear_tid && clear_id((uint32_t *)thread->clear_tid, thread->id))
         futex_wake_one((uintptr_t)thread->clear_tid);
+    if (thread->id != sched.pid)
+        id_release(thread->id);
 }
 
 long sys_set_tid_address(Call *call)

@@ -2,6 +2,7 @@
 
 #include "runtime/gtable.h"
 #include "shim/start/activate.h"
+#include "shim/thread/ids.h"
 
 PER_RUN Thread *thread_first;
 
@@ -43,9 +44,9 @@ static Thread *find_by_home(int tid)
 
 Thread *thread_lock_by_id(int tid)
 {
-    Thread *thread = tid == sched.pid  ? thread_first
-                     : tid >= G_ID_MIN ? (Thread *)g_slot_of(tid)
-                                       : find_by_home(tid);
+    Thread *thread = tid == sched.pid       ? thread_first
+                     : tid >= THREAD_ID_MIN ? id_owner(tid)
+                                            : find_by_home(tid);
     if (!thread)
         return NULL;
     lock_take(&thread->lock);

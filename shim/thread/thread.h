@@ -28,6 +28,7 @@ typedef struct Thread {
     FutexWait futex;
     Lock lock;       /* Guards its life, its home, its name and its signal queue. */
     _Atomic int tid; /* 0 while it is dead. */
+    int id;          /* The same, but it lasts until the Thread is reused. */
 
     _Atomic SignalSet mask, pending;
     _Atomic SignalSet awaited; /* In sigtimedwait. */
@@ -37,6 +38,7 @@ typedef struct Thread {
     stack_t altstack;
 
     int *clear_tid;
+    int *libc_tid; /* Where its creator had its id stored, which for glibc is the control block. */
     struct robust_list_head *robust_list;
     struct NewStack *new_stack; /* Set while it is making a thread. */
     char name[16];
@@ -49,7 +51,7 @@ typedef struct Thread {
 } Thread;
 
 /* With its stack's two pages and their page table, this is what a parked thread costs. */
-_Static_assert(sizeof(Thread) <= 320, "a Thread stays small");
+_Static_assert(sizeof(Thread) <= 384, "a Thread stays small");
 
 /* The Thread whose id is the process's. */
 extern Thread *thread_first;

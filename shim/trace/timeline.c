@@ -24,7 +24,7 @@ static PER_RUN struct {
 static void describe(G *g, TraceLabel *label)
 {
     Thread *thread = (Thread *)g;
-    label->id = thread == thread_first ? sched.pid : (int)g->id;
+    label->id = thread->id;
     label->activity = PEEK(g->context.last_call);
     memcpy(label->name, thread->name, sizeof label->name);
 }

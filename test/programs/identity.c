@@ -41,6 +41,74 @@ CASE(ids_are_distinct_and_stable)
             CHECK(ids[i] != ids[j]);
 }
 
+enum { PROCESSES = 4 };
+
+static struct {
+    pid_t ids[PROCESSES * SEVERAL];
+    atomic_int count, arrived;
+} * census;
+
+static void enter_census(long index UNUSED)
+{
+    census->ids[census->count++] = gettid();
+    census->arrived++;
+    AWAIT(census->arrived == COUNT_OF(census->ids));
+}
+
+static void enter_several(long unused UNUSED)
+{
+    crowd_run(SEVERAL, enter_census);
+}
+
+CASE(ids_are_distinct_between_processes)
+{
+    pid_t children[PROCESSES - 1];
+    census = shared_memory(sizeof *census);
+    make_first_thread();
+    for (int i = 0; i < COUNT_OF(children); i++)
+        children[i] = child_start(enter_several, 0);
+    enter_several(0);
+    for (int i = 0; i < COUNT_OF(children); i++)
+        child_join(children[i]);
+    for (int i = 0; i < COUNT_OF(census->ids); i++)
+        for (int j = 0; j < i; j++)
+            CHECK(census->ids[i] != census->ids[j]);
+}
+
+static void note_id(long index)
+{
+    ids[index] = gettid();
+}
+
+/* A block has 32,768 ids, from 2^22 on. Another claimant holds all but the 100th. */
+static void take_id_from_the_one_free_block(long unused UNUSED)
+{
+    enum { FIRST_ID = 1 << 22, BLOCK_IDS = 1 << 15, FREE_BLOCK = 100 };
+    int fd = MUST(open("/proc/self/ns/pid", O_RDONLY));
+    MUST(fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_len = FREE_BLOCK}));
+    MUST(fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK, .l_start = FREE_BLOCK + 1}));
+    thread_run(note_id, 0);
+    CHECK_EQ((ids[0] - FIRST_ID) / BLOCK_IDS, FREE_BLOCK);
+}
+
+WEFT_CASE(ids_avoid_the_blocks_of_other_processes)
+{
+    make_first_thread();
+    require(unshare(CLONE_NEWPID) == 0, "a pid namespace");
+    child_join(child_start(take_id_from_the_one_free_block, 0));
+}
+
+WEFT_CASE(id_is_slow_to_come_round_and_skips_a_live_thread)
+{
+    Crowd crowd = gather(1);
+    thread_run(note_id, 1);
+    for (int lives = 0; lives < 40000; lives++) {
+        thread_run(note_id, 2);
+        CHECK(ids[2] != ids[0] && (ids[2] != ids[1] || lives > 32000));
+    }
+    release(crowd);
+}
+
 CASE(calls_take_an_id_until_its_thread_ends)
 {
     cpu_set_t own, other;

@@ -2,6 +2,9 @@
  * without weft. */
 #include "support/common.h"
 
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+
 enum { SHARED_FD = 100, ROUNDS = 20 };
 enum { RECURSIVE = 1, ROBUST = 2, INHERITING = 4, KINDS = 8 };
 enum { MUTEX, RWLOCK, SEMAPHORE, CONDITION };
@@ -183,7 +186,7 @@ static void fail_to_lock(long index UNUSED)
     CHECK_EQ(pthread_mutex_unlock(&shared->mutex), EPERM);
 }
 
-/* Both processes are fresh, so their first threads may well have the same id. */
+/* Both processes are fresh, so each would give its first thread the same id if it could. */
 SCENARIO(intrude)
 {
     attach();
@@ -208,6 +211,30 @@ CASE(thread_of_another_process_is_never_the_owner)
 {
     make_first_thread();
     for_each_peer(RECURSIVE, 0, check_no_mistaken_owner);
+}
+
+static void try_through_libc(long expected)
+{
+    int (*try_lock)(pthread_mutex_t *) = dlsym(dlopen(LIBC_SO, RTLD_NOW), "pthread_mutex_trylock");
+    CHECK_EQ(try_lock(&shared->mutex), expected);
+    shared->locked = true;
+    if (!expected)
+        pause();
+}
+
+static void try_in_a_thread(long expected)
+{
+    thread_run(try_through_libc, expected);
+}
+
+CASE(mutex_excludes_when_no_export_sees_the_call)
+{
+    make_first_thread();
+    create(RECURSIVE);
+    pid_t owner = child_start(try_in_a_thread, 0);
+    AWAIT(shared->locked);
+    child_join(child_start(try_in_a_thread, EBUSY));
+    kill_and_reap(owner);
 }
 
 static void inherit(long index UNUSED)

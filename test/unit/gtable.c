@@ -29,24 +29,12 @@ static void free_many(void)
         g_free(gs[i]);
 }
 
-Test(gtable, id_and_index_lead_to_their_g)
+Test(gtable, index_leads_to_its_g)
 {
     allocate_many();
     for (int i = 0; i < MANY; i++)
-        REQUIRE(gs[i]->id >= G_ID_MIN && gs[i]->id < G_ID_END && g_slot_of(gs[i]->id) == gs[i] &&
-                g_at(i) == gs[i]);
+        REQUIRE(g_at(i) == gs[i]);
     cr_assert_null(g_at(MANY));
-}
-
-Test(gtable, other_ids_lead_nowhere)
-{
-    g_alloc();
-    cr_assert_null(g_slot_of(0));
-    cr_assert_null(g_slot_of(getpid()));
-    cr_assert_null(g_slot_of(G_ID_MIN - 1));
-    cr_assert_null(g_slot_of(G_ID_END - 1));
-    cr_assert_null(g_slot_of(G_ID_END));
-    cr_assert_null(g_slot_of(UINT32_MAX));
 }
 
 Test(gtable, reused_g_keeps_its_tail_but_not_its_state)
@@ -59,19 +47,6 @@ Test(gtable, reused_g_keeps_its_tail_but_not_its_state)
     cr_assert_eq(g_alloc(), g);
     cr_assert(!g->pins && !g->cpu_time);
     cr_assert_eq(*(char *)(g + 1), 'x');
-}
-
-Test(gtable, id_is_slow_to_come_round)
-{
-    G *g = g_alloc();
-    uint32_t first = g->id;
-    int lives = 0;
-    do {
-        g_free(g);
-        REQUIRE(g_alloc() == g && g_slot_of(g->id) == g);
-        lives++;
-    } while (g->id != first);
-    cr_assert_geq(lives, 65000);
 }
 
 Test(gtable, gs_that_die_on_one_p_serve_another)

@@ -29,7 +29,7 @@ static int visited;
 
 static void describe(G *g, TraceLabel *label)
 {
-    label->id = (int)g->id;
+    label->id = (int)g->parks;
 }
 
 static void expect_next(P *p, const TraceEvent *event)
@@ -39,7 +39,7 @@ static void expect_next(P *p, const TraceEvent *event)
 
 static void record_runs(P *p, int first, int count)
 {
-    for (G g = {.id = first}; count--; g.id++) {
+    for (G g = {.parks = first}; count--; g.parks++) {
         trace_run_begin(p, &g);
         trace_run_end(p, STOP_YIELD);
     }
