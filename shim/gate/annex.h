@@ -9,6 +9,7 @@ typedef struct Annex {
     _Atomic uint32_t interruptions; /* How many of weft's handlers have run here. */
     uint32_t foreign_depth;         /* How many foreign calls its guest is in. */
     bool is_kept_for_foreign;       /* It is a home that foreign calls hold. */
+    bool has_own_credentials;       /* It is the home of a Thread that has. */
     siginfo_t refusal;              /* The SIGSYS with which a filter answered a real call. */
 } Annex;
 

@@ -111,6 +111,7 @@ long gate_prepare_thread(M *m)
     annex_of(m)->robust_list = NULL;
     annex_of(m)->foreign_depth = 0;
     annex_of(m)->is_kept_for_foreign = false;
+    annex_of(m)->has_own_credentials = false;
     m->cpu.gate = serve_light;
     m->cpu.attend = attend;
     long error = arch_catch_calls(&m->cpu, serve_declined, ~RESERVED_SIGNALS);

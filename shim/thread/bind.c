@@ -68,12 +68,9 @@ static void unshare_errand(void *flags)
     *(long *)flags = SYS(unshare, *(long *)flags);
 }
 
-bool bind_new_thread(Thread *child, Thread *parent, uint64_t unshared)
+bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared)
 {
-    unsigned reasons = atomic_load(&parent->bound) & BOUND_INHERITED; /* Before the pins. */
     long outcome = (long)unshared;
-    if (reasons)
-        home_settle();
     M *home = home_hold(&child->g, reasons ? HOME_INHERITED : HOME_CLEAN);
     if (!home)
         return false;

@@ -16,8 +16,9 @@ long bind_for_call(Call *call, unsigned reason);
 /* Frees the calling Thread of a reason that turned out not to hold. */
 void bind_undo(Thread *thread, unsigned reason);
 
-/* Gives a Thread that has not started a home with its parent's state. */
-bool bind_new_thread(Thread *child, Thread *parent, uint64_t unshared);
+/* Gives a Thread that has not started a home with its parent's state. If the parent is bound for
+ * any inherited `reasons`, it must be at home. */
+bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared);
 
 /* Binds every Thread, and waits for the Ps to fall idle. Returns false if homes ran out. */
 bool bind_all(unsigned reason);

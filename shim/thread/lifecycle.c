@@ -19,6 +19,7 @@
 #include "shim/sync/futex_table.h"
 #include "shim/sync/robust.h"
 #include "shim/thread/bind.h"
+#include "shim/thread/credentials.h"
 #include "shim/thread/fork.h"
 #include "shim/thread/ids.h"
 #include "shim/thread/stacks.h"
@@ -82,7 +83,7 @@ static long make_thread(Call *call, const struct clone_args *args)
     inherit(child, parent, args);
     uint64_t unshared = ~args->flags & (CLONE_FS | CLONE_FILES);
     if (!tid || (UNLIKELY(PEEK(parent->bound) & BOUND_INHERITED || unshared) &&
-                 !bind_new_thread(child, parent, unshared))) {
+                 !credentials_bind_new_thread(child, parent, unshared))) {
         if (tid)
             id_release(tid);
         g_free(&child->g);
@@ -150,27 +151,16 @@ long sys_exit_group(Call *call)
     return SYS(exit_group, call->arg[0]);
 }
 
-static bool is_any_alive(void)
+static bool is_any(Thread *thread, void *unused)
 {
-    static PER_RUN _Atomic uint32_t last_found;
-    uint32_t index = PEEK(last_found);
-    if (!thread_next(&index) && (index = 0, !thread_next(&index)))
-        return false;
-    POKE(last_found, index - 1);
+    (void)thread, (void)unused;
     return true;
 }
 
-/* A thread can start behind a scan and its parent end ahead of it. Then a second scan finds the
- * thread, or the count of Gs made has changed. */
 static COLD void exit_if_last(void)
 {
-    uint64_t made;
-    do {
-        made = sched_stats().gs_made;
-        for (int scan = 0; scan < 2; scan++)
-            if (is_any_alive())
-                return;
-    } while (made != sched_stats().gs_made);
+    if (thread_find(is_any, NULL))
+        return;
     finish_reports();
     SYS(exit_group, atomic_load(&first_exit_status));
 }
@@ -198,6 +188,7 @@ long sys_exit(Call *call)
         process_decline(thread);
     if (UNLIKELY(!atomic_load(&thread_first->tid)))
         exit_if_last();
+    credentials_note_exit(thread);
     if (call_is_in_interlude(call))
         interlude_abandon(call->frame);
     g_exit();

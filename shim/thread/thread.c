@@ -1,10 +1,12 @@
 #include "shim/thread/thread.h"
 
 #include "runtime/gtable.h"
+#include "runtime/sched.h"
 #include "shim/start/activate.h"
 #include "shim/thread/ids.h"
 
 PER_RUN Thread *thread_first;
+static PER_RUN _Atomic uint32_t last_found;
 
 Thread *thread_if_active(void)
 {
@@ -22,6 +24,29 @@ Thread *thread_next(uint32_t *index)
             return thread;
     }
     return NULL;
+}
+
+static Thread *scan(uint32_t index, bool (*matches)(Thread *, void *), void *arg)
+{
+    Thread *thread;
+    while ((thread = thread_next(&index)) && !matches(thread, arg)) {
+    }
+    if (thread)
+        POKE(last_found, index - 1);
+    return thread;
+}
+
+/* A thread can start behind a scan and its parent end ahead of it. Then a second scan finds the
+ * thread, or the count of Gs made has changed. */
+Thread *thread_find(bool (*matches)(Thread *, void *), void *arg)
+{
+    Thread *found = scan(PEEK(last_found), matches, arg);
+    for (uint64_t made = 0, before = 1; !found && made != before; made = sched_stats().gs_made) {
+        before = sched_stats().gs_made;
+        if (!(found = scan(0, matches, arg)))
+            found = scan(0, matches, arg);
+    }
+    return found;
 }
 
 static bool is_known_as(Thread *thread, int tid)

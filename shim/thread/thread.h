@@ -18,9 +18,10 @@ enum {
     BOUND_SCHEDULING = 1, /* Affinity, policy or priority. */
     BOUND_STATE = 2,      /* Anything else that a new thread inherits. */
     BOUND_FILTER = 4,
-    BOUND_FILES = 8, /* It has a descriptor table of its own. */
-    BOUND_INHERITED = 15,
-    BOUND_PRIVATE = 16, /* State that a new thread does not inherit. */
+    BOUND_FILES = 8,        /* It has a descriptor table of its own. */
+    BOUND_CREDENTIALS = 16, /* They are its own; see credentials.c. Always with BOUND_STATE. */
+    BOUND_INHERITED = 31,
+    BOUND_PRIVATE = 32, /* State that a new thread does not inherit. */
 };
 
 typedef struct Thread {
@@ -69,6 +70,9 @@ Thread *thread_lock_by_id(int tid);
 
 /* The first live Thread from position `*index` on, which it steps past; or NULL. */
 Thread *thread_next(uint32_t *index);
+
+/* A live Thread that matches. NULL means that there was a moment with none. */
+Thread *thread_find(bool (*matches)(Thread *, void *), void *arg);
 
 #define FOR_EACH_THREAD(thread)                                                            \
     for (uint32_t thread##_index = 0, thread##_once = 1; thread##_once; thread##_once = 0) \

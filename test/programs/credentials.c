@@ -67,6 +67,81 @@ CASE(setuid_leaves_no_kernel_thread_privileged)
     CHECK_ERRNO(setuid(0), EPERM);
 }
 
+static void drop_everything_raw(void)
+{
+    MUST(syscall(SYS_setgroups, 1, &(gid_t){NOBODY}));
+    MUST(syscall(SYS_setresgid, NOBODY, NOBODY, NOBODY));
+    MUST(syscall(SYS_setresuid, NOBODY, NOBODY, NOBODY));
+}
+
+static atomic_int dropped;
+
+static void drop_and_stay(long index UNUSED)
+{
+    drop_everything_raw();
+    dropped++;
+    pause();
+}
+
+static long is_live_and_privileged(const char *status)
+{
+    return !strstr(status, "\nState:\tZ") && is_privileged(status);
+}
+
+/* A kernel thread outlasts its join by a moment, natively too. */
+static void await_no_privilege(long process)
+{
+    AWAIT(!sum_over_tasks((pid_t)process, is_live_and_privileged));
+}
+
+CASE(raw_calls_by_every_thread_leave_none_privileged)
+{
+    Channel word = pipe_channel();
+    require(geteuid() == 0, "root");
+    pid_t inspector = child_start(await_word_and_inspect, word.reader);
+    crowd_start(SEVERAL, drop_and_stay);
+    drop_everything_raw();
+    AWAIT(dropped == SEVERAL);
+    send_byte(word.writer, 'x');
+    child_join(inspector);
+}
+
+static void stay_root_until_told(long fd)
+{
+    receive_byte((int)fd);
+    CHECK_EQ(geteuid(), 0);
+}
+
+CASE(privileges_end_with_the_last_thread_that_has_them)
+{
+    Channel word = pipe_channel();
+    require(geteuid() == 0, "root");
+    pthread_t root = thread_start(stay_root_until_told, word.reader);
+    thread_start(drop_and_stay, 0);
+    drop_everything_raw();
+    AWAIT(dropped);
+    send_byte(word.writer, 'x');
+    thread_join(root);
+    child_join(child_start(await_no_privilege, getpid()));
+    MUST(setuid(NOBODY));
+}
+
+static void drop_after_joining(long first)
+{
+    thread_join((pthread_t)first);
+    drop_everything_raw();
+    child_join(child_start(await_no_privilege, getpid()));
+    exit(0);
+}
+
+CASE(privileges_of_the_first_thread_end_with_it)
+{
+    require(geteuid() == 0, "root");
+    thread_start(drop_after_joining, (long)pthread_self());
+    MUST(syscall(SYS_setresgid, 1, 1, 1));
+    pthread_exit(NULL);
+}
+
 static void expect_user(long user)
 {
     for (int round = 0; round < 3; round++) {
