@@ -15,9 +15,11 @@ static PER_RUN struct {
     unsigned count;
 } spares;
 
+static PER_RUN M *_Atomic second_service;
+
 static void summon(M *m, uint32_t summons)
 {
-    if (m != sched.leader) {
+    if (m != sched.leader && m->kind == M_HOME) {
         m->summons |= summons;
         word_wake(&m->summons);
         return;
@@ -34,6 +36,31 @@ static void start_home(void *result)
 {
     M *m = m_new(M_HOME);
     *(M **)result = m && m_start(m, sched_run) ? m : NULL;
+}
+
+static void start_second_service(void *unused)
+{
+    M *m = second_service ? NULL : m_new(M_SERVICE);
+    (void)unused;
+    if (m && m_start(m, sched.config.leader_duty))
+        second_service = m;
+}
+
+M *home_relieve_leader(void)
+{
+    if (!second_service)
+        sysmon_run(start_second_service, NULL);
+    return second_service;
+}
+
+void home_stop_relief(void)
+{
+    M *m = second_service;
+    int tid = m ? PEEK(m->tid) : 0;
+    if (m) {
+        summon(m, SUMMONS_RETIRE);
+        m_join(m, tid);
+    }
 }
 
 static M *find_home(HomeOrigin origin)

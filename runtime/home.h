@@ -30,7 +30,12 @@ void home_unpin(void);
 /* On a G: moves to the home or back to the Ps, if its pins say that it should. */
 void home_settle(void);
 
+/* On a G: returns a second kernel thread that does the leader's duty, or NULL if none can be made.
+ * It is needed before the leader is put to other work for long. */
+M *home_relieve_leader(void);
+
 /* For the runtime. */
+void home_stop_relief(void);
 void home_send(G *g);
 G *home_await_guest(M *m);
 void home_vacate(G *g);

@@ -8,8 +8,8 @@
  * that it returns. Returns NULL if memory is short. */
 G *sched_init(const SchedConfig *config);
 
-/* Starts sysmon and a worker, and moves the caller to the worker. Returns false, with no other
- * kernel thread left, if one could not be made. */
+/* Starts sysmon and a worker, and moves the caller to the worker unless it is pinned. Returns
+ * false, with no other kernel thread left, if one could not be made. */
 bool sched_start(void);
 
 /* Runs a G from g_alloc whose Context is ready. */

@@ -48,8 +48,9 @@ bool sched_start(void)
 {
     if (!sysmon_start())
         return false;
-    M *worker = m_new(M_WORKER);
+    M *worker = !PEEK(g_current()->pins) || home_relieve_leader() ? m_new(M_WORKER) : NULL;
     if (!worker || !m_start(worker, sched_run)) {
+        home_stop_relief();
         sysmon_stop();
         return false;
     }

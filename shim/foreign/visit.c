@@ -58,7 +58,7 @@ static bool keep_home(Thread *thread)
     if (home && annex_of(home)->is_kept_for_foreign)
         return true;
     /* The leader routes the process's signals, and cannot while it has a guest. */
-    if (thread == thread_first && !service_start_deputy())
+    if (thread == thread_first && !home_relieve_leader())
         return false;
     lock_take(&thread->lock);
     home = home_hold(&thread->g, HOME_CLEAN);

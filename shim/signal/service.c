@@ -3,8 +3,6 @@
 #include <poll.h>
 #include <sys/timerfd.h>
 
-#include "runtime/machine.h"
-#include "runtime/sysmon.h"
 #include "shim/io/hidden.h"
 #include "shim/signal/process.h"
 #include "shim/signal/timers.h"
@@ -14,8 +12,6 @@
 #define TRIM_PERIOD (250 * MILLISECOND)
 #define CLOCK_JUMP MILLISECOND
 #define BLIND_PERIOD (10 * MILLISECOND)
-
-static PER_RUN M *_Atomic deputy;
 
 /* One timerfd is both the bell that pokes ring and the watch on the realtime clock. */
 static void set_bell(Nanos when)
@@ -78,19 +74,4 @@ void service_run(M *m)
         if (trim_at == FOREVER && stacks_need_trim())
             trim_at = clock_now() + TRIM_PERIOD;
     }
-}
-
-static void start_deputy(void *unused)
-{
-    M *m = deputy ? NULL : m_new(M_SERVICE);
-    (void)unused;
-    if (m && m_start(m, service_run))
-        deputy = m;
-}
-
-M *service_start_deputy(void)
-{
-    if (!deputy)
-        sysmon_run(start_deputy, NULL);
-    return deputy;
 }

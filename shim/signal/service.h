@@ -9,7 +9,3 @@ void service_run(M *m);
 
 /* Makes the service look around. Callable anywhere. */
 void service_poke(void);
-
-/* On a G: returns a second kernel thread that runs the service, or NULL if none can be made. It is
- * needed before the leader is put to other work for long. */
-M *service_start_deputy(void);

@@ -3,6 +3,7 @@
 #include "shim/signal/timers.h"
 
 #include "runtime/cpu_time.h"
+#include "runtime/home.h"
 #include "runtime/pool.h"
 #include "shim/signal/queue.h"
 #include "shim/signal/service.h"
@@ -76,7 +77,7 @@ static long aim_at_deputy(struct sigevent *event, Record *record)
     record->signal = event->sigev_signo;
     if (record->signal < 1 || record->signal > SIGNAL_MAX)
         return -EINVAL;
-    M *deputy = service_start_deputy();
+    M *deputy = home_relieve_leader();
     event->sigev_signo = SIGNAL_RELAY;
     event->_sigev_un._tid = deputy ? PEEK(deputy->tid) : 0;
     return deputy ? 0 : -EAGAIN;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "runtime/chaos.h"
+#include "runtime/home.h"
 #include "runtime/sched.h"
 #include "shim/cpu_quota.h"
 #include "shim/export.h"
@@ -91,6 +92,16 @@ static void unregister_rseq(void)
             ARCH_RSEQ_SIGNATURE);
 }
 
+/* Whether the program has registered an area of its own. The kernel then refuses a second. */
+static bool has_own_rseq(void)
+{
+    static struct rseq probe;
+    long error = SYS(rseq, &probe, sizeof probe, 0, ARCH_RSEQ_SIGNATURE);
+    if (!error)
+        SYS(rseq, &probe, sizeof probe, RSEQ_FLAG_UNREGISTER, ARCH_RSEQ_SIGNATURE);
+    return error == -EINVAL;
+}
+
 static void use_vdso_clock(void)
 {
     void *gettime = symbol_find("linux-vdso.so.1", ARCH_VDSO_CLOCK);
@@ -135,6 +146,11 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
     if (gate_prepare_thread(m_current()))
         return "the kernel does not offer Syscall User Dispatch";
     unregister_rseq();
+    /* Only the leader has that area. Running elsewhere would lose per-CPU updates in silence. */
+    if (has_own_rseq()) {
+        thread_first->bound = BOUND_PRIVATE;
+        home_pin(g);
+    }
     return sched_start() ? NULL : "no kernel thread can be made";
 }
 

@@ -14,7 +14,7 @@ bool bind_locked(Thread *thread, unsigned reason)
     if (reason & BOUND_FILTER)
         monopoly_forbid();
     if (!PEEK(thread->bound)) {
-        if ((thread == thread_first && !service_start_deputy()) ||
+        if ((thread == thread_first && !home_relieve_leader()) ||
             !home_hold(&thread->g, HOME_CLEAN))
             return false;
         home_pin(&thread->g);
@@ -112,7 +112,7 @@ long bind_call_at_home(Call *call)
     if (!PEEK(g->home))
         return real_call(call);
     if (call->thread == thread_first && call->kind == CALL_BLOCKS)
-        service_start_deputy();
+        home_relieve_leader();
     home_visit();
     long result = real_call(call);
     home_unpin();

@@ -4,6 +4,7 @@
 
 #include <aio.h>
 #include <dlfcn.h>
+#include <linux/rseq.h>
 #include <netdb.h>
 
 static void *open_plugin(int flags)
@@ -220,4 +221,29 @@ CASE(older_thread_takes_the_first_mutex_during_dlopen)
     pthread_t older = thread_start(lock_once_constructing, 0);
     finish_plugin(open_plugin(0));
     thread_join(older);
+}
+
+static struct rseq own_area;
+
+static long register_own_area(void)
+{
+    return syscall(SYS_rseq, &own_area, sizeof own_area, 0, 0);
+}
+
+/* The kernel says EBUSY only to the kernel thread that has this very area. */
+SCENARIO(keep_own_rseq_area)
+{
+    require(register_own_area() == 0, "rseq");
+    spinners_start(2);
+    for (int round = 0; round < 10; round++) {
+        CHECK_ERRNO(register_own_area(), EBUSY);
+        reschedule();
+    }
+    spinners_stop();
+}
+
+CASE(rseq_area_stays_registered)
+{
+    setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0", true);
+    scenario_exec("keep_own_rseq_area");
 }
