@@ -17,12 +17,12 @@ CONFINED := -fPIC -fvisibility=hidden -mgeneral-regs-only -fno-stack-protector \
 	-fno-omit-frame-pointer $(ARCH_FLAGS)
 
 # A directory that is named for a processor, or a file that ends in its name, is for that one alone.
-FOREIGN_SOURCES := $(foreach arch,$(OTHER_ARCHES),shim/$(arch)/% %_$(arch).c)
+FOREIGN_SOURCES := $(foreach arch,$(OTHER_ARCHES),shim/entry/port/$(arch)/% %_$(arch).c)
 sources = $(sort $(filter-out $(FOREIGN_SOURCES),$(wildcard $(1))))
 objects = $(patsubst %,$(BUILD)/%.o,$(call sources,$(1)))
-RUNTIME_SOURCES := $(filter-out runtime/poller_kqueue.c,$(wildcard runtime/*.c))
-RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES) arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
-SHIM_OBJECTS := $(call objects,shim/*.c shim/*/*.c)
+RUNTIME_SOURCES := $(filter-out runtime/poller/kqueue.c,$(wildcard runtime/*/*.c))
+RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES) arch/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
+SHIM_OBJECTS := $(call objects,shim/*/*.c shim/*/*/*.c shim/*/*/*/*.c)
 LIBRARY := $(BUILD)/libweft.so
 CHAOS_LIBRARY := $(BUILD)/chaos/libweft.so
 
@@ -30,16 +30,16 @@ CHAOS_LIBRARY := $(BUILD)/chaos/libweft.so
 .PHONY: all chaos clean supported-libc
 all: $(LIBRARY)
 
-$(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/$(ARCH)/exports.map
+$(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/entry/port/$(ARCH)/exports.map
 	$(CC) $(CFLAGS) -flto=auto $(CONFINED) $(WARNINGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) \
-		-Wl,--version-script=shim/$(ARCH)/exports.map,-z,initfirst,-z,now,-z,relro,-z,defs,-z,nodelete,-z,noexecstack
+		-Wl,--version-script=shim/entry/port/$(ARCH)/exports.map,-z,initfirst,-z,now,-z,relro,-z,defs,-z,nodelete,-z,noexecstack
 
 $(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile arch/$(ARCH)/arch.mk | supported-libc
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -flto $(CONFINED) $(WARNINGS) -MMD -MP -c -o $@ $<
 
 supported-libc:
-	@$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -fsyntax-only shim/start/supported.h
+	@$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -fsyntax-only shim/base/supported.h
 
 chaos:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/chaos CPPFLAGS='$(CPPFLAGS) -DWEFT_CHAOS'

@@ -8,4 +8,4 @@
 /* With any bit set, a patched site takes the road of a trapped call. These do only that. */
 #define ATTENTION_SMALL_STACK 4
 #define ATTENTION_WHOLE_STATE 8
-#define ATTENTION_OUTSIDER 16
+#define ATTENTION_UNMANAGED 16

@@ -39,7 +39,7 @@ void arch_frame_resume(const Frame *frame);
 
 /* Makes a clone, clone3 or vfork whose child shares memory but is no G. The child calls `entry`,
  * which must not return, with `top`, on the stack that ends there. */
-long arch_clone_outsider(long number, const long args[6], void *top, void (*entry)(void *));
+long arch_clone_unmanaged(long number, const long args[6], void *top, void (*entry)(void *));
 
 /* Call before making a child that runs at the same time as this G, with the same TLS. */
 void arch_share_tls(void);
@@ -51,7 +51,8 @@ void arch_handler_leave(uintptr_t entered);
 /* In a handler: says whether the signal is a trapped call, and leaves `context` just past that. */
 bool arch_take_trap(ucontext_t *context, const siginfo_t *info);
 
-/* In an interlude: whether the signal that began it ended a call which never came to the gate. */
+/* On a borrowed stack: whether the signal that began it ended a call which never came to the gate.
+ */
 bool arch_frame_missed_gate(const Frame *frame);
 
 /* In a handler: says whether the program was running, and moves `context` out of any sequence

@@ -7,6 +7,10 @@ typedef struct Code {
     uint8_t *start, *end;
 } Code;
 
+/* The linker's bounds of weft's own code. */
+extern const char own_code_begin[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+extern const char own_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
+
 /* Finds the function that holds `address`. */
 typedef bool FunctionFinder(const void *table, const uint8_t *address, Code *function);
 

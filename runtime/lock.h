@@ -1,7 +1,52 @@
 /* Locks and one-shot wake-ups between kernel threads. Not for handlers that interrupted weft. */
 #pragma once
 
-#include "runtime/monopoly.h"
+#include "arch/unlocked.h"
+#include "runtime/sys.h"
+
+/* While one M alone is awake it has the monopoly, and needs no locked instructions. The state is
+ * one of these, or the address of the rseq area of the M that has the monopoly. */
+enum { MONOPOLY_NONE, MONOPOLY_OFFERED, MONOPOLY_ENDING };
+
+typedef struct Monopoly {
+    OWN_LINE _Atomic uintptr_t state;
+} Monopoly;
+
+extern Monopoly monopoly __attribute__((visibility("hidden")));
+
+/* The next three are callable on any M that is awake, in weft or as the program.
+ *
+ * A compare-and-swap, for words that only this process's Ms write. It always may fail, and then the
+ * caller does the work with a locked instruction. */
+static inline bool monopoly_swap(_Atomic uint32_t *word, uint32_t expected, uint32_t desired)
+{
+    uintptr_t area = PEEK(monopoly.state);
+    if (area <= MONOPOLY_ENDING)
+        return false;
+    ARCH_UNLOCKED_SWAP(&monopoly.state, area, word, expected, desired);
+    return true;
+refused:
+    return false;
+}
+
+static inline bool monopoly_clear(void *_Atomic *word, void *expected)
+{
+    uintptr_t area = PEEK(monopoly.state);
+    if (area <= MONOPOLY_ENDING)
+        return false;
+    ARCH_UNLOCKED_SWAP(&monopoly.state, area, word, expected, (void *)NULL);
+    return true;
+refused:
+    return false;
+}
+
+static inline bool monopoly_is_held(void)
+{
+    return PEEK(monopoly.state) > MONOPOLY_ENDING;
+}
+
+/* Call before a seccomp filter is installed, or a process that is no M shares the memory. */
+void monopoly_forbid(void);
 
 /* Never held across a switch. A waiter spins and then naps, so release is one plain store. */
 typedef struct Lock {

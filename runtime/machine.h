@@ -1,28 +1,94 @@
-/* Making and ending kernel threads. Not for handlers that interrupted weft. */
+/* Kernel threads, for what the kernel ties to one. Unless a comment says otherwise, call these on
+ * any M, but not in a handler that interrupted weft. */
 #pragma once
 
-#include "runtime/model.h"
+#include "runtime/sched.h"
 
-/* Returns an M that has no kernel thread yet, or NULL at the limit or without memory. */
-M *m_new(MKind kind);
+/* These six are callable in a handler. The first holds only until the caller next switches. */
+static inline M *m_current(void)
+{
+    return (M *)arch_cpu();
+}
 
-/* Makes `m` the calling kernel thread's. */
-void m_adopt_caller(M *m);
+M *m_leader(void);
+int m_tid(M *m);
+G *m_running(M *m);
+bool m_is_in_call(M *m);
 
-/* Give `m` a kernel thread that inherits the caller's kernel state, or discard `m` and return
- * false. m_start also waits until the thread is prepared. */
-bool m_start(M *m, void (*body)(M *));
-bool m_start_worker(M *m);
+/* Room for the runtime's user. It outlasts the kernel thread, and goes to the next one on this M.
+ */
+enum { M_LOCAL_SIZE = 192 };
+void *m_local(M *m);
 
-/* Ends the calling kernel thread. Its M is reused later. */
-noreturn void m_exit(M *m);
+/* A kernel thread whose state no G has changed, and so is that of every M that Gs share. */
+M *sysmon_m(void);
 
-/* Waits until the kernel has finished with the thread `tid` of `m`. */
-void m_join(M *m, int tid);
+/* Runs `job` there, and waits for it. */
+void sysmon_run(void (*job)(void *), void *arg);
 
-/* Both return the first of all Ms. The second keeps new ones from starting until m_unlock_all. */
-M *m_first(void);
-M *m_lock_all(void);
-void m_unlock_all(void);
+/* Starts a kernel thread that runs no G, and ends when `body` returns. Returns NULL if it cannot.
+ */
+M *m_start_service(void (*body)(M *));
 
-uint64_t m_peak_count(void);
+/* For such a thread, and for the leader's duty. Both end early once there is pending work. */
+bool m_has_pending_work(M *m);
+void m_sleep(M *m, Nanos deadline);
+long m_wait_in_call(M *m, long number, const long args[6]);
+
+/* A home is a kernel thread that serves one G, outside the Ps. The first G's home is the leader.
+ * The caller keeps two threads from calling home_hold or home_release for one G at once. */
+typedef enum HomeOrigin {
+    HOME_CLEAN,     /* With the kernel state that the process had at the start. */
+    HOME_INHERITED, /* With the calling kernel thread's. */
+} HomeOrigin;
+
+/* Gives `g` a home unless it has one, and keeps it there until a matching home_release or the G's
+ * end. Returns NULL if no kernel thread can be made. */
+M *home_hold(G *g, HomeOrigin origin);
+
+/* A home that was never changed may serve another G afterwards. */
+void home_release(G *g, bool is_reusable);
+
+/* Makes a G that holds a home run only there, from its next switch. Pins nest. */
+void home_pin(G *g);
+
+/* On a G that holds a home: goes there for a while. */
+void home_enter(void);
+
+/* On a G: undoes one home_pin or home_enter. */
+void home_unpin(void);
+
+/* On a G: moves to the home or back to the Ps, if its pins say that it should. */
+void home_settle(void);
+
+/* On a G: returns a second kernel thread that does the leader's duty, or NULL if none can be made.
+ * It is needed before the leader is put to other work for long. */
+M *home_relieve_leader(void);
+
+/* NULL if it has none. */
+M *home_of(G *g);
+
+/* For a G that has exited: ends its home, and waits until the kernel has finished with that. */
+void home_retire(G *g);
+
+/* A cross-call has another M run a function, and waits until it has. It runs in a handler there, so
+ * it may do little but make system calls. */
+void cross_call(M *m, void (*function)(void *), void *arg);
+
+/* Calls `lead` and, if that returns 0, `follow` on every other kernel thread. No thread is made
+ * meanwhile, so none inherits the state that they replace. Returns what `lead` did. */
+long cross_call_all(long (*lead)(void *), void (*follow)(void *), void *arg);
+
+/* Between these, no M starts and no kick reaches the caller, which may take no Lock of the
+ * runtime's.
+ */
+void m_begin_exclusive(void);
+void m_end_exclusive(void);
+
+/* Within those: stops every other kernel thread where it is, and lets them go on. In between, the
+ * caller may take no Lock at all. */
+void m_freeze_others(void);
+void m_thaw_others(void);
+
+/* For the handler of SchedConfig.kick_signal. */
+void kick_received(void);

@@ -4,8 +4,9 @@
  * time that netpoll_take_firing. Being fired is only a hint that the call may now succeed. */
 #pragma once
 
-#include "runtime/model.h"
-#include "runtime/poller.h"
+#include "runtime/lock.h"
+#include "runtime/own_fd.h"
+#include "runtime/sched.h"
 
 typedef struct PollWait PollWait;
 
@@ -47,25 +48,22 @@ bool netpoll_take_firing(PollWait *wait);
 int netpoll_begin_try(PollWait *wait, bool may_block);
 void netpoll_end_try(PollWait *wait);
 
-/* Returns the PollDesc that it left, still locked. That of waits without an heir is weft's own. */
+/* Returns the PollDesc that it left, still locked. That of waits without a duplicate is weft's own.
+ */
 PollDesc *netpoll_leave(PollWait *wait);
 
-/* With desc->lock held, before the descriptor is closed. Its waits go on with `heir`, a duplicate
+/* With desc->lock held, before the descriptor is closed. Its waits go on with `duplicate`,
  * that has none yet; without one they are fired and their tries get -1. */
-void netpoll_close(PollDesc *desc, PollDesc *heir);
+void netpoll_close(PollDesc *desc, PollDesc *duplicate);
 
 /* With desc->lock held: stops watching, and fires every wait. */
 void netpoll_forsake(PollDesc *desc);
 
-bool netpoll_is_orphanage(const PollDesc *desc);
+bool netpoll_is_closed(const PollDesc *desc);
 
-/* How many events a P takes when it runs out of work. The rest queue in the kernel, so that a G
- * which is woken inside the program, and may hold what others need, does not wait behind them all.
+/* At activation: returns 0 or minus an error. Its descriptors go in `fds`, for the caller to place.
  */
-enum { NETPOLL_SIP = 16 };
+long netpoll_open(OwnFd fds[POLLER_FDS_MAX]);
 
-/* For the scheduler, on an M's own stack. */
-bool netpoll_is_armed(void);
-void netpoll_check(int most, GList *woken);
-void netpoll_wait(Nanos deadline, GList *woken);
+/* Callable anywhere: makes whoever is blocked on those descriptors return. */
 void netpoll_break(void);

@@ -46,5 +46,17 @@ static inline Nanos nanos_max(Nanos a, Nanos b)
     return a > b ? a : b;
 }
 
+/* The ways in which a descriptor may be ready. */
+enum {
+    POLLER_READ = 1,
+    POLLER_WRITE = 2,
+    /* Reported with each watched direction that it concerns: an end of file, an error, or urgent
+     * data where the system tells of it. */
+    POLLER_UNUSUAL = 4,
+};
+
+/* The most descriptors that the netpoller opens. */
+enum { POLLER_FDS_MAX = 2 };
+
 /* Stops this kernel thread for a moment, to let one that it waits for run. */
 void thread_nap(void);

@@ -1,8 +1,27 @@
-/* The scheduler's face. Unless a comment says otherwise, call these on a G, holding no Lock. */
+/* The scheduler: Gs, and how they start, wait, wake and enter the kernel. docs/architecture.md
+ * gives the vocabulary and the rules. Unless a comment says otherwise, call these on a G, holding
+ * no Lock, and never in a handler that interrupted weft. */
 #pragma once
 
-#include "runtime/model.h"
-#include "runtime/trace.h"
+#include "runtime/sys.h"
+
+/* Neither is ever unmapped, so a stale pointer to one is safe to follow. */
+typedef struct G G;
+typedef struct M M;
+
+typedef struct SchedConfig {
+    unsigned procs;
+    size_t
+        user_size; /* This much room for the caller lies just before each G. Whole cache lines. */
+    int kick_signal;
+    bool count_peak;
+    /* Runs on each new kernel thread, with every signal blocked. Returns 0 or minus an error. */
+    long (*prepare_thread)(M *);
+    /* Runs once a G that exited has left its stack. */
+    void (*reap)(G *);
+    /* What the leader does while its G is away. It returns once m_has_pending_work. */
+    void (*leader_duty)(M *);
+} SchedConfig;
 
 /* Acquires what the scheduler needs, and makes the calling kernel thread the leader, running the G
  * that it returns. Returns NULL if memory is short. */
@@ -11,6 +30,32 @@ G *sched_init(const SchedConfig *config);
 /* Starts sysmon and a worker, and moves the caller to the worker unless it is pinned. Returns
  * false, with no other kernel thread left, if one could not be made. */
 bool sched_start(void);
+
+/* On any M, for caches that are sharded by P. The caller's shard is a hint: others may share it. */
+unsigned sched_shard(void);
+unsigned sched_shard_count(void);
+
+/* Waits, up to the deadline, until no G runs on a P. */
+void sched_await_idle(Nanos deadline);
+
+/* Right even where the caller can be preempted. */
+static inline G *g_current(void)
+{
+    return (G *)arch_context();
+}
+
+static inline Context *g_context(G *g)
+{
+    return (Context *)g;
+}
+
+/* Returns a G, or NULL. The room before it is as its last user left it. */
+G *g_alloc(void);
+void g_free(G *g);
+
+/* On any M: the nth G, dead or alive, or NULL past the last; and how many there are. */
+G *g_at(uint32_t index);
+uint32_t g_count(void);
 
 /* Runs a G from g_alloc whose Context is ready. */
 void g_start(G *g);
@@ -22,16 +67,50 @@ void g_yield(void);
 /* Answers ATTENTION_PREEMPT. */
 void g_preempted(void);
 
-/* For the runtime: switches away, then calls `commit` on the M's own stack. The G is no longer
- * running there, and `commit` either arranges for it to run later or returns it to go on now. */
-void sched_switch(G *(*commit)(M *, G *), Stop why);
+/* Waits for g_wake, which may have come already, or the deadline. Returns true if the deadline has
+ * passed. A park can end for no reason, so every caller loops on a condition of its own. */
+bool g_park(Nanos deadline);
 
-/* For the runtime: the body of a worker or a home. */
-noreturn void sched_run(M *m);
+/* On any M, once the condition that `g` waits for holds. A stale G is harmless. */
+void g_wake(G *g);
 
-typedef struct Stats {
-    uint64_t gs_made, peak_gs, peak_ms, switches, steals, handoffs, preemptions, polls, traps;
-} Stats;
+typedef struct GList {
+    G *first, *last;
+    _Atomic uint32_t count; /* Peeked at without the list's lock. */
+} GList;
 
-/* Callable anywhere. */
-Stats sched_stats(void);
+/* g_wake in two steps, so that the second can follow the release of a Lock. It empties `list`. */
+void g_wake_onto(G *g, GList *list);
+void g_ready_all(GList *list);
+
+/* On any M: hints that a G begins to wait for another, or found that it need not after all. */
+void sched_note_waiter(void);
+void sched_note_race(void);
+
+/* On any M: raises one attention bit, and interrupts `g` if it is running. It does not wake it. */
+void kick_g(G *g, uint32_t attention);
+
+typedef enum CallKind {
+    CALL_BRIEF,     /* Works, but does not wait. */
+    CALL_MAY_BLOCK, /* Loses its P to sysmon if it lasts. */
+    CALL_BLOCKS,    /* Gives its P up first. */
+} CallKind;
+
+/* On a G. Between the two, it may use nothing of the runtime, and no kick arrives unless it is for
+ * ATTENTION_SIGNAL or a cross-call, or `may_cut` is set. call_leave may switch. */
+void call_enter(CallKind kind, bool may_cut);
+void call_leave(void);
+
+/* Between those: makes the call, unless ATTENTION_SIGNAL is raised. See arch_syscall_unless. */
+long call_kernel(CallKind kind, long number, const long args[6]);
+
+/* On a G that a signal brought out of the program, before it uses the runtime. May switch. */
+void call_check_in(void);
+
+/* On any M: the processor time that `g` has used. The first has it measured exactly from now on,
+ * which makes its switches dearer. */
+Nanos cpu_time_read(G *g);
+Nanos cpu_time_estimate(G *g);
+
+/* Whether it has run long enough for any to be charged to it. */
+bool cpu_time_is_charged(G *g);

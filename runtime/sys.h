@@ -12,6 +12,9 @@
 #define SYS_PADDED(number, a, b, c, d, e, f, ...) \
     arch_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
+/* The most Ps that there may be. */
+enum { MAX_PS = 256 };
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
@@ -35,6 +38,13 @@ static inline bool is_error(long result)
 /* Gives clock_read the vDSO's clock_gettime. */
 void clock_use(int (*gettime)(clockid_t, struct timespec *));
 
+/* The id of the clock that counts the processor time of a kernel thread. */
+static inline clockid_t cpu_time_clock(int tid)
+{
+    enum { ID_SHIFT = 3, PER_THREAD = 4, PRECISE = 2 };
+    return (clockid_t)(~(unsigned)tid << ID_SHIFT | PER_THREAD | PRECISE);
+}
+
 /* Sleeps while `*word == expected`. May return early; returns true if the deadline passed. */
 bool word_wait(_Atomic uint32_t *word, uint32_t expected, Nanos deadline);
 void word_wake(_Atomic uint32_t *word);
@@ -42,3 +52,35 @@ void word_wake(_Atomic uint32_t *word);
 /* Zeroed pages, or NULL. */
 void *pages_map(size_t size);
 void pages_unmap(void *pages, size_t size);
+
+/* The process's id, from sched_init on. */
+extern int process_id;
+
+/* The chaos build: a seed decides where to delay, preempt, migrate and steal. In any other build
+ * all of this compiles to nothing. Callable on any M. */
+#ifdef WEFT_CHAOS
+enum { IS_CHAOS_BUILD = true };
+#else
+enum { IS_CHAOS_BUILD = false };
+#endif
+
+void chaos_seed(uint64_t seed);
+uint64_t chaos_seed_in_use(void);
+bool chaos_roll(unsigned one_in);
+void chaos_stall(void);
+
+/* True about once in `one_in` calls, at a rate that the seed varies. */
+static inline bool chaos_chance(unsigned one_in)
+{
+    return IS_CHAOS_BUILD && chaos_roll(one_in);
+}
+
+/* Marks a window in which another thread's step matters, and now and then holds it open. */
+static inline void chaos_window(void)
+{
+    if (chaos_chance(64))
+        chaos_stall();
+}
+
+/* An invariant that costs too much to check in every build. */
+#define CHAOS_INVARIANT(condition) (IS_CHAOS_BUILD ? INVARIANT(condition) : (void)0)

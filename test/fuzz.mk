@@ -21,14 +21,14 @@ $(FUZZ_GOALS): fuzz-%: $(FUZZ_BUILD)/%
 	@echo "fuzz: $*: $$(tail -n 1 $<.log)"
 
 $(FUZZERS:%=$(FUZZ_BUILD)/%): $(FUZZ_BUILD)/%: test/fuzz/%.c test/fuzz.mk \
-		$(wildcard test/fuzz/*.h shim/*.h runtime/*.h arch/*.h arch/$(ARCH)/*.h) | fuzz-packages
+		$(wildcard test/fuzz/*.h shim/base/*.h runtime/*.h arch/*.h arch/$(ARCH)/*.h) | fuzz-packages
 	@mkdir -p $(@D)
 	clang $(LANGUAGE) -O1 -g $(WARNINGS) -fPIE -pie -fsanitize=fuzzer,$(FUZZ_CHECKS) \
 		-fno-sanitize-recover=all -o $@ $(filter %.c,$^) $(FUZZ_LINKING)
 
-$(FUZZ_BUILD)/settings: shim/settings.c shim/text.c
-$(FUZZ_BUILD)/eh_frame: shim/eh_frame.c
-$(FUZZ_BUILD)/cpu_quota: shim/cpu_quota.c shim/text.c
+$(FUZZ_BUILD)/settings: shim/base/settings.c shim/base/text.c
+$(FUZZ_BUILD)/eh_frame: shim/base/eh_frame.c
+$(FUZZ_BUILD)/cpu_quota: shim/base/cpu_quota.c shim/base/text.c
 $(FUZZ_BUILD)/cpu_quota: FUZZ_LINKING := -Wl,--wrap=text_each_line
 $(FUZZ_BUILD)/patch_bytes: $(PLANNER_SOURCES)
 $(FUZZ_BUILD)/patch_bytes: FUZZ_LINKING := -Wl,--wrap=dlopen -lZydis

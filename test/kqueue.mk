@@ -1,6 +1,6 @@
 # `make test-kqueue` runs the poller's suite on the kqueue back end.
 # `make kqueue-headers` compiles the same files for FreeBSD and macOS.
-KQUEUE_SOURCES := runtime/poller_kqueue.c runtime/own_fd.c test/unit/poller.c test/kqueue/posix.c
+KQUEUE_SOURCES := runtime/poller/kqueue.c runtime/system/own_fd.c test/unit/poller.c test/kqueue/posix.c
 
 .PHONY: test-kqueue kqueue-headers
 test-kqueue:

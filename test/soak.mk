@@ -47,6 +47,6 @@ sanitize-thread:
 	@scripts/need gcc libc6-dev libzydis-dev libffi-dev
 	@mkdir -p $(BUILD)/$@
 	@$(CC) $(LANGUAGE) -isystem test/plain -O1 -g -fsanitize=thread $(WARNINGS) -Wno-tsan \
-		-o $(BUILD)/$@/unit-tests test/plain/runner.c $(RUNTIME_OBJECTS:$(BUILD)/%.o=%) \
+		-o $(BUILD)/$@/unit-tests test/plain/runner.c shim/base/pool.c $(RUNTIME_OBJECTS:$(BUILD)/%.o=%) \
 		$$(grep -lE 'thread_start|run_on_four_threads' test/unit/*.c)
 	setarch -R $(BUILD)/$@/unit-tests --filter '!($(STARVING_TESTS))'

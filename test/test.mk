@@ -16,8 +16,8 @@ endif
 
 # What the unit tests may call.
 UNIT_SUBJECTS := $(RUNTIME_OBJECTS) \
-	$(call objects,shim/settings.c shim/cpu_quota.c shim/text.c shim/eh_frame.c) \
-	$(call objects,shim/foreign/signature.c shim/trace/json.c shim/*/elf_code.c)
+	$(call objects,shim/base/settings.c shim/base/cpu_quota.c shim/base/text.c shim/base/eh_frame.c shim/base/pool.c) \
+	$(call objects,shim/entry/foreign/signature.c shim/entry/trace/json.c shim/entry/port/*/elf_code.c)
 UNIT_OBJECTS := $(call objects,test/unit/*.c)
 PRELOAD_OBJECTS := $(call objects,test/preload/*.c)
 SUPPORT_OBJECTS := $(call objects,test/programs/support/*.c)

@@ -55,7 +55,7 @@ void arch_gate_attend(void);
 __attribute__((used)) bool arch_has_sme;
 /* Every M's Cpu, for when a Slot cannot be believed. Each is complete before it joins. */
 __attribute__((used)) Cpu *_Atomic arch_cpus;
-static Cpu *outsider;
+static Cpu *unmanaged;
 
 static bool is_enabled(long option, long *status)
 {
@@ -151,8 +151,8 @@ void arch_cpu_install(Cpu *cpu)
     const Context *context = cpu->context;
     cpu->self = cpu;
     cpu->mark = MARK;
-    if (context && context->attention & ATTENTION_OUTSIDER) {
-        outsider = cpu;
+    if (context && context->attention & ATTENTION_UNMANAGED) {
+        unmanaged = cpu;
         restore_thread_pointer();
         if (slot_at(arch_thread_pointer())->mark != MARK)
             return;
@@ -190,9 +190,9 @@ uintptr_t arch_handler_enter(void)
     if (is_in_weft())
         return found;
     Cpu *cpu = slot_at(found)->mark == MARK ? arch_cpu() : find_cpu(own_id());
-    if (cpu && cpu != outsider)
+    if (cpu && cpu != unmanaged)
         cpu->context->tls = found;
-    point_at(cpu ? cpu : outsider);
+    point_at(cpu ? cpu : unmanaged);
     return found;
 }
 
@@ -221,7 +221,7 @@ void arch_context_init(Context *context, void *top, void (*entry)(void *), void 
     context->tls = arch_tls();
 }
 
-/* The child returns through its parent's stub if it can, and else by way of an interlude. */
+/* The child returns through its parent's stub if it can, and else by way of a borrowed stack. */
 void arch_context_clone(Context *context, const Frame *parent, uintptr_t sp, uintptr_t tls)
 {
     uint64_t *spill = (uint64_t *)((sp - SPILL_SIZE) & -16UL);

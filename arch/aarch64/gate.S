@@ -251,7 +251,7 @@ LABEL arch_load_barred
 END arch_frame_load
 
 /* The child gets the program's thread pointer, unless the call gave it one of its own. */
-BEGIN arch_clone_outsider
+BEGIN arch_clone_unmanaged
     mov x9, x2
     mov x10, x3
     mrs x11, tpidr_el0
@@ -272,7 +272,7 @@ BEGIN arch_clone_outsider
     mov x0, x9
     blr x10
     udf #0
-END arch_clone_outsider
+END arch_clone_unmanaged
 
 /* arch_sigreturn_at(image) */
 BEGIN arch_sigreturn_at

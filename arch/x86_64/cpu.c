@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "arch/frame.h"
+#include "arch/patch.h"
 #include "arch/x86_64/state.h"
 
 /* What arch_switch pops. */
@@ -39,8 +40,6 @@ AT(StateHead, in_use, 512);
 _Static_assert(sizeof(Frame) == FRAME_SIZE, "Frame");
 
 /* The linker's bounds for the library's code. Calls made there never trap. */
-extern const char own_code_begin[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
-extern const char own_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));
 
 void arch_context_start(void);
 void arch_gate_exit(void);

@@ -155,7 +155,7 @@ LABEL arch_load_barred
     ret
 END arch_frame_load
 
-BEGIN arch_clone_outsider
+BEGIN arch_clone_unmanaged
     PUSH_CALLEE_SAVED
     mov %rdx, %rbx
     mov %rcx, %r12
@@ -173,7 +173,7 @@ BEGIN arch_clone_outsider
     mov %rbx, %rdi
     call *%r12
     ud2
-END arch_clone_outsider
+END arch_clone_unmanaged
 
 BEGIN arch_legacy_call
     PUSH_CALLEE_SAVED

@@ -24,13 +24,3 @@ BEGIN arch_prelude_run
     .endr
     jmp *8(%r11)
 END arch_prelude_run
-
-    .section .data.rel.ro, "aw"
-    .p2align 3
-LABEL arch_prelude_entries
-    .quad arch_prelude_0, arch_prelude_1, arch_prelude_2
-
-    .bss
-    .p2align 3
-LABEL arch_preludes
-    .zero 3 * 16

@@ -1,4 +1,4 @@
-"""Reads weft's variables and structures from a process, by the table in shim/layout.c."""
+"""Reads weft's variables and structures from a process, by its tables of facts."""
 
 import struct
 
@@ -12,10 +12,11 @@ class Layout:
         self.read = read
         self.values: dict[str, int] = {}
         self.sizes: dict[str, int] = {}
-        while (fact := FACT.unpack(read(table, FACT.size)))[0][0]:
-            name = fact[0].rstrip(b"\0").decode()
-            self.sizes[name], self.values[name] = fact[1:]
-            table += FACT.size
+        while table:
+            name, size, value = FACT.unpack(read(table, FACT.size))
+            if name := name.rstrip(b"\0").decode():
+                self.sizes[name], self.values[name] = size, value
+            table = table + FACT.size if name else value  # No name: it leads to the next table.
 
     def __getitem__(self, name: str) -> int:
         if name not in self.values:

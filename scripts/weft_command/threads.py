@@ -9,9 +9,9 @@ from . import Failure
 from .layout import Layout
 from .waits import Call, Describer
 
-PARKED = 2  # In G.park, this and above; see runtime/park.c.
+PARKED = 2  # In G.park, this and above; see runtime/sched/park.c.
 PAGE = 4096  # The smallest.
-WEFT_FRAMES_MAX = 6 * PAGE  # An interlude's stack.
+WEFT_FRAMES_MAX = 6 * PAGE  # A borrowed stack.
 HEADING = f"{'ID':>9}  {'NAME':<15}  {'STATE':<8}  {'M':>7}  {'FOR':>7}  WAITING ON"
 
 
@@ -36,6 +36,8 @@ class Thread:
     copy: bytes
 
     def __getitem__(self, field: str) -> int:
+        if field.startswith("g."):  # The G follows the Thread.
+            return self.layout.field_in(self.copy[self.layout["sizeof(Thread)"] :], f"G{field[1:]}")
         return self.layout.field_in(self.copy, f"Thread.{field}")
 
     @property
@@ -66,7 +68,7 @@ class Thread:
 
 
 def live_threads(layout: Layout) -> Iterator[Thread]:
-    size, left = layout["sizeof(Thread)"], layout.fetch("g_table.count")
+    size, left = layout.fetch("g_table.stride"), layout.fetch("g_table.count")
     tier = 0
     while left > 0:
         count = min(left, 1 << layout["G_FIRST_TIER_BITS"] + max(tier - 1, 0))
@@ -140,7 +142,7 @@ class Listing:
     def row(self, thread: Thread) -> str:
         state, age = self.state(thread)
         m = thread.of_m("tid") if thread["g.m"] else "-"
-        notes = f"{self.reason(thread, state)} {'(bound)' if thread['bound'] else ''}".strip()
+        notes = f"{self.reason(thread, state)} {'(bound)' if thread['reasons'] else ''}".strip()
         return (
             f"{thread['tid']:>9}  {thread.name:<15}  {state:<8}  {m:>7}  {age:>7}  {notes}".rstrip()
         )

@@ -16,12 +16,6 @@ static sem_t go;
 static bool is_complete;
 static atomic_long progress;
 
-static void take(sem_t *semaphore)
-{
-    while (sem_wait(semaphore))
-        CHECK_EQ(errno, EINTR);
-}
-
 static void check_own_guard(void)
 {
     pthread_attr_t attributes;
@@ -39,7 +33,7 @@ static void check_own_guard(void)
 static void *be_member(void *index)
 {
     check_own_guard();
-    take(&go);
+    semaphore_take(&go);
     if (is_complete)
         stage((long)index);
     return NULL;
@@ -134,15 +128,15 @@ static void signal_or_be_signalled(long index)
 {
     static sem_t done;
     if (index) {
-        take(&done);
+        semaphore_take(&done);
         return;
     }
     for (long i = 1; i < TEAM; i++) {
         CHECK_EQ(pthread_kill(team[i], SIGUSR1), 0);
-        take(&handled);
+        semaphore_take(&handled);
     }
     MUST(kill(getpid(), SIGUSR1));
-    take(&handled);
+    semaphore_take(&handled);
     for (long i = 1; i < TEAM; i++)
         MUST(sem_post(&done));
 }

@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "shim/cpu_quota.h"
-#include "shim/text.h"
+#include "shim/base/cpu_quota.h"
+#include "shim/base/text.h"
 
 static const char *const names[] = {"/cgroup", "/mountinfo", "/cpu.max", "/cpu.cfs_quota_us",
                                     "/cpu.cfs_period_us"};

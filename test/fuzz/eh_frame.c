@@ -2,7 +2,7 @@
  * read, and a function that is found must hold the address. */
 #include "fuzz.h"
 
-#include "shim/eh_frame.h"
+#include "shim/base/eh_frame.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -4,8 +4,7 @@
 
 #include <ctype.h>
 
-#include "runtime/model.h"
-#include "shim/settings.h"
+#include "shim/base/settings.h"
 
 static const char *const names[] = {"GOMAXPROCS", "WEFT_STATS", "WEFT_OFF", "WEFT_STRICT"};
 static char *values[COUNT_OF(names)];

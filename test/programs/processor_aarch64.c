@@ -76,7 +76,7 @@ CASE(longest_vectors_survive_handlers)
         mode;                                           \
     })
 
-/* The first call is not in libc, and so is served in an interlude. */
+/* The first call is not in libc, and so is served on a borrowed stack. */
 static void take_both_roads(void)
 {
     inline_call(SYS_gettid, 0, 0, 0, 0);

@@ -60,9 +60,3 @@ void dawdle(void)
         for (volatile long spins = random_below(1000); spins; spins--)
             continue;
 }
-
-void semaphore_take(sem_t *semaphore)
-{
-    while (sem_wait(semaphore))
-        CHECK_EQ(errno, EINTR);
-}

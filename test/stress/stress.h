@@ -28,6 +28,4 @@ void roles_run(long count, Role *role, void *shared);
 /* Usually nothing; sometimes a yield, a spin or a sleep. */
 void dawdle(void);
 
-void semaphore_take(sem_t *semaphore);
-
 #define PTHREAD(call) CHECK_EQ(call, 0)

@@ -10,7 +10,7 @@
 
 #include "arch/aarch64/state.h"
 #include "arch/aarch64/stub.h"
-#include "shim/aarch64/elf_code.h"
+#include "shim/entry/port/aarch64/elf_code.h"
 
 #define SVC 0xd4000001
 #define ODD_SVC 0xd4001001

@@ -4,7 +4,7 @@
 #include <ftw.h>
 #include <sys/stat.h>
 
-#include "shim/cpu_quota.h"
+#include "shim/base/cpu_quota.h"
 
 #define UNIFIED(root, directory) "30 1 0:26 " root " " directory " rw shared:4 - cgroup2 none rw\n"
 #define LEGACY(directory, controllers) \

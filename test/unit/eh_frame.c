@@ -4,7 +4,7 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include "shim/eh_frame.h"
+#include "shim/base/eh_frame.h"
 
 static UnwindTable table;
 

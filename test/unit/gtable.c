@@ -1,6 +1,7 @@
 #include "unit.h"
 
-#include "runtime/gtable.h"
+#include "runtime/sched/gtable.h"
+#include "runtime/sched/model.h"
 
 enum { MANY = 5000 /* several tiers */ };
 static M m;
@@ -9,7 +10,7 @@ static G *gs[MANY];
 
 static void set_up(void)
 {
-    sched.config = (SchedConfig){.g_size = sizeof(G) + 64, .count_peak = true};
+    sched.config = (SchedConfig){.user_size = 64, .count_peak = true};
     arch_cpu_install(&m.cpu);
     m.p = &ps[0];
 }
@@ -37,16 +38,16 @@ Test(gtable, index_leads_to_its_g)
     cr_assert_null(g_at(MANY));
 }
 
-Test(gtable, reused_g_keeps_its_tail_but_not_its_state)
+Test(gtable, reused_g_keeps_its_room_but_not_its_state)
 {
     G *g = g_alloc();
     g->pins = 1;
     g->cpu_time = SECOND;
-    *(char *)(g + 1) = 'x';
+    ((char *)g)[-1] = 'x';
     g_free(g);
     cr_assert_eq(g_alloc(), g);
     cr_assert(!g->pins && !g->cpu_time);
-    cr_assert_eq(*(char *)(g + 1), 'x');
+    cr_assert_eq(((char *)g)[-1], 'x');
 }
 
 Test(gtable, gs_that_die_on_one_p_serve_another)

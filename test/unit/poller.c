@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 
-#include "runtime/poller.h"
+#include "runtime/poller/poller.h"
 
 enum { BOTH = POLLER_READ | POLLER_WRITE };
 

@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "runtime/pool.h"
+#include "shim/base/pool.h"
 
 SUITE(pool);
 

@@ -1,6 +1,7 @@
 #include "unit.h"
 
-#include "runtime/runq.h"
+#include "runtime/parts/g.h"
+#include "runtime/parts/runq.h"
 
 SUITE(runq);
 

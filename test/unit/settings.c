@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "shim/settings.h"
+#include "shim/base/settings.h"
 
 SUITE(settings);
 

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "shim/foreign/signature.h"
+#include "shim/entry/foreign/signature.h"
 
 SUITE(signature);
 

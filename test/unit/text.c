@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "shim/text.h"
+#include "shim/base/text.h"
 
 SUITE(text);
 

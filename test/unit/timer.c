@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "runtime/timer.h"
+#include "runtime/parts/timer.h"
 
 enum { TIMERS = 200 };
 static Timers heap;

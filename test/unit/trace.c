@@ -1,6 +1,7 @@
 #include "unit.h"
 
-#include "shim/trace/json.h"
+#include "runtime/sched/trace.h"
+#include "shim/entry/trace/json.h"
 
 SUITE(trace);
 
@@ -32,9 +33,9 @@ static void describe(G *g, TraceLabel *label)
     label->id = (int)g->parks;
 }
 
-static void expect_next(P *p, const TraceEvent *event)
+static void expect_next(unsigned p, const TraceEvent *event)
 {
-    REQUIRE(p == sched.ps && event->label.id == visited++ && event->end >= event->start);
+    REQUIRE(p == 0 && event->label.id == visited++ && event->end >= event->start);
 }
 
 static void record_runs(P *p, int first, int count)
@@ -56,13 +57,13 @@ Test(trace, full_ring_drops_and_counts_the_newest)
     cr_assert(trace_enable(describe));
 
     record_runs(&p, 0, RUNS);
-    trace_drain(&p, expect_next);
+    trace_drain(0, expect_next);
     int kept = visited;
     cr_assert(kept > 0 && kept < RUNS);
     cr_assert_eq(trace_dropped(), RUNS - kept);
 
     record_runs(&p, kept, kept);
-    trace_drain(&p, expect_next);
+    trace_drain(0, expect_next);
     cr_assert_eq(visited, 2 * kept);
     cr_assert_eq(trace_dropped(), RUNS - kept);
 }

@@ -51,7 +51,8 @@ Crowd crowd_start(long size, Body *body); /* each body gets its index */
 void crowd_join(Crowd crowd);
 void crowd_run(long size, Body *body);
 void make_first_thread(void);
-void spinners_start(long count); /* threads that make no calls; returns once all run */
+void semaphore_take(sem_t *semaphore); /* whatever signals come */
+void spinners_start(long count);       /* threads that make no calls; returns once all run */
 void spinners_stop(void);
 void reschedule(void); /* lets the caller lose its kernel thread and resume on another */
 

@@ -107,3 +107,9 @@ void reschedule(void)
     nap(MS / 10);
     sched_yield();
 }
+
+void semaphore_take(sem_t *semaphore)
+{
+    while (sem_wait(semaphore))
+        CHECK_EQ(errno, EINTR);
+}

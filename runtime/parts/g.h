@@ -1,0 +1,58 @@
+/* A G, and lists of them. Gs are never unmapped, so a stale pointer to one is safe to follow. */
+#pragma once
+
+#include "runtime/parts/timer.h"
+#include "runtime/sched.h"
+
+/* Time for `weft ps` alone: Nanos shifted right by this, as of sysmon's last look. */
+typedef uint32_t Stamp;
+enum { STAMP_SHIFT = 24 };
+
+struct G {
+    OWN_LINE Context context;
+    _Atomic uint32_t park; /* See park.c. */
+    _Atomic uint32_t pins; /* While nonzero, it runs only on its home. */
+    G *link;
+    M *_Atomic m;              /* Where it is running, if it is. */
+    _Atomic uint32_t burst_us; /* Processor time since it last parked, as sysmon saw it. */
+    _Atomic bool metered;      /* See cpu_time.c. */
+    bool is_meter_running;
+    uint16_t home_holds;
+    _Atomic uint32_t parks;
+    Lock meter_lock;
+    uint8_t last_p; /* Where it last ran. */
+    Stamp parked_at;
+    _Atomic Nanos cpu_time;
+    Nanos meter_start;
+    M *_Atomic home;
+    Timer timer;
+};
+
+static inline void glist_push(GList *list, G *g)
+{
+    g->link = NULL;
+    *(list->first ? &list->last->link : &list->first) = g;
+    list->last = g;
+    POKE(list->count, PEEK(list->count) + 1);
+}
+
+static inline G *glist_pop(GList *list)
+{
+    G *g = list->first;
+    if (g) {
+        list->first = g->link;
+        POKE(list->count, PEEK(list->count) - 1);
+    }
+    return g;
+}
+
+/* Leaves `from` empty. */
+static inline void glist_append(GList *list, GList *from)
+{
+    if (!from->first)
+        return;
+    *(list->first ? &list->last->link : &list->first) = from->first;
+    list->last = from->last;
+    POKE(list->count, PEEK(list->count) + PEEK(from->count));
+    *from = (GList){0};
+}

@@ -1,0 +1,157 @@
+/* A signal that lands in a real call would end it early, so a kick must reach only the call that it
+ * is meant for. The sender sets `kicked` and then reads what the M is doing; the M sets `in_call`
+ * and then reads `kicked`. Either the sender sees the call, or the M waits out the kick. */
+#include "runtime/sched/kick.h"
+
+#include "runtime/sched/m.h"
+
+static PER_RUN struct {
+    void (*run)(void *);
+    void *arg;
+} cross_call_in_hand;
+
+static PER_RUN _Atomic uint32_t is_frozen;
+
+void kick_service(M *m)
+{
+    SYS(tgkill, process_id, PEEK(m->tid), sched.config.kick_signal);
+}
+
+/* A G that starts to run just now can be missed. Sysmon kicks it at its next look. */
+void kick_g(G *g, uint32_t attention)
+{
+    g->context.attention |= attention;
+    M *m = atomic_load(&g->m);
+    if (!m || m == m_current())
+        return;
+    lock_take(&m->kick_lock);
+    atomic_store(&m->kicked, true);
+    chaos_window();
+    bool is_harmful = attention == ATTENTION_PREEMPT && atomic_load(&m->in_call);
+    if (!is_harmful && atomic_load(&m->cpu.context) == &g->context &&
+        atomic_load(&g->context.attention) & attention)
+        kick_service(m);
+    lock_drop(&m->kick_lock);
+}
+
+bool kick_call(M *m)
+{
+    if (!PEEK(m->may_cut_call))
+        return false;
+    lock_take(&m->kick_lock);
+    atomic_store(&m->kicked, true);
+    bool may_cut = atomic_load(&m->in_call) && atomic_load(&m->may_cut_call);
+    if (may_cut)
+        kick_service(m);
+    lock_drop(&m->kick_lock);
+    return may_cut;
+}
+
+static void kick_hold_off(M *m)
+{
+    lock_take(&m->kick_lock);
+    atomic_store(&m->kicked, false);
+    word_wake(&m->kick_lock.held); /* Any call will do: signals arrive as it returns. */
+}
+
+static void kick_allow(M *m)
+{
+    lock_drop(&m->kick_lock);
+}
+
+COLD void kick_drain(M *m)
+{
+    kick_hold_off(m);
+    kick_allow(m);
+}
+
+static void send_cross_call(M *m)
+{
+    atomic_store(&m->has_cross_call, true);
+    kick_service(m);
+}
+
+static void await_cross_call(M *m)
+{
+    for (unsigned steps = 0; atomic_load(&m->has_cross_call) && atomic_load(&m->tid);)
+        backoff(&steps);
+    atomic_store(&m->has_cross_call, false);
+}
+
+/* The lock on all Ms also guards cross_call_in_hand. */
+static M *begin_cross_call(void (*function)(void *), void *arg)
+{
+    M *all = m_lock_all();
+    cross_call_in_hand.run = function;
+    cross_call_in_hand.arg = arg;
+    return all;
+}
+
+void cross_call(M *m, void (*function)(void *), void *arg)
+{
+    if (m == m_current()) {
+        function(arg);
+        return;
+    }
+    begin_cross_call(function, arg);
+    send_cross_call(m);
+    await_cross_call(m);
+    m_unlock_all();
+}
+
+static void call_others(M *all)
+{
+    for (M *m = all; m; m = m->all_next)
+        if (m != m_current() && atomic_load(&m->tid))
+            send_cross_call(m);
+    for (M *m = all; m; m = m->all_next)
+        await_cross_call(m);
+}
+
+long cross_call_all(long (*lead)(void *), void (*function)(void *), void *arg)
+{
+    M *all = begin_cross_call(function, arg);
+    long result = lead(arg);
+    if (!result)
+        call_others(all);
+    m_unlock_all();
+    return result;
+}
+
+void m_begin_exclusive(void)
+{
+    m_lock_all();
+    kick_hold_off(m_current());
+}
+
+void m_end_exclusive(void)
+{
+    kick_allow(m_current());
+    m_unlock_all();
+}
+
+void m_freeze_others(void)
+{
+    cross_call_in_hand.run = NULL;
+    is_frozen = true;
+    call_others(m_first());
+}
+
+void m_thaw_others(void)
+{
+    is_frozen = false;
+    word_wake(&is_frozen);
+}
+
+void kick_received(void)
+{
+    M *m = m_current();
+    /* A freeze may follow a thaw before this thread has woken from the first. */
+    while (atomic_load(&m->has_cross_call)) {
+        if (cross_call_in_hand.run)
+            cross_call_in_hand.run(cross_call_in_hand.arg);
+        atomic_store(&m->has_cross_call, false);
+        while (is_frozen && !atomic_load(&m->has_cross_call))
+            word_wait(&is_frozen, true, clock_now() + MILLISECOND);
+    }
+}

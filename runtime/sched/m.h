@@ -1,0 +1,28 @@
+/* Making and ending kernel threads. Not for handlers that interrupted weft. */
+#pragma once
+
+#include "runtime/sched/model.h"
+
+/* Returns an M that has no kernel thread yet, or NULL at the limit or without memory. */
+M *m_new(MKind kind);
+
+/* Makes `m` the calling kernel thread's. */
+void m_adopt_caller(M *m);
+
+/* Give `m` a kernel thread that inherits the caller's kernel state, or discard `m` and return
+ * false. m_start also waits until the thread is prepared. */
+bool m_start(M *m, void (*body)(M *));
+bool m_start_worker(M *m);
+
+/* Ends the calling kernel thread. Its M is reused later. */
+noreturn void m_exit(M *m);
+
+/* Waits until the kernel has finished with the thread `tid` of `m`. */
+void m_join(M *m, int tid);
+
+/* Both return the first of all Ms. The second keeps new ones from starting until m_unlock_all. */
+M *m_first(void);
+M *m_lock_all(void);
+void m_unlock_all(void);
+
+uint64_t m_peak_count(void);

@@ -1,0 +1,13 @@
+/* The scheduler's side of the netpoller. On an M's own stack. */
+#pragma once
+
+#include "runtime/sched.h"
+
+/* How many events a P takes when it runs out of work. The rest queue in the kernel, so that a G
+ * which is woken inside the program, and may hold what others need, does not wait behind them all.
+ */
+enum { NETPOLL_BATCH = 16 };
+
+bool netpoll_is_armed(void);
+void netpoll_check(int most, GList *woken);
+void netpoll_wait(Nanos deadline, GList *woken);

@@ -1,0 +1,134 @@
+/* G.park is one word, changed only by atomic read-modify-write:
+ *
+ *   AWAKE --wake--> NOTIFIED --park--> AWAKE      the park returns at once
+ *   AWAKE --park--> PARKED   --wake--> AWAKE      the waker queues the G
+ *   AWAKE --park--> ASLEEP   --wake--> AWAKE      on a home; the waker wakes the kernel thread
+ *
+ * Exactly one waker leaves PARKED, so a time-out, a signal and a wake-up may race freely. A G
+ * becomes PARKED only after it has left its stack. A wake writes the word even when it changes
+ * nothing, which orders the waker's condition before the G's next look at it. */
+#include "runtime/sched/park.h"
+
+#include "runtime/sched/idle.h"
+#include "runtime/sched/monopoly.h"
+#include "runtime/sched/ready.h"
+#include "runtime/sched/switch.h"
+
+#define SLACK_MIN (50 * MICROSECOND)
+#define SLACK_MAX ((Nanos)1 << 20)
+
+enum { AWAKE, NOTIFIED, PARKED, ASLEEP };
+enum { MANY_TIMERS = 64 };
+
+static bool begin_park(G *g, uint32_t as)
+{
+    uint32_t awake = AWAKE;
+    if (monopoly_swap(&g->park, AWAKE, as) ||
+        LIKELY(atomic_compare_exchange_strong(&g->park, &awake, as)))
+        return true;
+    atomic_exchange(&g->park, AWAKE);
+    return false;
+}
+
+static G *commit_park(M *m, G *g)
+{
+    (void)m;
+    POKE(g->burst_us, 0);
+    POKE(g->parks, PEEK(g->parks) + 1);
+    g->parked_at = PEEK(sched.stamp);
+    chaos_window();
+    return begin_park(g, PARKED) ? NULL : g;
+}
+
+static COLD bool sleep_on_home(G *g, Nanos deadline)
+{
+    if (!begin_park(g, ASLEEP))
+        return false;
+    monopoly_sleep(m_current());
+    bool timed_out = word_wait(&g->park, ASLEEP, deadline);
+    monopoly_wake(m_current());
+    atomic_exchange(&g->park, AWAKE);
+    return timed_out;
+}
+
+/* Waking an M costs as much as running a dozen Gs. So among many timers, a long one is put off by
+ * up to a 16th of its length, to a moment that it shares with others. */
+static Nanos coalesce(Nanos deadline)
+{
+    Nanos slack = nanos_min((deadline - clock_now()) / 16, SLACK_MAX);
+    if (slack < SLACK_MIN || deadline > FOREVER - SLACK_MAX)
+        return deadline;
+    return deadline | (((Nanos)1 << (63 - __builtin_clzll(slack))) - 1);
+}
+
+static __attribute__((noinline)) bool park_until(G *g, P *p, Nanos deadline)
+{
+    if (PEEK(p->timers.count) >= MANY_TIMERS)
+        deadline = coalesce(deadline);
+    timer_start(&p->timers, &g->timer, deadline);
+    /* If this P goes idle it will watch the timer itself; otherwise let an idle one. */
+    if (PEEK(p->timers.earliest) == deadline && !PEEK(p->keeps_queue) &&
+        !runq_is_empty(&p->queue) && PEEK(sched.poller_until) > deadline)
+        idle_watch(deadline);
+    sched_switch(commit_park, STOP_PARK);
+    chaos_window();
+    return timer_stop(&g->timer);
+}
+
+bool g_park(Nanos deadline)
+{
+    P *p = m_current()->p;
+    if (UNLIKELY(!p))
+        return sleep_on_home(g_current(), deadline);
+    if (deadline != FOREVER)
+        return park_until(g_current(), p, deadline);
+    sched_switch(commit_park, STOP_PARK);
+    return false;
+}
+
+/* Returns true if the caller must queue `g`. */
+static bool unpark(G *g)
+{
+    uint32_t state = PARKED;
+    if (monopoly_swap(&g->park, PARKED, AWAKE))
+        return true;
+    while (!atomic_compare_exchange_weak(&g->park, &state, state >= PARKED ? AWAKE : NOTIFIED)) {
+    }
+    chaos_window();
+    if (UNLIKELY(state == ASLEEP))
+        word_wake(&g->park);
+    return state == PARKED;
+}
+
+void g_wake(G *g)
+{
+    if (unpark(g))
+        ready_next(g);
+}
+
+void g_wake_onto(G *g, GList *list)
+{
+    if (unpark(g)) {
+        arch_context_prefetch_pages(&g->context);
+        glist_push(list, g);
+    }
+}
+
+void park_wake_due(Timers *timers, Nanos now)
+{
+    Timer *due[16];
+    GList woken = {0};
+    size_t count;
+    do {
+        count = timers_take_due(timers, now, due, COUNT_OF(due));
+        chaos_window();
+        for (size_t i = 0; i < count; i++)
+            g_wake_onto((G *)((char *)due[i] - offsetof(G, timer)), &woken);
+    } while (count == COUNT_OF(due));
+    ready_all(&woken);
+}
+
+bool g_is_parked(G *g)
+{
+    return PEEK(g->park) >= PARKED;
+}

@@ -1,0 +1,11 @@
+/* What the runtime itself needs of parked Gs. */
+#pragma once
+
+#include "runtime/parts/timer.h"
+#include "runtime/sched.h"
+
+/* On any M: wakes the Gs whose deadlines have passed. */
+void park_wake_due(Timers *timers, Nanos now);
+
+/* Only a hint, for reports. */
+bool g_is_parked(G *g);

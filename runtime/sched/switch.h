@@ -1,0 +1,11 @@
+/* Switching away from a G, and the loop of an M. */
+#pragma once
+
+#include "runtime/view.h"
+
+/* Switches away, then calls `commit` on the M's own stack. The G is no longer running there, and
+ * `commit` either arranges for it to run later or returns it to go on now. */
+void sched_switch(G *(*commit)(M *, G *), Stop why);
+
+/* The body of a worker or a home. */
+noreturn void sched_run(M *m);

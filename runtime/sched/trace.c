@@ -1,0 +1,110 @@
+/* A ring's writer is whoever owns its P, so whatever passes the P on also orders the writers. A
+ * full ring drops the new event: the scheduler never waits for the reader. */
+#include "runtime/sched/trace.h"
+
+enum { RING_EVENTS = 1 << 14 };
+
+typedef struct Track {
+    OWN_LINE _Atomic uint32_t written;
+    G *_Atomic running;
+    _Atomic Nanos since;
+    _Atomic uint64_t dropped;
+    OWN_LINE _Atomic uint32_t read;
+    OWN_LINE TraceEvent ring[RING_EVENTS];
+} Track;
+
+static PER_RUN _Atomic bool trace_is_enabled;
+static PER_RUN Track *tracks;
+static PER_RUN void (*describe_g)(G *, TraceLabel *);
+
+bool trace_enable(void (*describe)(G *, TraceLabel *))
+{
+    tracks = pages_map(sched.config.procs * sizeof *tracks);
+    if (!tracks)
+        return false;
+    describe_g = describe;
+    if (m_current()->p)
+        trace_run_begin(m_current()->p, g_current());
+    trace_is_enabled = true;
+    return true;
+}
+
+void trace_disable(void)
+{
+    trace_is_enabled = false;
+}
+
+bool trace_is_on(void)
+{
+    return UNLIKELY(PEEK(trace_is_enabled));
+}
+
+static void record(Track *track, G *g, TraceEvent event)
+{
+    uint32_t written = PEEK(track->written);
+    /* Pairs with the store in trace_drain. */
+    if (written - atomic_load_explicit(&track->read, memory_order_acquire) == RING_EVENTS) {
+        POKE(track->dropped, PEEK(track->dropped) + 1);
+        return;
+    }
+    describe_g(g, &event.label);
+    track->ring[written % RING_EVENTS] = event;
+    /* Pairs with the load in trace_drain. */
+    atomic_store_explicit(&track->written, written + 1, memory_order_release);
+}
+
+COLD void trace_run_begin(P *p, G *g)
+{
+    Track *track = &tracks[p->id];
+    POKE(track->since, clock_now());
+    /* Pairs with trace_peek_run. */
+    atomic_store_explicit(&track->running, g, memory_order_release);
+}
+
+COLD void trace_run_end(P *p, Stop stop)
+{
+    Track *track = &tracks[p->id];
+    G *g = PEEK(track->running);
+    POKE(track->running, NULL);
+    if (g)
+        record(track, g,
+               (TraceEvent){.start = PEEK(track->since), .end = clock_now(), .stop = stop});
+}
+
+COLD void trace_steal(P *p, P *victim, G *g)
+{
+    Nanos now = clock_now();
+    record(&tracks[p->id], g,
+           (TraceEvent){.start = now, .end = now, .is_steal = true, .victim = victim->id});
+}
+
+void trace_drain(unsigned p, void (*visit)(unsigned, const TraceEvent *))
+{
+    Track *track = &tracks[p];
+    uint32_t end = atomic_load(&track->written);
+    for (uint32_t next = PEEK(track->read); next != end; next++) {
+        visit(p, &track->ring[next % RING_EVENTS]);
+        /* Pairs with the load in record. */
+        atomic_store_explicit(&track->read, next + 1, memory_order_release);
+    }
+}
+
+bool trace_peek_run(unsigned p, TraceEvent *event)
+{
+    Track *track = &tracks[p];
+    G *g = atomic_load(&track->running);
+    if (!g)
+        return false;
+    *event = (TraceEvent){.start = atomic_load(&track->since), .stop = STOP_NOT_YET};
+    event->end = clock_now();
+    describe_g(g, &event->label);
+    return atomic_load(&track->running) == g;
+}
+
+uint64_t trace_dropped(void)
+{
+    uint64_t dropped = 0;
+    FOR_EACH_P (p)
+        dropped += PEEK(tracks[p->id].dropped);
+    return dropped;
+}

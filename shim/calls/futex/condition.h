@@ -1,0 +1,22 @@
+/* Private condition variables, which weft keeps in its futex table rather than in glibc's form. */
+#pragma once
+
+#include <pthread.h>
+
+#include "shim/calls/futex/table.h"
+#include "shim/core/call/call.h"
+
+enum { CANCEL_WAS_ASKED = 1 };
+
+typedef enum Stage { STAGE_NEW, STAGE_QUEUED, STAGE_UNLOCKED, STAGE_TIMED_OUT } Stage;
+
+/* It stays queued while a signal handler runs, so a signal causes no spurious wake-up. */
+typedef struct Waiter {
+    FutexWait wait;
+    pthread_cond_t *condition;
+    pthread_mutex_t *mutex;
+    Deadline deadline;
+    Stage stage;
+} Waiter;
+
+Handler sys_condition_wait, sys_condition_wake, sys_condition_leave, sys_note_cancel;

@@ -1,0 +1,49 @@
+#include "shim/calls/futex/real_id.h"
+
+#include <linux/futex.h>
+
+#include "shim/calls/futex/robust.h"
+#include "shim/core/thread/m_local.h"
+
+/* The list that a home has registered with the kernel. */
+DEFINE_PART(void *, registered_list, MLocal, parts.robust_list)
+
+static void register_list(void *head)
+{
+    SYS(set_robust_list, head, sizeof(struct robust_list_head));
+}
+
+long sys_hold_real_id(Call *call)
+{
+    Thread *thread = call->thread;
+    M *home = home_of(thread_g(thread));
+    if (!robust_of(thread)->real_id_holds) {
+        lock_take(&thread->lock);
+        home = home_hold(thread_g(thread), HOME_CLEAN);
+        lock_drop(&thread->lock);
+        if (!home)
+            return -EAGAIN;
+    }
+    /* The list may stay registered afterwards: the kernel skips locks that have another owner. */
+    void **registered = registered_list(m_local(home));
+    if (*registered != robust_of(thread)->list)
+        cross_call(home, register_list, *registered = robust_of(thread)->list);
+    robust_of(thread)->real_id_holds++;
+    return m_tid(home);
+}
+
+long sys_drop_real_id(Call *call)
+{
+    Thread *thread = call->thread;
+    if (robust_of(thread)->real_id_holds && !--robust_of(thread)->real_id_holds) {
+        lock_take(&thread->lock);
+        home_release(thread_g(thread), true);
+        lock_drop(&thread->lock);
+    }
+    return 0;
+}
+
+bool real_id_is_held(Thread *thread)
+{
+    return robust_of(thread)->real_id_holds;
+}

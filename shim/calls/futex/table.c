@@ -1,0 +1,169 @@
+/* A bucket lists its keys, and each key has a ring of waiters in order of arrival. So a crowd on
+ * one futex costs nothing to another in the same bucket. */
+#include "shim/calls/futex/table.h"
+
+#include "shim/core/call/wait.h"
+
+enum { BUCKET_BITS = 16 };
+
+static PER_RUN Bucket *buckets;
+
+bool futex_table_init(void)
+{
+    buckets = pages_map(sizeof(Bucket) << BUCKET_BITS);
+    return buckets;
+}
+
+static Bucket *bucket_of(FutexKey key)
+{
+    return &buckets[(key >> 2) * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];
+}
+
+bool futex_table_may_have(FutexKey key)
+{
+    return __atomic_load_n(&bucket_of(key)->keys, __ATOMIC_SEQ_CST);
+}
+
+Bucket *bucket_lock(FutexKey key)
+{
+    Bucket *bucket = bucket_of(key);
+    lock_take(&bucket->lock);
+    return bucket;
+}
+
+void bucket_lock_two(FutexKey a, FutexKey b, Bucket **for_a, Bucket **for_b)
+{
+    Bucket *first = *for_a = bucket_of(a), *second = *for_b = bucket_of(b);
+    lock_take(&(first < second ? first : second)->lock);
+    if (first != second)
+        lock_take(&(first < second ? second : first)->lock);
+}
+
+void bucket_unlock_two(Bucket *a, Bucket *b)
+{
+    lock_drop(&a->lock);
+    if (a != b)
+        lock_drop(&b->lock);
+}
+
+static FutexWait **link_to(Bucket *bucket, FutexKey key)
+{
+    FutexWait **link = &bucket->keys;
+    while (*link && PEEK((*link)->key) != key)
+        link = &(*link)->next_key;
+    return link;
+}
+
+FutexWait *bucket_first(Bucket *bucket, FutexKey key)
+{
+    return *link_to(bucket, key);
+}
+
+void bucket_add(Bucket *bucket, FutexKey key, FutexWait *wait, Thread *thread)
+{
+    FutexWait **link = link_to(bucket, key), *first = *link;
+    wait->thread = thread;
+    POKE(wait->key, key);
+    if (first) {
+        wait->next = first;
+        wait->previous = first->previous;
+        wait->previous->next = first->previous = wait;
+    } else {
+        wait->next = wait->previous = *link = wait;
+        wait->next_key = NULL;
+    }
+}
+
+static void unlink_wait(Bucket *bucket, FutexWait *wait)
+{
+    FutexWait **link = link_to(bucket, PEEK(wait->key));
+    if (wait->next == wait) {
+        *link = wait->next_key;
+        return;
+    }
+    wait->previous->next = wait->next;
+    wait->next->previous = wait->previous;
+    if (*link == wait) {
+        wait->next->next_key = wait->next_key;
+        *link = wait->next;
+    }
+}
+
+void bucket_move(Bucket *from, FutexWait *wait, Bucket *to, FutexKey key)
+{
+    unlink_wait(from, wait);
+    bucket_add(to, key, wait, wait->thread);
+}
+
+void bucket_release(Bucket *bucket, FutexWait *wait, GList *woken)
+{
+    Thread *thread = wait->thread;
+    unlink_wait(bucket, wait);
+    atomic_store_explicit(&wait->key, 0, memory_order_release); /* Pairs with futex_await. */
+    chaos_window();
+    g_wake_onto(thread_g(thread), woken);
+}
+
+int bucket_wake(Bucket *bucket, FutexKey key, int most, uint32_t bitset, GList *woken)
+{
+    FutexWait *wait = bucket_first(bucket, key), *last = wait ? wait->previous : NULL;
+    int count = 0;
+    while (wait && count < most) {
+        FutexWait *next = wait == last ? NULL : wait->next;
+        if (wait->bitset & bitset) {
+            bucket_release(bucket, wait, woken);
+            count++;
+        }
+        wait = next;
+    }
+    return count;
+}
+
+/* A requeue can change the key until its bucket is locked. */
+COLD bool futex_withdraw(FutexWait *wait)
+{
+    for (FutexKey key; (key = atomic_load(&wait->key));) {
+        Bucket *bucket = bucket_lock(key);
+        bool is_here = PEEK(wait->key) == key;
+        if (is_here) {
+            unlink_wait(bucket, wait);
+            POKE(wait->key, 0);
+        }
+        lock_drop(&bucket->lock);
+        if (is_here)
+            return true;
+    }
+    return false;
+}
+
+static FutexWait *find_wait_of(Bucket *bucket, Thread *thread)
+{
+    for (FutexWait *first = bucket->keys; first; first = first->next_key)
+        for (FutexWait *wait = first; wait; wait = wait->next == first ? NULL : wait->next)
+            if (wait->thread == thread)
+                return wait;
+    return NULL;
+}
+
+COLD void futex_withdraw_all(Thread *thread)
+{
+    for (Bucket *bucket = buckets; bucket < buckets + (1 << BUCKET_BITS); bucket++) {
+        if (!__atomic_load_n(&bucket->keys, __ATOMIC_SEQ_CST))
+            continue;
+        lock_take(&bucket->lock);
+        for (FutexWait *wait; (wait = find_wait_of(bucket, thread));)
+            unlink_wait(bucket, wait);
+        lock_drop(&bucket->lock);
+    }
+}
+
+long futex_await(Thread *thread, Deadline deadline)
+{
+    sched_note_waiter();
+    do {
+        long error = thread_wait(thread, deadline);
+        if (UNLIKELY(error))
+            return futex_withdraw(&futex_of(thread)->wait) ? error : 0;
+    } while (atomic_load(&futex_of(thread)->wait.key));
+    return 0;
+}

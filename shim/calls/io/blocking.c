@@ -1,0 +1,124 @@
+#include "shim/calls/io/blocking.h"
+
+#include <poll.h>
+
+#include "shim/calls/io/files_mode.h"
+#include "shim/calls/io/files_waits.h"
+#include "shim/core/call/real.h"
+#include "shim/core/call/wait.h"
+#include "shim/core/signal/expose.h"
+
+#define RETRY_MIN (20 * MILLISECOND)
+#define RETRY_MAX SECOND
+
+static void release(Blocking *blocking)
+{
+    if (blocking->is_held)
+        files_release(blocking->file);
+    blocking->is_held = false;
+}
+
+int blocking_begin_try(Blocking *blocking, bool may_block)
+{
+    if (UNLIKELY(may_block))
+        release(blocking);
+    return blocking->wait ? netpoll_begin_try(blocking->wait, may_block) : blocking->file->poll.fd;
+}
+
+void blocking_end_try(Blocking *blocking)
+{
+    if (blocking->wait)
+        netpoll_end_try(blocking->wait);
+}
+
+long blocking_call(Blocking *blocking, long number, long args[6], bool may_block)
+{
+    Thread *thread = blocking->call->thread;
+    args[0] = blocking_begin_try(blocking, may_block);
+    long result = UNLIKELY(may_block) ? real_call_with(thread, number, args, CALL_BLOCKS)
+                                      : real_try(thread, number, args);
+    blocking_end_try(blocking);
+    return result;
+}
+
+long blocking_poll(Blocking *blocking, short events)
+{
+    struct pollfd entry = {blocking_begin_try(blocking, false), events, 0};
+    const long args[6] = {(long)&entry, 1, ARCH_POLL_AT_ONCE};
+    long ready = entry.fd < 0 ? -EBADF : real_try(blocking->call->thread, ARCH_SYS_POLL, args);
+    blocking_end_try(blocking);
+    return ready < 0 ? POLLNVAL : entry.revents;
+}
+
+bool blocking_was_unusual(const Blocking *blocking)
+{
+    PollDesc *desc = blocking->wait ? blocking->wait->desc : &blocking->file->poll;
+    return PEEK(desc->was_unusual);
+}
+
+/* POLLERR alone may only mean a message in the error queue. */
+bool blocking_has_failed(Blocking *blocking)
+{
+    return !(~blocking_poll(blocking, 0) & (POLLERR | POLLHUP));
+}
+
+bool blocking_is_in_place(const Blocking *blocking)
+{
+    return !blocking->wait || blocking->wait->desc == &blocking->file->poll;
+}
+
+/* A last attempt follows a time-out or a signal, since what came first may not have been seen. */
+static long wait_and_attempt(Blocking *blocking, Nanos patience)
+{
+    Thread *thread = blocking->call->thread;
+    Deadline deadline = deadline_after(patience);
+    long result = -EAGAIN, error = 0;
+    for (Nanos period = RETRY_MIN; result == -EAGAIN && !error;
+         period = nanos_min(2 * period, RETRY_MAX)) {
+        Deadline step = deadline;
+        if (blocking->may_miss_events)
+            step.at = nanos_min(step.at, clock_now() + period);
+        while (!netpoll_take_firing(blocking->wait) && !(error = thread_wait(thread, step)) &&
+               !expose_is_wanted(thread))
+            if (UNLIKELY(thread_bound(thread)))
+                return blocking->attempt(blocking, true);
+        if (error == -ETIMEDOUT && step.at < deadline.at)
+            error = 0;
+        blocking->edges = netpoll_edges(&blocking->file->poll);
+        result = blocking->attempt(blocking, false);
+    }
+    if (result != -EAGAIN || error == -ETIMEDOUT)
+        return result;
+    return patience == FOREVER ? RESTART_IF_ALLOWED : -EINTR;
+}
+
+static long run(Blocking *blocking)
+{
+    File *file = blocking->file;
+    uint32_t generation = file->generation;
+    long result = blocking->skips_first ? -EAGAIN : blocking->attempt(blocking, false);
+    if (result != -EAGAIN)
+        return result;
+    Nanos patience = files_patience(blocking->call->thread, file, blocking->direction);
+    if (!patience)
+        return blocking->skips_first ? blocking->attempt(blocking, false) : -EAGAIN;
+    chaos_window();
+    PollWait wait = {.events = blocking->direction, .is_exclusive = blocking->is_exclusive};
+    if (UNLIKELY(!files_join(file, &wait, blocking->is_held, generation, blocking->edges)))
+        return blocking->attempt(blocking, true);
+    release(blocking);
+    blocking->wait = &wait;
+    result = wait_and_attempt(blocking, patience);
+    blocking->wait = NULL;
+    files_leave(&wait);
+    return result;
+}
+
+long blocking_run(Blocking *blocking)
+{
+    if (blocking->is_held && UNLIKELY(!(blocking->is_held = files_hold(blocking->file))))
+        return blocking->attempt(blocking, true);
+    long result = run(blocking);
+    release(blocking);
+    return result;
+}

@@ -1,0 +1,119 @@
+#include "shim/calls/io/descriptors.h"
+
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <linux/sched.h>
+
+#include "shim/base/user_memory.h"
+#include "shim/calls/io/files_waits.h"
+#include "shim/core/call/bound_call.h"
+#include "shim/core/call/real.h"
+#include "shim/core/hidden/hidden.h"
+#include "shim/core/signal/state.h"
+#include "shim/core/thread/binding.h"
+#include "shim/core/thread/ids.h"
+
+/* Makes a call that closes `fd`. */
+static long closing(Call *call, int fd)
+{
+    File *file = files_get(fd);
+    if (!file)
+        return real_call(call);
+    files_begin_close(file);
+    long result = real_call(call);
+    files_end_close(file);
+    return result;
+}
+
+long sys_close(Call *call)
+{
+    return closing(call, (int)call->arg[0]);
+}
+
+static long close_known(Thread *thread, unsigned first, unsigned last)
+{
+    for (File *file; (file = files_next_known(first)) && (unsigned)file->poll.fd <= last;
+         first = file->poll.fd + 1) {
+        Call close = {
+            .number = SYS_close, .arg = {file->poll.fd}, .thread = thread, .kind = CALL_MAY_BLOCK};
+        if (!hidden_is(file->poll.fd) && sys_close(&close) == RESTART_ALWAYS)
+            return RESTART_ALWAYS;
+    }
+    return 0;
+}
+
+long sys_close_range(Call *call)
+{
+    unsigned first = call->arg[0], last = call->arg[1], flags = call->arg[2];
+    Call unshare = {.number = SYS_unshare, .arg = {CLONE_FILES}, .thread = call->thread};
+    /* An empty range shows whether the kernel and any filter allow the call. */
+    long error = first > last
+                     ? -EINVAL
+                     : TRY(call->thread, close_range, ~0U, ~0U, flags & ~CLOSE_RANGE_UNSHARE);
+    if (!error && flags & CLOSE_RANGE_UNSHARE)
+        error = bind_for_call(&unshare, BOUND_STATE | BOUND_FILES);
+    if (error || flags & CLOSE_RANGE_CLOEXEC)
+        return error ? error : real_call(call);
+    error = close_known(call->thread, first, last);
+    return error ? error : hidden_close_range(first, last);
+}
+
+long sys_dup(Call *call)
+{
+    files_note_duplicate((int)call->arg[0]);
+    return real_call(call);
+}
+
+long sys_dup_onto(Call *call)
+{
+    int from = (int)call->arg[0], to = (int)call->arg[1];
+    if (from == to)
+        return real_call(call);
+    files_note_duplicate(from);
+    if (UNLIKELY(hidden_is(to))) {
+        if (call->number == SYS_dup3 && (int)call->arg[2] & ~O_CLOEXEC)
+            return -EINVAL;
+        long error = thread_bound(call->thread) & BOUND_FILES ? -EBUSY
+                     : SYS(fcntl, from, F_GETFD) < 0          ? -EBADF
+                                                              : hidden_vacate(to);
+        if (error)
+            return error;
+    }
+    return closing(call, to);
+}
+
+/* The kernel cannot signal a G, so the process stands in for it. */
+static long set_owner(Call *call)
+{
+    struct f_owner_ex owner;
+    if (COPY_IN(owner, call->arg[2]) || owner.pid < THREAD_ID_MIN)
+        return real_call(call);
+    owner = (struct f_owner_ex){F_OWNER_PID, process_id};
+    call->arg[2] = (long)&owner;
+    return real_call(call);
+}
+
+long sys_fcntl(Call *call)
+{
+    long result;
+    switch ((int)call->arg[1]) {
+    case F_DUPFD:
+    case F_DUPFD_CLOEXEC:
+        return sys_dup(call);
+    case F_SETFL:
+        if (!(result = real_call(call)))
+            files_note_change((int)call->arg[0], call->arg[2] & O_NONBLOCK);
+        return result;
+    case F_SETLKW:
+    case F_OFD_SETLKW:
+        return real_call_as(call, CALL_BLOCKS);
+    case F_SETOWN:
+        if ((int)call->arg[2] >= THREAD_ID_MIN)
+            call->arg[2] = process_id;
+        return real_call(call);
+    case F_SETOWN_EX:
+        return set_owner(call);
+    default:
+        return real_call(call);
+    }
+}

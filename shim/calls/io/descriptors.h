@@ -1,0 +1,6 @@
+/* Closing, duplicating and controlling descriptors. */
+#pragma once
+
+#include "shim/core/call/call.h"
+
+Handler sys_close, sys_close_range, sys_dup, sys_dup_onto, sys_fcntl;

@@ -1,0 +1,12 @@
+/* When the netpoller must keep away from the program's epoll descriptors. On a G. */
+#pragma once
+
+#include "shim/core/call/call.h"
+
+/* At activation. `table_size` bounds the descriptors that are open. */
+void epolls_init(unsigned table_size);
+
+/* Whether waits on epoll descriptors must block in the kernel. */
+bool epolls_are_off_limits(void);
+
+Handler sys_epoll_create, sys_epoll_ctl;

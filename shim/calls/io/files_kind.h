@@ -1,0 +1,8 @@
+/* Finding out what kind of file a descriptor is. On the calling G. */
+#pragma once
+
+#include "shim/core/files/files.h"
+#include "shim/core/thread/thread.h"
+
+/* Asks the kernel if it must. FILE_PLAIN is always a safe answer. */
+FileKind files_kind(Thread *thread, File *file);

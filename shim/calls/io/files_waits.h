@@ -1,0 +1,17 @@
+/* Waits on a descriptor, and how they outlive its closing. On a G. */
+#pragma once
+
+#include "shim/core/files/files.h"
+
+/* Keeps the descriptor from being closed, for a moment. Returns false if that is under way. */
+bool files_hold(File *file);
+void files_release(File *file);
+
+/* Joins a File's waits. Returns false if it cannot, or if the File, unless it is held, has changed
+ * since `generation`. */
+bool files_join(File *file, PollWait *wait, bool is_held, uint32_t generation, uint32_t edges);
+void files_leave(PollWait *wait);
+
+/* Bracket a call that closes the descriptor. Waits on it go on with a duplicate. */
+void files_begin_close(File *file);
+void files_end_close(File *file);

@@ -1,0 +1,123 @@
+#include "shim/calls/io/readiness.h"
+
+#include <string.h>
+
+#include "shim/base/pool.h"
+#include "shim/calls/io/epolls.h"
+#include "shim/calls/io/files_kind.h"
+#include "shim/calls/io/files_waits.h"
+#include "shim/core/call/real.h"
+#include "shim/core/call/wait.h"
+#include "shim/core/signal/expose.h"
+#include "shim/core/thread/binding.h"
+
+static PER_RUN Pool pool;
+
+bool readiness_add(Readiness *readiness, int fd, unsigned directions)
+{
+    File *file = files_get(fd);
+    if (!file || readiness->count == INTERESTS_MAX)
+        return false;
+    if (readiness->count == INTERESTS_INLINE) {
+        Interest *many = pool_take(&pool, INTERESTS_MAX * sizeof *many);
+        if (!many)
+            return false;
+        readiness->interests = memcpy(many, readiness->first_few, sizeof readiness->first_few);
+    }
+    readiness->interests[readiness->count++] =
+        (Interest){.file = file,
+                   .generation = file->generation,
+                   .edges = netpoll_edges(&file->poll),
+                   .wait = {.events = directions, .is_exclusive = readiness->is_exclusive}};
+    return true;
+}
+
+long readiness_call(Readiness *readiness, long number, const long args[6], Nanos span)
+{
+    Thread *thread = readiness->call->thread;
+    long result =
+        span ? real_call_with(thread, number, args, CALL_BLOCKS) : real_try(thread, number, args);
+    return is_restart(result) ? -EINTR : result;
+}
+
+static long ask_kernel(Readiness *readiness)
+{
+    Deadline deadline = readiness->deadline;
+    return readiness->ask(readiness,
+                          deadline.at == FOREVER ? FOREVER : deadline_remaining(deadline));
+}
+
+static bool take_firings(Readiness *readiness)
+{
+    bool has_fired = false;
+    for (unsigned i = 0; i < readiness->count; i++)
+        has_fired |= netpoll_take_firing(&readiness->interests[i].wait);
+    return has_fired;
+}
+
+/* Some regular files report a change only to the first who asks, so the netpoller must not. */
+static bool can_watch(Thread *thread, File *file)
+{
+    FileKind kind = files_kind(thread, file);
+    return kind == FILE_EPOLL ? !epolls_are_off_limits() : kind != FILE_PLAIN;
+}
+
+static bool can_go_on_parking(Readiness *readiness)
+{
+    if (thread_bound(readiness->call->thread))
+        return false;
+    for (unsigned i = 0; i < readiness->count; i++) {
+        Interest *interest = &readiness->interests[i];
+        if (!PEEK(interest->wait.desc->watched))
+            return false;
+    }
+    return true;
+}
+
+static long park_and_ask(Readiness *readiness)
+{
+    Thread *thread = readiness->call->thread;
+    long result = 0, error = 0;
+    while (!result && !error) {
+        if (!take_firings(readiness)) {
+            if (UNLIKELY(!can_go_on_parking(readiness)))
+                return ask_kernel(readiness);
+            error = thread_wait(thread, readiness->deadline);
+            if (!take_firings(readiness) && !error && !expose_is_wanted(thread))
+                continue;
+        }
+        result = readiness->ask(readiness, 0);
+    }
+    return result || error == -ETIMEDOUT ? result : error;
+}
+
+static long join_and_wait(Readiness *readiness)
+{
+    Interest *end = readiness->interests + readiness->count, *each = readiness->interests;
+    while (each < end && can_watch(readiness->call->thread, each->file) &&
+           files_join(each->file, &each->wait, false, each->generation, each->edges))
+        each++;
+    bool has_joined = each == end;
+    long result = has_joined ? park_and_ask(readiness) : 0;
+    while (each-- > readiness->interests)
+        files_leave(&each->wait);
+    return has_joined ? result : ask_kernel(readiness);
+}
+
+long readiness_await(Readiness *readiness, Nanos span)
+{
+    if (!span)
+        return readiness->ask(readiness, 0);
+    readiness->deadline = deadline_after(span);
+    if (UNLIKELY(thread_bound(readiness->call->thread)))
+        return readiness->ask(readiness, span);
+    readiness->count = 0;
+    readiness->interests = readiness->first_few;
+    bool is_listed = readiness->list(readiness);
+    long result = readiness->ask(readiness, 0);
+    if (!result)
+        result = is_listed ? join_and_wait(readiness) : ask_kernel(readiness);
+    if (readiness->interests != readiness->first_few)
+        pool_give(&pool, readiness->interests);
+    return result;
+}

@@ -1,0 +1,166 @@
+#include "shim/calls/io/receive.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+#include "shim/base/user_memory.h"
+#include "shim/calls/io/blocking.h"
+#include "shim/calls/io/files_kind.h"
+#include "shim/calls/io/files_mode.h"
+#include "shim/calls/io/terminal.h"
+#include "shim/core/call/real.h"
+
+static const int NEVER_WAITS = MSG_DONTWAIT | MSG_ERRQUEUE;
+
+typedef struct Receipt {
+    Blocking blocking;
+    FileKind kind;
+    int flags;
+    size_t done; /* With MSG_WAITALL. */
+} Receipt;
+
+static bool has_buffer(const Call *call)
+{
+    return call->number == SYS_read || call->number == SYS_recvfrom;
+}
+
+/* Unless it ends at urgent data, an error or a bad buffer, a short read leaves TCP with nothing. */
+static void note_if_drained(Receipt *receipt, const long *arg, long result)
+{
+    char last;
+    if (receipt->kind == FILE_TCP && result > 0 && result < arg[2] && !receipt->flags &&
+        blocking_is_in_place(&receipt->blocking) && !COPY_IN(last, arg[1] + arg[2] - 1))
+        POKE(receipt->blocking.file->drained_at, receipt->blocking.edges + 1);
+}
+
+/* read and recvfrom. With MSG_WAITALL it reads until it must wait: the end of the file may have
+ * come with the last data, and would raise no new event. */
+static long attempt_buffer(Blocking *blocking, bool may_block)
+{
+    Receipt *receipt = (Receipt *)blocking;
+    const Call *call = blocking->call;
+    bool has_address = call->number == SYS_recvfrom;
+    /* An error that follows some data belongs to the next call. */
+    while (LIKELY(!receipt->done) || !blocking_has_failed(blocking)) {
+        long arg[6] = {0,
+                       call->arg[1] + (long)receipt->done,
+                       call->arg[2] - (long)receipt->done,
+                       receipt->flags | (may_block ? 0 : MSG_DONTWAIT),
+                       has_address ? call->arg[4] : 0,
+                       has_address ? call->arg[5] : 0};
+        long result = blocking_call(blocking, SYS_recvfrom, arg, may_block);
+        note_if_drained(receipt, arg, result);
+        if (LIKELY(!(receipt->flags & MSG_WAITALL)) || result <= 0)
+            return result;
+        receipt->done += result;
+        if (result == arg[2] || may_block)
+            break;
+    }
+    return 0;
+}
+
+/* readv and recvmsg. */
+static long attempt_message(Blocking *blocking, bool may_block)
+{
+    const Call *call = blocking->call;
+    struct msghdr message = {.msg_iov = (void *)call->arg[1], .msg_iovlen = call->arg[2]};
+    long arg[6] = {0, call->number == SYS_readv ? (long)&message : call->arg[1],
+                   ((Receipt *)blocking)->flags | (may_block ? 0 : MSG_DONTWAIT)};
+    return blocking_call(blocking, SYS_recvmsg, arg, may_block);
+}
+
+/* After a shutdown, only a blocking call reports the end. */
+static long attempt_datagram(Blocking *blocking, bool may_block)
+{
+    long (*attempt)(Blocking *, bool) =
+        has_buffer(blocking->call) ? attempt_buffer : attempt_message;
+    long result = attempt(blocking, may_block);
+    if (result == -EAGAIN && !may_block && blocking_was_unusual(blocking) &&
+        blocking_poll(blocking, POLLRDHUP) & POLLRDHUP)
+        return attempt(blocking, true);
+    return result;
+}
+
+static long attempt_file(Blocking *blocking, bool may_block)
+{
+    const Call *call = blocking->call;
+    struct iovec buffer = {(void *)call->arg[1], call->arg[2]};
+    bool is_vector = call->number == SYS_readv;
+    long arg[6] = {
+        0,         is_vector ? call->arg[1] : (long)&buffer, is_vector ? call->arg[2] : 1, -1, 0,
+        RWF_NOWAIT};
+    long result = may_block ? -EOPNOTSUPP : blocking_call(blocking, SYS_preadv2, arg, false);
+    if (LIKELY(result != -EOPNOTSUPP))
+        return result;
+    if (!may_block && blocking_is_in_place(blocking))
+        files_set_kind(blocking->file->poll.fd, FILE_PLAIN, 0);
+    return blocking_call(blocking, SYS_readv, arg, true);
+}
+
+static long receive(Call *call, File *file, FileKind kind, int flags)
+{
+    bool is_stream = kind_is_stream_socket(kind);
+    if (PEEK(file->seems_nonblocking) ||
+        (is_stream && files_has_low_water(call->thread, file->poll.fd)))
+        return real_call(call);
+    if (!is_stream)
+        flags &= ~MSG_WAITALL;
+    if (UNLIKELY(flags & MSG_WAITALL) && (!has_buffer(call) || flags & MSG_PEEK))
+        return real_call(call);
+    Receipt receipt = {.blocking = {.call = call,
+                                    .file = file,
+                                    .attempt = !kind_is_socket(kind)   ? attempt_file
+                                               : kind == FILE_DATAGRAM ? attempt_datagram
+                                               : has_buffer(call)      ? attempt_buffer
+                                                                       : attempt_message,
+                                    .direction = POLLER_READ,
+                                    .is_exclusive = !(flags & MSG_PEEK),
+                                    .is_held = flags & MSG_WAITALL,
+                                    .edges = netpoll_edges(&file->poll)},
+                       .kind = kind,
+                       .flags = flags};
+    receipt.blocking.skips_first = kind == FILE_TCP && !PEEK(file->poll.was_unusual) &&
+                                   PEEK(file->poll.watched) & POLLER_READ &&
+                                   PEEK(file->drained_at) == receipt.blocking.edges + 1;
+    long result = blocking_run(&receipt.blocking);
+    return receipt.done ? (long)receipt.done : result;
+}
+
+long sys_read(Call *call)
+{
+    File *file = blocking_file(call);
+    FileKind kind = file ? files_kind(call->thread, file) : FILE_TERMINAL;
+    if (kind == FILE_TERMINAL)
+        return terminal_call(call, CALL_BLOCKS);
+    return kind_can_be_tried(kind) && call->arg[2] > 0 ? receive(call, file, kind, 0)
+                                                       : real_call(call);
+}
+
+/* Unlike recvmsg, it returns at once when it has no room. */
+long sys_readv(Call *call)
+{
+    struct iovec first;
+    bool has_room =
+        (size_t)call->arg[2] - 1 < UIO_MAXIOV && !COPY_IN(first, call->arg[1]) && first.iov_len;
+    return has_room ? sys_read(call) : real_call(call);
+}
+
+static long receive_from_socket(Call *call, int flags)
+{
+    if (flags & NEVER_WAITS)
+        return real_call_as(call, CALL_BRIEF);
+    File *file = flags & MSG_OOB ? NULL : blocking_file(call);
+    FileKind kind = file ? files_kind(call->thread, file) : FILE_PLAIN;
+    return kind_is_socket(kind) ? receive(call, file, kind, flags) : real_call(call);
+}
+
+long sys_recvfrom(Call *call)
+{
+    return call->arg[2] > 0 ? receive_from_socket(call, (int)call->arg[3]) : real_call(call);
+}
+
+long sys_recvmsg(Call *call)
+{
+    return receive_from_socket(call, (int)call->arg[2]);
+}

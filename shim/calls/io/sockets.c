@@ -1,0 +1,123 @@
+#include "shim/calls/io/sockets.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "shim/base/user_memory.h"
+#include "shim/calls/io/blocking.h"
+#include "shim/calls/io/files_kind.h"
+#include "shim/calls/io/files_mode.h"
+#include "shim/core/call/real.h"
+
+enum { SOCKET_TYPE = 0xf, TIMEOUT_READ_NEW = 66, TIMEOUT_WRITE_NEW = 67 };
+
+/* The call returns one descriptor or, if `pair` is an address, stores two there. */
+static long make_files(Call *call, FileKind kind, long flags, long pair)
+{
+    uint32_t era = files_era();
+    long result = real_call(call);
+    int fds[2] = {(int)result, -1};
+    if (is_error(result) || (pair && COPY_IN(fds, pair)))
+        return result;
+    for (size_t i = 0; i < COUNT_OF(fds); i++)
+        files_note_new(fds[i], kind, flags & O_NONBLOCK, era);
+    return result;
+}
+
+static FileKind socket_kind(int domain, int type, int protocol)
+{
+    if ((type & SOCKET_TYPE) != SOCK_STREAM)
+        return FILE_DATAGRAM;
+    return (domain == AF_INET || domain == AF_INET6) && (!protocol || protocol == IPPROTO_TCP)
+               ? FILE_TCP
+               : FILE_STREAM;
+}
+
+long sys_socket(Call *call)
+{
+    const long *arg = call->arg;
+    return make_files(call, socket_kind((int)arg[0], (int)arg[1], (int)arg[2]), arg[1], 0);
+}
+
+long sys_socketpair(Call *call)
+{
+    const long *arg = call->arg;
+    return make_files(call, socket_kind((int)arg[0], (int)arg[1], (int)arg[2]), arg[1], arg[3]);
+}
+
+long sys_pipe(Call *call)
+{
+    return make_files(call, FILE_PIPE, call->number == SYS_pipe2 ? call->arg[1] : 0, call->arg[0]);
+}
+
+long sys_eventfd(Call *call)
+{
+    return make_files(call, FILE_COUNTER, call->number == SYS_eventfd2 ? call->arg[1] : 0, 0);
+}
+
+static long accept_now(Call *call, int fd, FileKind kind, CallKind how)
+{
+    Call real = *call;
+    real.arg[0] = fd;
+    real.kind = how;
+    return make_files(&real, kind, call->number == SYS_accept4 ? call->arg[3] : 0, 0);
+}
+
+static bool is_listening(Blocking *blocking)
+{
+    int fd = blocking_begin_try(blocking, false);
+    bool result = files_socket_option(blocking->call->thread, fd, SO_ACCEPTCONN);
+    blocking_end_try(blocking);
+    return result;
+}
+
+/* No flag makes one accept nonblocking. So look first; another process may still get there before
+ * the call, which then blocks as any other does. */
+static long attempt_accept(Blocking *blocking, bool may_block)
+{
+    if (!may_block && !blocking_poll(blocking, POLLIN) && is_listening(blocking))
+        return -EAGAIN;
+    FileKind kind = PEEK(blocking->file->kind);
+    int fd = blocking_begin_try(blocking, true);
+    if (!blocking_is_in_place(blocking) || !kind_is_socket(kind))
+        kind = FILE_UNKNOWN;
+    long result = accept_now(blocking->call, fd, kind, may_block ? CALL_BLOCKS : CALL_MAY_BLOCK);
+    blocking_end_try(blocking);
+    return result;
+}
+
+long sys_accept(Call *call)
+{
+    File *file = blocking_file(call);
+    FileKind kind = file ? files_kind(call->thread, file) : FILE_PLAIN;
+    if (!kind_is_socket(kind))
+        return real_call(call);
+    if (PEEK(file->seems_nonblocking))
+        return accept_now(call, file->poll.fd, kind, CALL_MAY_BLOCK);
+    return blocking_run(&(Blocking){.call = call,
+                                    .file = file,
+                                    .attempt = attempt_accept,
+                                    .direction = POLLER_READ,
+                                    .is_exclusive = true,
+                                    .edges = netpoll_edges(&file->poll)});
+}
+
+long sys_setsockopt(Call *call)
+{
+    int fd = (int)call->arg[0], level = (int)call->arg[1], name = (int)call->arg[2];
+    if (level == SOL_SOCKET && name == SO_RCVLOWAT)
+        files_note_low_water();
+    /* A layer such as TLS ends reads at its own records. */
+    if (level == IPPROTO_TCP && name == TCP_ULP && files_peek_kind(fd) == FILE_TCP)
+        files_set_kind(fd, FILE_STREAM, 0);
+    long result = real_call(call);
+    File *file = files_find(fd);
+    if (file && level == SOL_SOCKET &&
+        (name == SO_RCVTIMEO || name == SO_SNDTIMEO || name == TIMEOUT_READ_NEW ||
+         name == TIMEOUT_WRITE_NEW))
+        files_note_change(fd, PEEK(file->seems_nonblocking));
+    return result;
+}

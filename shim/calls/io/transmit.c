@@ -1,0 +1,210 @@
+#include "shim/calls/io/transmit.h"
+
+#include <limits.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+
+#include "shim/base/user_memory.h"
+#include "shim/calls/io/blocking.h"
+#include "shim/calls/io/files_kind.h"
+#include "shim/calls/io/terminal.h"
+#include "shim/core/call/real.h"
+
+/* Any other flag means something for the call as a whole, which then is left to the kernel. */
+static const int DIVISIBLE_FLAGS = MSG_NOSIGNAL | MSG_MORE | MSG_DONTROUTE;
+/* The kernel cuts any transfer to this. */
+static const size_t SIZE_LIMIT = 0x7ffff000;
+
+/* What is left is the rest of `buffer`, and then the buffers in `message`. */
+typedef struct Transmission {
+    Blocking blocking;
+    struct iovec buffer;
+    struct msghdr message;
+    int flags;
+    bool is_socket;
+    size_t done;
+} Transmission;
+
+static long write_some(Transmission *sending, bool may_block)
+{
+    const struct iovec *buffer = &sending->buffer;
+    const struct msghdr *message = &sending->message;
+    bool is_single = buffer->iov_len;
+    long flags =
+        sending->flags | (may_block ? 0 : MSG_DONTWAIT) | (sending->done ? MSG_NOSIGNAL : 0);
+    long number = SYS_pwritev2, arg[6] = {0,
+                                          is_single ? (long)buffer : (long)message->msg_iov,
+                                          is_single ? 1 : (long)message->msg_iovlen,
+                                          -1,
+                                          0,
+                                          may_block ? 0 : RWF_NOWAIT};
+    if (sending->is_socket) {
+        number = is_single ? SYS_sendto : SYS_sendmsg;
+        arg[1] = is_single ? (long)buffer->iov_base : (long)message;
+        arg[2] = is_single ? (long)buffer->iov_len : flags;
+        arg[3] = flags;
+        arg[5] = 0;
+    }
+    return blocking_call(&sending->blocking, number, arg, may_block);
+}
+
+/* Returns whether anything is left. */
+static bool advance(Transmission *sending, size_t size)
+{
+    struct iovec *buffer = &sending->buffer;
+    struct msghdr *message = &sending->message;
+    sending->done += size;
+    message->msg_controllen = 0;
+    while (size >= buffer->iov_len) {
+        size -= buffer->iov_len;
+        if (!message->msg_iovlen-- || COPY_IN(*buffer, message->msg_iov++))
+            return false;
+    }
+    buffer->iov_base = (char *)buffer->iov_base + size;
+    buffer->iov_len -= size;
+    /* Untouched, so it can go with the rest in one call. */
+    if (!size && message->msg_iovlen) {
+        buffer->iov_len = 0;
+        message->msg_iov--;
+        message->msg_iovlen++;
+    }
+    return sending->done < SIZE_LIMIT;
+}
+
+static long attempt(Blocking *blocking, bool may_block)
+{
+    Transmission *sending = (Transmission *)blocking;
+    for (;;) {
+        /* An error that follows some data belongs to the next call. */
+        if (UNLIKELY(sending->done) && sending->is_socket && blocking_was_unusual(blocking) &&
+            blocking_has_failed(blocking))
+            return 0;
+        size_t offered = sending->buffer.iov_len;
+        long result = write_some(sending, may_block);
+        if (UNLIKELY(result == -EOPNOTSUPP) && !sending->is_socket && !may_block) {
+            if (blocking_is_in_place(blocking))
+                files_set_kind(blocking->file->poll.fd, FILE_PLAIN, 0);
+            may_block = true;
+        } else if (result <= 0 || !advance(sending, result) ||
+                   (may_block && (size_t)result != offered)) {
+            return result;
+        }
+    }
+}
+
+/* A pipe takes this much whole or not at all. */
+static bool is_atomic(const Transmission *sending)
+{
+    return !sending->message.msg_iovlen && sending->buffer.iov_len <= PIPE_BUF;
+}
+
+static long transmit(Call *call, File *file, FileKind kind, Transmission *sending)
+{
+    if (PEEK(file->seems_nonblocking))
+        return real_call(call);
+    sending->blocking = (Blocking){.call = call,
+                                   .file = file,
+                                   .attempt = attempt,
+                                   .direction = POLLER_WRITE,
+                                   .is_exclusive = true,
+                                   .is_held = kind != FILE_PIPE || !is_atomic(sending),
+                                   /* A full Unix socket reports nothing when it is shut down. */
+                                   .may_miss_events = kind == FILE_STREAM,
+                                   .edges = netpoll_edges(&file->poll)};
+    sending->is_socket = kind != FILE_PIPE;
+    long result = blocking_run(&sending->blocking);
+    return sending->done ? (long)sending->done : result;
+}
+
+/* The kernel takes each buffer of a writev as a name, so the last one wins. */
+static long write_thread_name(Call *call, int tid)
+{
+    struct iovec name = {(void *)call->arg[1], call->arg[2]};
+    long result = real_call(call);
+    if (result <= 0 || (call->number == SYS_writev &&
+                        COPY_IN(name, (struct iovec *)call->arg[1] + call->arg[2] - 1)))
+        return result;
+    long error = thread_set_name(tid, name.iov_base, name.iov_len);
+    return error ? error : result;
+}
+
+static long write_file(Call *call, Transmission *sending, bool is_plain)
+{
+    File *file = blocking_file(call), *known = file ? file : files_find((int)call->arg[0]);
+    FileKind kind = file ? files_kind(call->thread, file) : FILE_TERMINAL;
+    if (UNLIKELY(known && PEEK(known->kind) == FILE_THREAD_NAME))
+        return write_thread_name(call, known->tid);
+    if (kind == FILE_TERMINAL)
+        return terminal_call(call, CALL_MAY_BLOCK);
+    return is_plain && (kind_is_stream_socket(kind) || kind == FILE_PIPE)
+               ? transmit(call, file, kind, sending)
+               : real_call(call);
+}
+
+long sys_write(Call *call)
+{
+    Transmission sending = {.buffer = {(void *)call->arg[1], call->arg[2]}};
+    return write_file(call, &sending, (size_t)call->arg[2] - 1 < SIZE_LIMIT);
+}
+
+long sys_writev(Call *call)
+{
+    Transmission sending = {
+        .message = {.msg_iov = (void *)call->arg[1], .msg_iovlen = call->arg[2]}};
+    struct iovec first;
+    /* Unlike sendmsg, it does nothing at all when it has nothing to write. */
+    return write_file(call, &sending,
+                      (size_t)call->arg[2] - 1 < UIO_MAXIOV && !COPY_IN(first, call->arg[1]) &&
+                          first.iov_len);
+}
+
+static long send_to_socket(Call *call, Transmission *sending, bool is_plain)
+{
+    if (sending->flags & MSG_DONTWAIT)
+        return real_call_as(call, CALL_BRIEF);
+    File *file = is_plain && !(sending->flags & ~DIVISIBLE_FLAGS) ? blocking_file(call) : NULL;
+    FileKind kind = file ? files_kind(call->thread, file) : FILE_PLAIN;
+    return kind_is_stream_socket(kind) ? transmit(call, file, kind, sending) : real_call(call);
+}
+
+long sys_sendto(Call *call)
+{
+    Transmission sending = {.buffer = {(void *)call->arg[1], call->arg[2]},
+                            .flags = (int)call->arg[3]};
+    return send_to_socket(call, &sending, !call->arg[4] && (size_t)call->arg[2] - 1 < SIZE_LIMIT);
+}
+
+static bool may_pass_files(const struct msghdr *message)
+{
+    struct cmsghdr header;
+    for (size_t at = 0; at + sizeof header <= message->msg_controllen;
+         at += CMSG_ALIGN(header.cmsg_len)) {
+        if (COPY_IN(header, (char *)message->msg_control + at) || header.cmsg_len < sizeof header ||
+            header.cmsg_len > message->msg_controllen)
+            return false;
+        if (header.cmsg_level == SOL_SOCKET && header.cmsg_type == SCM_RIGHTS)
+            return true;
+    }
+    return false;
+}
+
+long sys_sendmsg(Call *call)
+{
+    Transmission sending = {.flags = (int)call->arg[2]};
+    if (COPY_IN(sending.message, call->arg[1]))
+        return real_call(call);
+    if (may_pass_files(&sending.message))
+        files_note_sharing();
+    return send_to_socket(call, &sending, !sending.message.msg_name);
+}
+
+long sys_sendmmsg(Call *call)
+{
+    struct mmsghdr each;
+    for (unsigned i = 0; i < (unsigned)call->arg[2] && i < UIO_MAXIOV &&
+                         !COPY_IN(each, call->arg[1] + i * sizeof each);
+         i++)
+        if (may_pass_files(&each.msg_hdr))
+            files_note_sharing();
+    return real_call(call);
+}

@@ -1,0 +1,87 @@
+/* A range leaves the list of shared mappings before the kernel frees it and joins after the kernel
+ * has made it, so another thread's mapping at the same place is never misfiled. */
+#include "shim/calls/memory/mappings.h"
+
+#include <sys/mman.h>
+#include <sys/shm.h>
+
+#include "shim/base/shared_maps.h"
+#include "shim/calls/memory/stacks.h"
+#include "shim/core/call/real.h"
+
+/* Pooled stacks count against RLIMIT_AS, where natively they would be gone. */
+static long map_or_make_room(Call *call)
+{
+    long result = real_call(call);
+    if (result != -ENOMEM)
+        return result;
+    stacks_trim(true);
+    return real_call(call);
+}
+
+long sys_mmap(Call *call)
+{
+    long result;
+    if (stacks_map(call, &result))
+        return result;
+    result = map_or_make_room(call);
+    if (!is_error(result))
+        shared_maps_set(result, call->arg[1], (call->arg[3] & MAP_SHARED) != 0);
+    return result;
+}
+
+long sys_munmap(Call *call)
+{
+    if (stacks_unmap(call))
+        return 0;
+    if (call->arg[0] % arch_page_size() == 0)
+        shared_maps_set(call->arg[0], call->arg[1], false);
+    long result = real_try(call->thread, call->number, call->arg);
+    /* Splitting merged stacks can need more mappings than the limit. The memory can still go. */
+    if (result == -ENOMEM)
+        TRY(call->thread, madvise, call->arg[0], call->arg[1], MADV_DONTNEED);
+    return result;
+}
+
+long sys_mremap(Call *call)
+{
+    bool is_shared = shared_maps_has(call->arg[0]);
+    if (is_shared)
+        shared_maps_set(call->arg[0], call->arg[1], false);
+    long result = map_or_make_room(call);
+    if (is_shared && (is_error(result) || call->arg[3] & MREMAP_DONTUNMAP))
+        shared_maps_set(call->arg[0], call->arg[1], true);
+    if (!is_error(result))
+        shared_maps_set(result, call->arg[2], is_shared);
+    return result;
+}
+
+long sys_mprotect(Call *call)
+{
+    long result;
+    return stacks_protect(call, &result) ? result : real_call(call);
+}
+
+long sys_madvise(Call *call)
+{
+    return stacks_can_skip_advice(call) ? 0 : real_call(call);
+}
+
+long sys_shmat(Call *call)
+{
+    struct shmid_ds segment = {.shm_segsz = 0};
+    long result = real_call(call);
+    if (!is_error(result) && !SYS(shmctl, call->arg[0], IPC_STAT, &segment))
+        shared_maps_set(result, segment.shm_segsz, true);
+    return result;
+}
+
+long sys_shmdt(Call *call)
+{
+    size_t size = shared_maps_size_at(call->arg[0]);
+    shared_maps_set(call->arg[0], size, false);
+    long result = real_call(call);
+    if (result)
+        shared_maps_set(call->arg[0], size, true);
+    return result;
+}

@@ -1,0 +1,31 @@
+/* The mappings that glibc makes for stacks. On the calling G unless a comment says otherwise.
+ * Those that return bool say whether they dealt with the call. */
+#pragma once
+
+#include "shim/core/call/call.h"
+
+/* What glibc has done so far in one pthread_create. */
+typedef struct NewStack {
+    uintptr_t base;
+    size_t size, guard;
+    bool was_reshaped;
+} NewStack;
+
+/* As the program, around a call that makes a thread; the second time with NULL. */
+void stacks_expect(Thread *thread, NewStack *stack);
+
+bool stacks_init(void);
+
+bool stacks_map(Call *call, long *result);
+bool stacks_protect(Call *call, long *result);
+bool stacks_unmap(Call *call);
+
+/* Whether this madvise is glibc's at the end of a thread that cannot have used much stack. */
+bool stacks_can_skip_advice(Call *call);
+
+/* Call when `parent` starts a thread whose control block is at `tls`. */
+void stacks_note_clone(Thread *parent, uintptr_t tls);
+
+/* On any M: unmaps the stacks that have lain unused since the last call, or all unused ones. */
+void stacks_trim(bool all);
+bool stacks_need_trim(void);

@@ -1,0 +1,107 @@
+/* The kernel's timer signals the second service M, which posts to the Thread. A Thread whose
+ * processor time a timer counts is bound, so that the kernel can count it. */
+#include "shim/calls/signals/timers.h"
+
+#include "runtime/machine.h"
+#include "shim/base/deadline.h"
+#include "shim/base/user_memory.h"
+#include "shim/core/call/real.h"
+#include "shim/core/signal/queue.h"
+#include "shim/core/signal/timer_records.h"
+#include "shim/core/thread/binding.h"
+
+void timers_relay(void)
+{
+    siginfo_t info;
+    while (real_dequeue(SIGNAL_BIT(SIGNAL_RELAY), &info) && info.si_code == SI_TIMER) {
+        TimerRecord record = timer_record_find(info.si_timerid);
+        Thread *thread = record.target ? thread_lock_by_id(record.target) : NULL;
+        if (!thread)
+            continue;
+        info.si_signo = record.signal;
+        queue_post(thread, &info);
+        lock_drop(&thread->lock);
+        return; /* One at a time, so that a fast timer cannot starve the service's other work. */
+    }
+}
+
+static long aim_at_service(struct sigevent *event, TimerRecord *record)
+{
+    Thread *thread = thread_lock_by_id(event->_sigev_un._tid);
+    if (!thread)
+        return -EINVAL;
+    record->target = PEEK(thread->tid);
+    lock_drop(&thread->lock);
+    record->signal = event->sigev_signo;
+    if (record->signal < 1 || record->signal > SIGNAL_MAX)
+        return -EINVAL;
+    M *service = home_relieve_leader();
+    event->sigev_signo = SIGNAL_RELAY;
+    event->_sigev_un._tid = service ? m_tid(service) : 0;
+    return service ? 0 : -EAGAIN;
+}
+
+static long create(Call *call, TimerRecord *record)
+{
+    clockid_t clock = (clockid_t)call->arg[0];
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL};
+    if (call->arg[1] && COPY_IN(event, call->arg[1]))
+        return -EFAULT;
+    long error = event.sigev_notify == SIGEV_THREAD_ID ? aim_at_service(&event, record) : 0;
+    if (!error && (record->measured = thread_of_clock(call->thread, clock))) {
+        long home = bind_by_id(record->measured, BOUND_PRIVATE);
+        clock = cpu_time_clock((int)home);
+        error = home > 0 ? 0 : home == -ESRCH ? -EINVAL : home;
+    }
+    if (!error)
+        error = TRY(call->thread, timer_create, clock, call->arg[1] ? (long)&event : 0,
+                    (long)&record->id);
+    if (!error && (error = COPY_OUT(call->arg[2], record->id)))
+        SYS(timer_delete, record->id);
+    return error;
+}
+
+long sys_timer_create(Call *call)
+{
+    TimerRecord *record = timer_record_new();
+    if (!record)
+        return -EAGAIN;
+    long error = create(call, record);
+    if (error || (!record->target && !record->measured)) {
+        timer_record_discard(record);
+        return error;
+    }
+    timer_record_add(record);
+    return 0;
+}
+
+/* A Thread's clock was running before its home's began. */
+long sys_timer_settime(Call *call)
+{
+    struct itimerspec setting;
+    Nanos when;
+    int measured = call->arg[1] & TIMER_ABSTIME ? timer_record_find((int)call->arg[0]).measured : 0;
+    Thread *thread = NULL;
+    if (measured && !COPY_IN(setting, call->arg[2]) &&
+        !timespec_read((long)&setting.it_value, &when) && when &&
+        (thread = thread_lock_by_id(measured))) {
+        when -= cpu_time_read(thread_g(thread)) -
+                clock_read(cpu_time_clock(m_tid(home_of(thread_g(thread)))));
+        lock_drop(&thread->lock);
+        setting.it_value = to_timespec(nanos_max(1, when));
+        call->arg[2] = (long)&setting;
+    }
+    return real_call(call);
+}
+
+long sys_timer_getoverrun(Call *call)
+{
+    TimerRecord record = timer_record_find((int)call->arg[0]);
+    return record.target ? record.overrun : real_call(call);
+}
+
+long sys_timer_delete(Call *call)
+{
+    timer_record_remove((int)call->arg[0]);
+    return real_try(call->thread, call->number, call->arg);
+}

@@ -1,0 +1,217 @@
+/* glibc's wrappers promise to change every thread, so they reach every kernel thread, weft's own
+ * too. A raw call changes one thread, so it binds that Thread, which then has credentials of its
+ * own.
+ *
+ * The other kernel threads share one set of credentials, and must never keep what every Thread has
+ * given up. So some Thread always shares that set too. When the last such Thread makes a raw call,
+ * they all follow it. When it ends, they copy one of those that are left. */
+#include "shim/calls/threads/credentials.h"
+
+#include "shim/base/libc.h"
+#include "shim/calls/threads/privileges.h"
+#include "shim/core/signal/action.h"
+#include "shim/core/signal/deliver.h"
+#include "shim/core/signal/state.h"
+#include "shim/core/thread/binding.h"
+#include "shim/core/thread/m_local.h"
+
+typedef struct Change {
+    const Call *call;
+    long result;
+    _Atomic bool was_refused;
+} Change;
+
+static PER_RUN struct {
+    Lock lock; /* Guards who has credentials of their own. Take it before any Thread's. */
+    _Atomic bool may_differ;
+    bool were_copied;
+} credentials;
+
+/* Whether an M is the home of a Thread with credentials of its own. */
+DEFINE_PART(bool, is_apart, MLocal, parts.credentials)
+
+static bool *has_own_credentials(M *m)
+{
+    return is_apart(m_local(m));
+}
+
+static long apply(const Call *call)
+{
+    const long *arg = call->arg;
+    return arch_syscall(call->number, arg[0], arg[1], arg[2], arg[3], arg[4], 0);
+}
+
+static long lead(void *arg)
+{
+    Change *change = arg;
+    return is_error(change->result = apply(change->call));
+}
+
+/* A copy may have lacked the right to be exact. That matters only where the program runs. */
+static void follow(void *arg)
+{
+    Change *change = arg;
+    if (is_error(apply(change->call)) && (!credentials.were_copied || m_running(m_current())))
+        change->was_refused = true;
+}
+
+static void follow_if_sharing(void *change)
+{
+    if (!*has_own_credentials(m_current()))
+        follow(change);
+}
+
+/* As glibc does. If a handler returns, the call is made again, and then the signal is fatal. */
+static long abort_process(Thread *thread)
+{
+    static PER_RUN _Atomic bool has_tried;
+    if (atomic_exchange(&has_tried, true))
+        action_reset(SIGABRT);
+    deliver_force(thread, &(siginfo_t){.si_signo = SIGABRT, .si_code = SI_TKILL});
+    return RESTART_ALWAYS;
+}
+
+static bool is_other(Thread *thread, void *self)
+{
+    return thread != self;
+}
+
+static bool is_other_sharer(Thread *thread, void *self)
+{
+    return thread != self && !(thread_bound(thread) & BOUND_CREDENTIALS);
+}
+
+static bool is_last_sharer(Thread *thread)
+{
+    return !(thread_bound(thread) & BOUND_CREDENTIALS) && !thread_find(is_other_sharer, thread);
+}
+
+/* At home, unless it is the last sharer. Returns whether it now has credentials of its own. */
+static bool change_one(Thread *thread, Change *change)
+{
+    lock_take(&credentials.lock);
+    bool is_last = is_last_sharer(thread);
+    bool is_own = !is_last && !lead(change);
+    if (is_last)
+        cross_call_all(lead, follow_if_sharing, change);
+    if (is_own) {
+        bind_mark(thread, BOUND_CREDENTIALS, true);
+        *has_own_credentials(m_current()) = true;
+    }
+    lock_drop(&credentials.lock);
+    return is_own;
+}
+
+long sys_set_own_credentials(Call *call)
+{
+    Thread *thread = call->thread;
+    Change change = {.call = call};
+    /* Sets this and then looks for Threads; credentials_note_exit follows the reverse. */
+    credentials.may_differ = true;
+    /* The last sharer stays so, for only it can make another. */
+    bool must_bind = !(thread_bound(thread) & BOUND_STATE) && !is_last_sharer(thread);
+    if (must_bind && bind_by_id(PEEK(thread->tid), BOUND_STATE) < 0)
+        return -EAGAIN;
+    home_settle();
+    if (!change_one(thread, &change) && must_bind)
+        bind_undo(thread, BOUND_STATE);
+    return change.result;
+}
+
+long sys_set_credentials(Call *call)
+{
+    Change change = {.call = call};
+    if (!libc_is_wrapper(frame_pc(call->frame)))
+        return sys_set_own_credentials(call);
+    lock_take(&credentials.lock);
+    cross_call_all(lead, follow, &change);
+    lock_drop(&credentials.lock);
+    return change.was_refused ? abort_process(call->thread) : change.result;
+}
+
+/* Each kernel thread that makes the call gets a domain of its own, so the Thread must stay on one.
+ */
+long sys_landlock_restrict_self(Call *call)
+{
+    return bind_by_id(PEEK(call->thread->tid), BOUND_STATE) < 0 ? -EAGAIN
+                                                                : sys_set_own_credentials(call);
+}
+
+bool credentials_bind_new_thread(Thread *child, Thread *parent, uint64_t unshared)
+{
+    unsigned reasons = thread_bound(parent) & BOUND_INHERITED; /* Before the pins. */
+    if (reasons)
+        home_settle();
+    lock_take(&credentials.lock);
+    reasons &= thread_bound(parent); /* It may have become a sharer again. */
+    bool is_bound = bind_new_thread(child, reasons, unshared);
+    if (is_bound)
+        *has_own_credentials(home_of(thread_g(child))) = thread_bound(child) & BOUND_CREDENTIALS;
+    lock_drop(&credentials.lock);
+    return is_bound;
+}
+
+static void read_here(void *privileges)
+{
+    privileges_read(privileges);
+}
+
+static long assume_if_sharing(void *privileges)
+{
+    if (!*has_own_credentials(m_current()))
+        privileges_assume(privileges);
+    return 0;
+}
+
+static void assume_here(void *privileges)
+{
+    assume_if_sharing(privileges);
+}
+
+/* Returns false if `model` has ended meanwhile. */
+static bool share_those_of(Thread *model, Privileges *privileges)
+{
+    if (!(model = thread_lock_by_id(PEEK(model->tid))))
+        return false;
+    M *home = home_of(thread_g(model));
+    if (thread_bound(model) & BOUND_FILTER)
+        privileges_guess(privileges, m_tid(home));
+    else
+        cross_call(home, read_here, privileges);
+    cross_call_all(assume_if_sharing, assume_here, privileges);
+    bind_mark(model, BOUND_CREDENTIALS, false);
+    *has_own_credentials(home) = false;
+    lock_drop(&model->lock);
+    return true;
+}
+
+static void mend_after_exit(void *ended)
+{
+    /* The leader outlives the first Thread, and then serves the others. */
+    bool is_leader_apart = ended == thread_first && *has_own_credentials(m_leader());
+    bool has_sharer = thread_find(is_other_sharer, ended);
+    if (has_sharer && !is_leader_apart)
+        return;
+    Privileges *privileges;
+    while (!(privileges = pages_map(sizeof *privileges)))
+        thread_nap();
+    credentials.were_copied = true;
+    if (is_leader_apart)
+        *has_own_credentials(m_leader()) = false;
+    if (has_sharer) {
+        cross_call(sysmon_m(), read_here, privileges);
+        cross_call(m_leader(), assume_here, privileges);
+    }
+    for (Thread *model; !has_sharer && (model = thread_find(is_other, ended));)
+        has_sharer = share_those_of(model, privileges);
+    pages_unmap(privileges, sizeof *privileges);
+}
+
+void credentials_note_exit(Thread *thread)
+{
+    if (LIKELY(!credentials.may_differ))
+        return;
+    lock_take(&credentials.lock);
+    run_unfiltered(mend_after_exit, thread);
+    lock_drop(&credentials.lock);
+}

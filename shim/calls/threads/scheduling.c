@@ -1,0 +1,95 @@
+/* A change is made to the Thread's home, and binds the Thread only if the home then differs from
+ * sysmon, whose state is that of every shared M. */
+#include "shim/calls/threads/scheduling.h"
+
+#include <linux/ioprio.h>
+#include <sys/resource.h>
+
+#include "runtime/machine.h"
+#include "shim/core/call/real.h"
+#include "shim/core/thread/binding.h"
+
+enum { AFFINITY_WORDS = 128, ATTRIBUTE_WORDS = 7 };
+
+typedef struct Scheduling {
+    uint64_t words[AFFINITY_WORDS + ATTRIBUTE_WORDS + 1];
+} Scheduling;
+
+static void read_scheduling(int tid, Scheduling *into)
+{
+    uint64_t *attributes = into->words + AFFINITY_WORDS;
+    *into = (Scheduling){0};
+    SYS(sched_getaffinity, tid, AFFINITY_WORDS * sizeof(uint64_t), into->words);
+    SYS(sched_getattr, tid, attributes, ATTRIBUTE_WORDS * sizeof(uint64_t), 0);
+    attributes[ATTRIBUTE_WORDS] = SYS(ioprio_get, IOPRIO_WHO_PROCESS, tid);
+}
+
+static bool is_as_shared(int tid)
+{
+    Scheduling own, shared;
+    read_scheduling(tid, &own);
+    read_scheduling(m_tid(sysmon_m()), &shared);
+    for (size_t i = 0; i < COUNT_OF(own.words); i++)
+        if (own.words[i] != shared.words[i])
+            return false;
+    return true;
+}
+
+static long change(Call *call, long *id)
+{
+    Thread *self = call->thread, *thread = thread_lock_by_id((int)*id ? (int)*id : self->tid);
+    if (!thread)
+        return real_call(call);
+    M *home = home_hold(thread_g(thread), HOME_CLEAN);
+    int tid = PEEK(thread->tid);
+    long result = -EAGAIN;
+    bool is_plain = true;
+    if (home) {
+        /* A filter may insist on 0 for the caller. */
+        *id = home == m_current() ? 0 : m_tid(home);
+        result = arch_syscall(call->number, call->arg[0], call->arg[1], call->arg[2], 0, 0, 0);
+        is_plain = !(thread_bound(self) & BOUND_FILTER) && is_as_shared(m_tid(home));
+    }
+    if (!is_plain && !bind_locked(thread, BOUND_SCHEDULING))
+        result = -EAGAIN;
+    if (home)
+        home_release(thread_g(thread), true);
+    lock_drop(&thread->lock);
+    if (home && is_plain && tid == self->tid && thread_bound(self) & BOUND_SCHEDULING)
+        bind_undo(self, BOUND_SCHEDULING);
+    home_settle();
+    return result;
+}
+
+static long inspect(Call *call, long *id)
+{
+    if ((int)*id || !thread_bound(call->thread))
+        *id = thread_stand_in((int)*id ? (int)*id : PEEK(call->thread->tid));
+    return real_call(call);
+}
+
+long sys_get_scheduling(Call *call)
+{
+    return inspect(call, &call->arg[0]);
+}
+
+long sys_set_scheduling(Call *call)
+{
+    return change(call, &call->arg[0]);
+}
+
+static bool is_for_one_thread(const Call *call)
+{
+    bool is_io = call->number == SYS_ioprio_get || call->number == SYS_ioprio_set;
+    return (int)call->arg[0] == (is_io ? (int)IOPRIO_WHO_PROCESS : (int)PRIO_PROCESS);
+}
+
+long sys_get_priority(Call *call)
+{
+    return is_for_one_thread(call) ? inspect(call, &call->arg[1]) : real_call(call);
+}
+
+long sys_set_priority(Call *call)
+{
+    return is_for_one_thread(call) ? change(call, &call->arg[1]) : real_call(call);
+}

@@ -1,0 +1,54 @@
+#include "shim/calls/time/sleep.h"
+
+#include "shim/base/user_memory.h"
+#include "shim/calls/time/cpu_clock.h"
+#include "shim/core/call/wait.h"
+
+/* The kernel's timer slack keeps a loop of tiny sleeps from becoming a spin, and so does this. */
+#define SLEEP_MIN (20 * MICROSECOND)
+
+static long sleep_until(Thread *thread, Deadline deadline)
+{
+    long result;
+    while (!(result = thread_wait(thread, deadline))) {
+    }
+    return result == -ETIMEDOUT ? 0 : result;
+}
+
+static long sleep_for(Thread *thread, long request, long remainder)
+{
+    Nanos span;
+    long result = timespec_read(request, &span);
+    if (result)
+        return result;
+    Deadline deadline = deadline_after(nanos_max(span, SLEEP_MIN));
+    if (!sleep_until(thread, deadline))
+        return 0;
+    struct timespec left = to_timespec(nanos_min(span, deadline_remaining(deadline)));
+    return remainder && COPY_OUT(remainder, left) ? -EFAULT : -EINTR;
+}
+
+long sys_nanosleep(Call *call)
+{
+    return sleep_for(call->thread, call->arg[0], call->arg[1]);
+}
+
+long sys_clock_nanosleep(Call *call)
+{
+    Deadline deadline = {.clock = (clockid_t)call->arg[0]};
+    bool is_absolute = call->arg[1] & TIMER_ABSTIME;
+    if (deadline.clock != CLOCK_MONOTONIC && deadline.clock != CLOCK_REALTIME &&
+        deadline.clock != CLOCK_TAI && !(deadline.clock == CLOCK_BOOTTIME && is_absolute))
+        return cpu_clock_sleep(call);
+    if (!is_absolute)
+        return sleep_for(call->thread, call->arg[2], call->arg[3]);
+    long error = timespec_read(call->arg[2], &deadline.at);
+    return error ? error : sleep_until(call->thread, deadline);
+}
+
+long sys_sched_yield(Call *call)
+{
+    (void)call;
+    g_yield();
+    return 0;
+}

@@ -1,0 +1,153 @@
+#include "shim/core/call/real.h"
+
+#include "shim/core/files/files.h"
+#include "shim/core/signal/deliver.h"
+#include "shim/core/signal/expose.h"
+#include "shim/core/thread/m_local.h"
+
+#define RETRY_PAUSE (100 * MICROSECOND)
+
+/* What weft's handlers have left for the real call on this M. */
+typedef struct Interruptions {
+    _Atomic uint32_t count;
+    siginfo_t refusal; /* The SIGSYS with which a filter answered the call. */
+} Interruptions;
+
+DEFINE_PART(Interruptions, interruptions_in, MLocal, parts.interruptions)
+
+static Interruptions *interruptions_here(void)
+{
+    return interruptions_in(m_local(m_current()));
+}
+
+void real_note_interruption(void)
+{
+    interruptions_here()->count++;
+}
+
+void real_note_refusal(const siginfo_t *info)
+{
+    interruptions_here()->refusal = *info;
+}
+
+/* A write that fails, or blocks and stops short, can raise a signal on the M that made it. */
+static bool may_have_raised(long number, const long args[6], long result, CallKind kind)
+{
+    if (result <= 0)
+        return result == -EPIPE || result == -EFBIG;
+    if (kind == CALL_BRIEF)
+        return false;
+    if ((number == SYS_write && result < args[2]) || number == SYS_writev ||
+        number == SYS_pwritev2) {
+        FileKind file = files_peek_kind((int)args[0]);
+        return !file || !kind_is_socket(file);
+    }
+    return number == SYS_splice || number == SYS_vmsplice || number == SYS_tee;
+}
+
+/* From here to end_call, the G stays on its M. */
+static SignalSet begin_call(Thread *thread, long number)
+{
+    return UNLIKELY(PEEK(signalfd_signals)) ? expose_begin_listening(thread, number) : 0;
+}
+
+static void end_call(Thread *thread, SignalSet exposed)
+{
+    Interruptions *here = interruptions_here();
+    if (UNLIKELY(PEEK(signalfd_signals)))
+        expose_end_listening(thread, exposed);
+    if (UNLIKELY(here->refusal.si_signo)) {
+        deliver_force(thread, &here->refusal);
+        here->refusal.si_signo = 0;
+    }
+    call_leave();
+}
+
+/* Returns false if a signal of weft's, or of the Thread's, cut the call short. */
+static bool make_call(Thread *thread, long number, const long args[6], CallKind kind,
+                      SignalSet unblocked, long *outcome)
+{
+    Interruptions *here = interruptions_here();
+    SignalSet exposed = begin_call(thread, number);
+    uint32_t interruptions = PEEK(here->count);
+    if (UNLIKELY(unblocked))
+        real_mask(SIG_UNBLOCK, unblocked);
+    long result = *outcome = call_kernel(kind, number, args);
+    if (UNLIKELY(unblocked))
+        real_mask(SIG_BLOCK, unblocked);
+    /* close has done its work even when it fails. */
+    bool was_cut = is_restart(result) ||
+                   (result == -EINTR && PEEK(here->count) != interruptions && number != SYS_close);
+    if (UNLIKELY(may_have_raised(number, args, result, kind)))
+        expose_gather_raised(thread, number, args, result);
+    end_call(thread, exposed);
+    return !was_cut;
+}
+
+/* Whether the call waits for others, and can be interrupted and made again with no trace. */
+static bool may_cut(long number)
+{
+    switch (number) {
+    case SYS_read:
+    case SYS_readv:
+    case SYS_open:
+    case SYS_openat:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_flock:
+    case SYS_fcntl:
+    case SYS_futex:
+    case SYS_wait4:
+    case SYS_waitid:
+    case SYS_semop:
+    case SYS_msgrcv:
+    case SYS_msgsnd:
+    case SYS_mq_timedsend:
+    case SYS_mq_timedreceive:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static long call_until_done(Thread *thread, long number, const long args[6], CallKind kind,
+                            SignalSet unblocked)
+{
+    for (;;) {
+        long result;
+        call_enter(kind, may_cut(number));
+        if (LIKELY(make_call(thread, number, args, kind, unblocked, &result)) ||
+            signal_is_due(thread))
+            return result;
+        g_park(clock_now() + RETRY_PAUSE); /* Its M may have been recalled for other Gs. */
+    }
+}
+
+long real_call_with(Thread *thread, long number, const long args[6], CallKind kind)
+{
+    return call_until_done(thread, number, args, kind, 0);
+}
+
+long real_call_as(Call *call, CallKind kind)
+{
+    return call_until_done(call->thread, call->number, call->arg, kind, call->unblocked);
+}
+
+long real_call(Call *call)
+{
+    return real_call_as(call, call->kind);
+}
+
+long real_try(Thread *thread, long number, const long args[6])
+{
+    long result;
+    call_enter(CALL_BRIEF, false);
+    SignalSet exposed = begin_call(thread, number);
+    do
+        result = arch_syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);
+    while (UNLIKELY(result == -EINTR));
+    if (UNLIKELY(may_have_raised(number, args, result, CALL_BRIEF)))
+        expose_gather_raised(thread, number, args, result);
+    end_call(thread, exposed);
+    return result;
+}

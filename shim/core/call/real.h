@@ -1,0 +1,18 @@
+/* Real system calls on behalf of a Thread. On the calling G. */
+#pragma once
+
+#include "shim/core/call/call.h"
+
+/* Makes the call for real, as the table's kind or as `kind`. The G's signals interrupt it. */
+long real_call(Call *call);
+long real_call_as(Call *call, CallKind kind);
+long real_call_with(Thread *thread, long number, const long args[6], CallKind kind);
+
+/* Makes a call that does not wait, and that signals do not end. */
+long real_try(Thread *thread, long number, const long args[6]);
+#define TRY(thread, name, ...) real_try(thread, SYS_##name, (const long[6]){__VA_ARGS__})
+
+/* For weft's signal handler: any signal may have cut a call short, and a filter may have refused
+ * it. */
+void real_note_interruption(void);
+void real_note_refusal(const siginfo_t *info);

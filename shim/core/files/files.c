@@ -1,0 +1,152 @@
+#include "shim/core/files/files.h"
+
+#include "runtime/machine.h"
+#include "shim/core/thread/binding.h"
+
+enum { CHUNK_FILES = 1024, CHUNKS = 16384 };
+
+static PER_RUN struct {
+    OWN_LINE File *_Atomic *chunks;
+    _Atomic uint32_t era;
+    _Atomic unsigned chunk_end;
+    OWN_LINE Lock lock;
+} files;
+
+bool files_init(void)
+{
+    files.era = 1;
+    files.chunks = pages_map(CHUNKS * sizeof *files.chunks);
+    return files.chunks;
+}
+
+static bool is_out_of_reach(int fd)
+{
+    Thread *thread = thread_of(m_running(m_current()));
+    return (unsigned)fd >= CHUNKS * CHUNK_FILES || (thread && thread_bound(thread) & BOUND_FILES);
+}
+
+File *files_find(int fd)
+{
+    File *chunk = UNLIKELY(is_out_of_reach(fd)) ? NULL : files.chunks[fd / CHUNK_FILES];
+    return chunk ? &chunk[fd % CHUNK_FILES] : NULL;
+}
+
+static COLD File *make_room(int fd)
+{
+    unsigned index = (unsigned)fd / CHUNK_FILES;
+    if (is_out_of_reach(fd))
+        return NULL;
+    lock_take(&files.lock);
+    File *chunk = files.chunks[index] ? NULL : pages_map(CHUNK_FILES * sizeof(File));
+    for (unsigned i = 0; chunk && i < CHUNK_FILES; i++)
+        chunk[i].poll.fd = (int)(index * CHUNK_FILES + i);
+    if (chunk)
+        files.chunks[index] = chunk;
+    if (index >= files.chunk_end)
+        files.chunk_end = index + 1;
+    lock_drop(&files.lock);
+    return files_find(fd);
+}
+
+File *files_get(int fd)
+{
+    File *file = files_find(fd);
+    return LIKELY(file) ? file : make_room(fd);
+}
+
+File *files_next_known(unsigned fd)
+{
+    for (; fd / CHUNK_FILES < files.chunk_end; fd++) {
+        File *file = files_find((int)fd);
+        if (file && (PEEK(file->kind) || PEEK(file->poll.watched)))
+            return file;
+    }
+    return NULL;
+}
+
+bool files_lock_if_current(File *file, uint32_t generation)
+{
+    lock_take(&file->poll.lock);
+    if (LIKELY(PEEK(file->generation) == generation && !file->closers))
+        return true;
+    lock_drop(&file->poll.lock);
+    return false;
+}
+
+void files_forget_mode(File *file, bool seems_nonblocking)
+{
+    POKE(file->knows, 0);
+    POKE(file->seems_nonblocking, seems_nonblocking);
+    atomic_store_explicit(&file->generation, PEEK(file->generation) + 1,
+                          memory_order_release); /* Pairs with callers of files_join. */
+}
+
+static File *lock_file(int fd)
+{
+    File *file = files_get(fd);
+    if (file)
+        lock_take(&file->poll.lock);
+    return file;
+}
+
+FileKind files_peek_kind(int fd)
+{
+    File *file = files_find(fd);
+    return file ? PEEK(file->kind) : FILE_UNKNOWN;
+}
+
+void files_set_kind(int fd, FileKind kind, int tid)
+{
+    File *file = lock_file(fd);
+    if (!file)
+        return;
+    files_forget_mode(file, false);
+    file->tid = tid;
+    POKE(file->kind, kind);
+    lock_drop(&file->poll.lock);
+}
+
+uint32_t files_era(void)
+{
+    return files.era;
+}
+
+void files_note_new(int fd, FileKind kind, bool is_nonblocking, uint32_t era)
+{
+    File *file = lock_file(fd);
+    if (!file)
+        return;
+    files_forget_mode(file, is_nonblocking);
+    POKE(file->kind, kind);
+    POKE(file->private_era, era);
+    POKE(file->drained_at, 0);
+    if (!is_nonblocking)
+        POKE(file->knows, KNOWS_BLOCKING);
+    lock_drop(&file->poll.lock);
+}
+
+void files_note_change(int fd, bool seems_nonblocking)
+{
+    File *file = lock_file(fd);
+    if (!file)
+        return;
+    files_forget_mode(file, seems_nonblocking);
+    lock_drop(&file->poll.lock);
+}
+
+void files_note_duplicate(int fd)
+{
+    File *file = files_find(fd);
+    if (file)
+        file->private_era = 0;
+}
+
+void files_note_sharing(void)
+{
+    files.era++;
+}
+
+bool files_is_private(File *file)
+{
+    return PEEK(file->private_era) == PEEK(files.era);
+}

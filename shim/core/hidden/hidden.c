@@ -1,0 +1,241 @@
+#include "shim/core/hidden/hidden.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+
+#include "runtime/netpoll.h"
+#include "shim/base/pool.h"
+#include "shim/base/signal_set.h"
+
+/* The kernel's table grows to the highest number in use, and each fork copies it. */
+enum { CEILING = 16384, DUPLICATE_ROOM = 64 };
+
+typedef struct Duplicate {
+    struct Duplicate *next;
+    int fd;
+} Duplicate;
+
+/* Complemented, so that zero means that there are none. */
+PER_RUN _Atomic unsigned hidden_floor_complement;
+
+static PER_RUN struct {
+    OwnFd fds[HIDDEN_COUNT];
+    Lock lock;
+    Duplicate *_Atomic duplicates;
+    Pool pool;
+} hidden;
+
+OwnFd *hidden_fd(Hidden which)
+{
+    return &hidden.fds[which];
+}
+
+void bell_set(Nanos when)
+{
+    struct itimerspec setting = {.it_value = to_timespec(when)};
+    OwnFd *own = hidden_fd(HIDDEN_BELL);
+    int fd = own_fd_take(own);
+    SYS(timerfd_settime, fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &setting, NULL);
+    own_fd_drop(own, fd);
+}
+
+void bell_ring(void)
+{
+    bell_set(1);
+}
+
+void hidden_log(const Text *line)
+{
+    OwnFd *log = hidden_fd(HIDDEN_LOG);
+    int fd = own_fd_take(log);
+    if (fd >= 0)
+        SYS(write, fd, line->chars, line->length);
+    own_fd_drop(log, fd);
+}
+
+void hidden_lock(void)
+{
+    lock_take(&hidden.lock);
+}
+
+void hidden_unlock(void)
+{
+    lock_drop(&hidden.lock);
+}
+
+static struct rlimit read_limit(void)
+{
+    struct rlimit limit = {0};
+    SYS(prlimit64, 0, RLIMIT_NOFILE, NULL, &limit);
+    return limit;
+}
+
+/* Duplicates `fd` at or above `wanted` if it can, and else as high as it can. */
+static long copy_at(int fd, long wanted)
+{
+    long copy = SYS(fcntl, fd, F_DUPFD_CLOEXEC, wanted);
+    while ((copy == -EMFILE || copy == -EINVAL) && (wanted -= wanted / 8 + 1) > 2)
+        copy = SYS(fcntl, fd, F_DUPFD_CLOEXEC, wanted);
+    if (copy >= 0 && ~(unsigned)copy > hidden_floor_complement)
+        hidden_floor_complement = ~(unsigned)copy;
+    return copy == -EINVAL ? -EMFILE : copy;
+}
+
+static long open_low(bool with_log)
+{
+    SignalSet watched = ~RESERVED_SIGNALS;
+    long fd = netpoll_open(hidden.fds);
+    if (fd < 0 || (fd = SYS(signalfd4, -1, &watched, sizeof watched, SFD_CLOEXEC)) < 0)
+        return fd;
+    own_fd_init(hidden_fd(HIDDEN_SIGNALS), (int)fd);
+    if ((fd = SYS(timerfd_create, CLOCK_REALTIME, TFD_CLOEXEC)) < 0)
+        return fd;
+    own_fd_init(hidden_fd(HIDDEN_BELL), (int)fd);
+    if ((fd = SYS(openat, AT_FDCWD, "/proc/self/ns/pid", O_RDONLY | O_CLOEXEC)) < 0)
+        return fd;
+    own_fd_init(hidden_fd(HIDDEN_IDS), (int)fd);
+    /* A program may close its stderr before it exits. */
+    if (with_log && (fd = SYS(fcntl, 2, F_DUPFD_CLOEXEC, 0)) >= 0)
+        own_fd_init(hidden_fd(HIDDEN_LOG), (int)fd);
+    return 0;
+}
+
+static long move_high(long base)
+{
+    for (OwnFd *own = hidden.fds; own < hidden.fds + HIDDEN_COUNT; own++) {
+        int low = own_fd_peek(own);
+        if (low < 0)
+            continue;
+        long high = copy_at(low, base);
+        if (high < 0)
+            return high;
+        own_fd_init(own, (int)high);
+        SYS(close, low);
+    }
+    return 0;
+}
+
+/* Past the soft limit they cost the program nothing, so raise it for a moment where possible. */
+long hidden_open_all(bool with_log)
+{
+    struct rlimit limit = read_limit(), raised = limit;
+    if (limit.rlim_cur < CEILING && limit.rlim_max - limit.rlim_cur >= 2 * HIDDEN_COUNT)
+        raised.rlim_cur += 2 * HIDDEN_COUNT;
+    if (raised.rlim_cur != limit.rlim_cur)
+        SYS(prlimit64, 0, RLIMIT_NOFILE, &raised, NULL);
+    long error = open_low(with_log);
+    if (!error)
+        error =
+            move_high((long)(raised.rlim_cur < CEILING ? raised.rlim_cur : CEILING) - HIDDEN_COUNT);
+    if (raised.rlim_cur != limit.rlim_cur)
+        SYS(prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
+    return error;
+}
+
+void hidden_close_all(void)
+{
+    for (OwnFd *own = hidden.fds; own < hidden.fds + HIDDEN_COUNT; own++)
+        if (own_fd_peek(own) >= 0)
+            SYS(close, own_fd_peek(own));
+    for (Duplicate *duplicate = hidden.duplicates; duplicate; duplicate = duplicate->next)
+        SYS(close, duplicate->fd);
+}
+
+/* With the lock held if there may be duplicates. Returns ~0U if there is none. */
+static unsigned first_from(unsigned from, bool with_duplicates)
+{
+    unsigned first = ~0U;
+    for (OwnFd *own = hidden.fds; own < hidden.fds + HIDDEN_COUNT; own++)
+        if ((unsigned)own_fd_peek(own) >= from && (unsigned)own_fd_peek(own) < first)
+            first = own_fd_peek(own);
+    for (Duplicate *duplicate = with_duplicates ? hidden.duplicates : NULL; duplicate;
+         duplicate = duplicate->next)
+        if ((unsigned)duplicate->fd >= from && (unsigned)duplicate->fd < first)
+            first = duplicate->fd;
+    return first;
+}
+
+COLD bool hidden_look_up(int fd)
+{
+    if (!hidden.duplicates)
+        return first_from(fd, false) == (unsigned)fd;
+    hidden_lock();
+    bool is_hidden = first_from(fd, true) == (unsigned)fd;
+    hidden_unlock();
+    return is_hidden;
+}
+
+static long copy_high(int fd)
+{
+    rlim_t limit = read_limit().rlim_cur;
+    long top = (long)(limit < CEILING ? limit : CEILING);
+    return copy_at(fd, top - nanos_min(DUPLICATE_ROOM, top / 4));
+}
+
+int hidden_make_duplicate(int fd)
+{
+    Duplicate *duplicate = pool_take(&hidden.pool, sizeof *duplicate);
+    if (!duplicate)
+        return -1;
+    hidden_lock();
+    int copy = duplicate->fd = (int)copy_high(fd);
+    if (copy >= 0) {
+        duplicate->next = hidden.duplicates;
+        hidden.duplicates = duplicate;
+    }
+    hidden_unlock();
+    if (copy < 0)
+        pool_give(&hidden.pool, duplicate);
+    return copy < 0 ? -1 : copy;
+}
+
+void hidden_release_duplicate(int fd, bool should_close)
+{
+    hidden_lock();
+    Duplicate *duplicate = hidden.duplicates, *before = NULL;
+    for (; duplicate && duplicate->fd != fd; duplicate = duplicate->next)
+        before = duplicate;
+    if (before && duplicate)
+        before->next = duplicate->next;
+    else if (duplicate)
+        hidden.duplicates = duplicate->next;
+    if (duplicate && should_close)
+        SYS(close, fd);
+    hidden_unlock();
+    if (duplicate)
+        pool_give(&hidden.pool, duplicate);
+}
+
+static void hurry_users(void)
+{
+    netpoll_break();
+    bell_ring();
+}
+
+long hidden_vacate(int fd)
+{
+    long copy = (rlim_t)fd < read_limit().rlim_cur ? 0 : -EBADF;
+    hidden_lock();
+    for (OwnFd *own = hidden.fds; own < hidden.fds + HIDDEN_COUNT && !copy; own++)
+        if (own_fd_peek(own) == fd && (copy = copy_high(fd)) >= 0)
+            own_fd_move(own, (int)copy, hurry_users);
+    hidden_unlock();
+    return copy < 0 ? copy : 0;
+}
+
+long hidden_close_range(unsigned first, unsigned last)
+{
+    long error = 0;
+    hidden_lock();
+    for (bool is_done = false; !is_done && !error;) {
+        unsigned own = first_from(first, true);
+        if (own > first)
+            error = SYS(close_range, first, own <= last ? own - 1 : last, 0);
+        is_done = own >= last;
+        first = own + 1;
+    }
+    hidden_unlock();
+    return error;
+}

@@ -1,0 +1,55 @@
+/* weft's own descriptors. They sit out of the way, and look closed to the program. */
+#pragma once
+
+#include "runtime/own_fd.h"
+#include "shim/base/text.h"
+
+typedef enum Hidden {
+    HIDDEN_SIGNALS = POLLER_FDS_MAX, /* The poller's come first. */
+    HIDDEN_BELL,
+    HIDDEN_IDS,
+    HIDDEN_LOG,
+    HIDDEN_TRACE,
+    HIDDEN_COUNT,
+} Hidden;
+
+/* At activation: returns 0 or minus an error. Closing is for a process with one thread. */
+long hidden_open_all(bool with_log);
+void hidden_close_all(void);
+
+/* The next four are callable anywhere. */
+OwnFd *hidden_fd(Hidden which);
+
+/* The bell is a timerfd that wakes the service when it rings, and when the realtime clock is set.
+ */
+void bell_set(Nanos when);
+void bell_ring(void);
+
+/* Writes to the stderr that the process had at activation. */
+void hidden_log(const Text *line);
+
+/* The rest are for a G. */
+extern _Atomic unsigned hidden_floor_complement;
+bool hidden_look_up(int fd);
+
+static inline bool hidden_is(int fd)
+{
+    return UNLIKELY(fd >= 0 && ~(unsigned)fd <= PEEK(hidden_floor_complement)) &&
+           hidden_look_up(fd);
+}
+
+/* A hidden duplicate keeps a closed file open for the calls still waiting on it.
+ * Returns -1 if no descriptor is free. Releasing closes it unless the program has claimed it. */
+int hidden_make_duplicate(int fd);
+void hidden_release_duplicate(int duplicate, bool should_close);
+
+/* Moves weft's descriptor, if any, off a number that the program is about to take, and leaves the
+ * number open. Returns 0 or minus an error. */
+long hidden_vacate(int fd);
+
+/* close_range, around weft's descriptors. */
+long hidden_close_range(unsigned first, unsigned last);
+
+/* Keep the set from changing, as across a fork. */
+void hidden_lock(void);
+void hidden_unlock(void);

@@ -1,0 +1,27 @@
+/* Moving a Thread's signals to its M and back, for calls in which the kernel must see them or
+ * raises them. On the calling G; all but expose_is_wanted only while it cannot change M. */
+#pragma once
+
+#include "shim/core/signal/state.h"
+
+/* Every signal for which the program has made a signalfd. */
+extern _Atomic SignalSet signalfd_signals;
+
+/* Whether a signalfd would find something that the netpoller cannot see. */
+static inline bool expose_is_wanted(Thread *thread)
+{
+    return UNLIKELY(PEEK(signals_of(thread)->pending) & PEEK(signalfd_signals));
+}
+
+/* The first moves and returns what is pending and blocked of `set`. The second takes back what
+ * the kernel has not used. */
+SignalSet expose_pending(Thread *thread, SignalSet set);
+void expose_reclaim(Thread *thread, SignalSet exposed);
+
+/* Moves them, if this call could read or watch a signalfd. Always follow it with
+ * expose_end_listening. */
+SignalSet expose_begin_listening(Thread *thread, long number);
+void expose_end_listening(Thread *thread, SignalSet exposed);
+
+/* After a write that failed or stopped short: passes on SIGPIPE or SIGXFSZ. */
+void expose_gather_raised(Thread *thread, long number, const long args[6], long result);

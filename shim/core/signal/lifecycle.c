@@ -1,0 +1,37 @@
+#include "shim/core/signal/lifecycle.h"
+
+#include "shim/core/signal/expose.h"
+#include "shim/core/signal/process.h"
+#include "shim/core/signal/queue.h"
+
+void signals_adopt_first(Thread *thread, SignalSet mask, SignalSet pending)
+{
+    ThreadSignals *signals = signals_of(thread);
+    signals->mask = mask;
+    SYS(sigaltstack, NULL, &signals->altstack);
+    signals->altstack.ss_flags &= ~SS_ONSTACK;
+    expose_reclaim(thread, pending);
+}
+
+void signals_inherit(Thread *child, Thread *parent)
+{
+    POKE(signals_of(child)->mask, signal_mask(parent));
+    signals_of(child)->altstack.ss_flags = SS_DISABLE;
+}
+
+void signals_begin_exit(Thread *thread)
+{
+    POKE(signals_of(thread)->mask, ALL_SIGNALS);
+}
+
+void signals_end_exit(Thread *thread)
+{
+    if (UNLIKELY(signals_pending(thread))) {
+        lock_take(&thread->lock);
+        queue_discard(thread, ALL_SIGNALS);
+        lock_drop(&thread->lock);
+    }
+    /* After the store to `tid`; a router sets `offered` and then reads that. */
+    if (UNLIKELY(atomic_load(&signals_of(thread)->offered)))
+        process_decline(thread);
+}

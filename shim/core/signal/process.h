@@ -1,0 +1,26 @@
+/* Signals that are aimed at the process. On any M unless a comment says otherwise. */
+#pragma once
+
+#include "shim/base/signal_set.h"
+#include "shim/core/thread/thread.h"
+
+/* Finds a Thread for each signal that has arrived since anyone last looked. */
+void process_route_arrivals(void);
+
+/* Call after a Thread has come to accept `set`. It is offered those known to be pending. */
+void process_offer_noticed(Thread *thread, SignalSet set);
+
+/* Passes on what a Thread was offered but no longer accepts. */
+void process_decline(Thread *thread);
+
+/* Takes one of `set` for the calling Thread. Returns false if none is pending. */
+bool process_take(Thread *thread, SignalSet set, siginfo_t *info);
+
+SignalSet process_pending(void);
+
+/* In a handler: keeps a signal that the kernel gave to an M. */
+void process_hold(const siginfo_t *info);
+void process_discard_held(SignalSet set);
+
+/* For the leader: takes the signals that another process aimed at it. */
+void process_claim_leaders_own(void);

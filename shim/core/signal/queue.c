@@ -1,0 +1,146 @@
+#include "shim/core/signal/queue.h"
+
+#include <sys/resource.h>
+
+#include "shim/base/pool.h"
+#include "shim/core/signal/action.h"
+#include "shim/core/signal/state.h"
+
+/* Thread.queue is the last of a ring. If memory is short, a signal is pending with no entry. */
+typedef struct QueuedSignal {
+    struct QueuedSignal *next;
+    siginfo_t info;
+} QueuedSignal;
+
+static PER_RUN Pool pool;
+static PER_RUN _Atomic uint64_t queued;
+
+static bool is_at_limit(void)
+{
+    enum { ALWAYS_ALLOWED = 1 };
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    if (queued >= ALWAYS_ALLOWED)
+        SYS(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit);
+    return queued >= limit.rlim_cur;
+}
+
+/* A timer has one signal queued at most, which counts the expiries that follow. */
+static bool add_overrun(Thread *thread, const siginfo_t *info)
+{
+    for (QueuedSignal *each = signals_of(thread)->queue; each;) {
+        siginfo_t *earlier = &each->info;
+        if (earlier->si_code == SI_TIMER && earlier->si_timerid == info->si_timerid) {
+            if (__builtin_add_overflow(earlier->si_overrun, info->si_overrun + 1L,
+                                       &earlier->si_overrun))
+                earlier->si_overrun = INT32_MAX;
+            return true;
+        }
+        each = each->next == signals_of(thread)->queue ? NULL : each->next;
+    }
+    return false;
+}
+
+long queue_add(Thread *thread, const siginfo_t *info)
+{
+    SignalSet bit = SIGNAL_BIT(info->si_signo);
+    bool is_timer = info->si_code == SI_TIMER, is_queued = info->si_signo >= SIGNAL_FIRST_QUEUED;
+    if (PEEK(signals_of(thread)->pending) & bit &&
+        (is_timer ? add_overrun(thread, info) : !is_queued))
+        return 0;
+    bool may_fail = is_queued && !is_timer && info->si_code != SI_USER;
+    QueuedSignal *entry = may_fail && is_at_limit() ? NULL : pool_take(&pool, sizeof *entry);
+    if (entry) {
+        entry->info = *info;
+        entry->next = signals_of(thread)->queue ? signals_of(thread)->queue->next : entry;
+        if (signals_of(thread)->queue)
+            signals_of(thread)->queue->next = entry;
+        signals_of(thread)->queue = entry;
+        queued++;
+    } else if (may_fail) {
+        return -EAGAIN;
+    }
+    signals_of(thread)->pending |= bit;
+    return 0;
+}
+
+/* Sets `pending` and then reads the mask; the Thread does the reverse. */
+long queue_post(Thread *thread, const siginfo_t *info)
+{
+    SignalSet bit = SIGNAL_BIT(info->si_signo);
+    if (!((signals_of(thread)->mask | signals_of(thread)->awaited) & bit) &&
+        action_effect(info->si_signo) == EFFECT_NONE)
+        return 0;
+    long error = queue_add(thread, info);
+    if (error)
+        return error;
+    chaos_window();
+    if (!((signals_of(thread)->mask | signals_of(thread)->awaited) & bit) ||
+        signals_of(thread)->is_listening)
+        kick_g(thread_g(thread), ATTENTION_SIGNAL);
+    if (thread != thread_current())
+        g_wake(thread_g(thread));
+    return 0;
+}
+
+/* Returns whether another of that signal is left. */
+static bool remove_first(Thread *thread, int signal, siginfo_t *info)
+{
+    QueuedSignal *last = signals_of(thread)->queue, *before = last, *found = NULL;
+    bool has_more = false;
+    *info = (siginfo_t){.si_signo = signal, .si_code = SI_USER};
+    for (QueuedSignal *each = last; each && !has_more;
+         each = each->next == last ? NULL : each->next) {
+        if (each->next->info.si_signo != signal)
+            continue;
+        has_more = found;
+        if (!found)
+            found = (before = each)->next;
+    }
+    if (found) {
+        *info = found->info;
+        before->next = found->next;
+        if (found == last)
+            signals_of(thread)->queue = before == found ? NULL : before;
+        pool_give(&pool, found);
+        queued--;
+    }
+    return has_more;
+}
+
+bool queue_take(Thread *thread, SignalSet set, siginfo_t *info)
+{
+    if (!(set &= PEEK(signals_of(thread)->pending)))
+        return false;
+    int signal = signal_first(set & FAULT_SIGNALS ? set & FAULT_SIGNALS : set);
+    if (!remove_first(thread, signal, info))
+        signals_of(thread)->pending &= ~SIGNAL_BIT(signal);
+    return true;
+}
+
+bool queue_lock_and_take(Thread *thread, SignalSet set, siginfo_t *info)
+{
+    lock_take(&thread->lock);
+    bool is_found = queue_take(thread, set, info);
+    lock_drop(&thread->lock);
+    return is_found;
+}
+
+void queue_discard(Thread *thread, SignalSet set)
+{
+    siginfo_t info;
+    while (queue_take(thread, set, &info)) {
+    }
+}
+
+void queue_discard_everywhere(SignalSet set)
+{
+    if (!queued)
+        return;
+    FOR_EACH_THREAD (thread) {
+        if (!(signals_of(thread)->pending & set))
+            continue;
+        lock_take(&thread->lock);
+        queue_discard(thread, set);
+        lock_drop(&thread->lock);
+    }
+}

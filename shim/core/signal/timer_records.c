@@ -1,0 +1,64 @@
+#include "shim/core/signal/timer_records.h"
+
+#include "shim/base/pool.h"
+
+static PER_RUN struct {
+    Lock lock;
+    Pool pool;
+    TimerRecord *chains[256];
+    _Atomic bool is_in_use;
+} timers;
+
+/* Returns with the lock held. */
+static TimerRecord **lock_link(int id)
+{
+    lock_take(&timers.lock);
+    TimerRecord **link = &timers.chains[(unsigned)id % COUNT_OF(timers.chains)];
+    while (*link && (*link)->id != id)
+        link = &(*link)->next;
+    return link;
+}
+
+TimerRecord timer_record_find(int id)
+{
+    TimerRecord **link = lock_link(id), record = *link ? **link : (TimerRecord){0};
+    lock_drop(&timers.lock);
+    return record;
+}
+
+void timers_note_taken(const siginfo_t *info)
+{
+    if (info->si_code != SI_TIMER || !timers.is_in_use)
+        return;
+    TimerRecord *record = *lock_link(info->si_timerid);
+    if (record)
+        record->overrun = info->si_overrun;
+    lock_drop(&timers.lock);
+}
+
+TimerRecord *timer_record_new(void)
+{
+    return pool_take(&timers.pool, sizeof(TimerRecord));
+}
+
+void timer_record_discard(TimerRecord *record)
+{
+    pool_give(&timers.pool, record);
+}
+
+void timer_record_add(TimerRecord *record)
+{
+    timers.is_in_use = true;
+    *lock_link(record->id) = record;
+    lock_drop(&timers.lock);
+}
+
+void timer_record_remove(int id)
+{
+    TimerRecord **link = lock_link(id), *record = *link;
+    if (record)
+        *link = record->next;
+    lock_drop(&timers.lock);
+    if (record)
+        pool_give(&timers.pool, record);
+}

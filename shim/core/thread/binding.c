@@ -1,0 +1,129 @@
+#include "shim/core/thread/binding.h"
+
+#include <linux/sched.h>
+
+#include "runtime/machine.h"
+#include "shim/core/thread/ids.h"
+
+#define SETTLING_LIMIT SECOND
+
+bool bind_locked(Thread *thread, unsigned reason)
+{
+    if (reason & BOUND_FILTER)
+        monopoly_forbid();
+    if (!thread_bound(thread)) {
+        if ((thread == thread_first && !home_relieve_leader()) ||
+            !home_hold(thread_g(thread), HOME_CLEAN))
+            return false;
+        home_pin(thread_g(thread));
+    }
+    if (!atomic_fetch_or(&binding_of(thread)->reasons, reason) && thread != thread_current()) {
+        kick_g(thread_g(thread), ATTENTION_PREEMPT);
+        g_wake(thread_g(thread));
+    }
+    return true;
+}
+
+void bind_mark(Thread *thread, unsigned reason, bool holds)
+{
+    if (holds)
+        binding_of(thread)->reasons |= reason;
+    else
+        binding_of(thread)->reasons &= ~reason;
+}
+
+void bind_first(unsigned reason)
+{
+    home_pin(thread_g(thread_first));
+    bind_mark(thread_first, reason, true);
+}
+
+long bind_by_id(int tid, unsigned reason)
+{
+    Thread *thread = thread_lock_by_id(tid);
+    if (!thread)
+        return -ESRCH;
+    long home = bind_locked(thread, reason) ? m_tid(home_of(thread_g(thread))) : -EAGAIN;
+    lock_drop(&thread->lock);
+    home_settle();
+    return home;
+}
+
+void bind_undo(Thread *thread, unsigned reason)
+{
+    lock_take(&thread->lock);
+    bool is_free = !(atomic_fetch_and(&binding_of(thread)->reasons, ~reason) & ~reason);
+    lock_drop(&thread->lock);
+    if (!is_free)
+        return;
+    home_unpin();
+    lock_take(&thread->lock);
+    home_release(thread_g(thread), true);
+    lock_drop(&thread->lock);
+}
+
+static void unshare_here(void *flags)
+{
+    *(long *)flags = SYS(unshare, *(long *)flags);
+}
+
+bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared)
+{
+    long outcome = (long)unshared;
+    M *home = home_hold(thread_g(child), reasons ? HOME_INHERITED : HOME_CLEAN);
+    if (!home)
+        return false;
+    if (unshared) {
+        cross_call(home, unshare_here, &outcome);
+        reasons |= BOUND_STATE | (unshared & CLONE_FILES ? BOUND_FILES : 0);
+    }
+    if (outcome) {
+        home_release(thread_g(child), false);
+        return false;
+    }
+    home_pin(thread_g(child));
+    binding_of(child)->reasons = reasons;
+    return true;
+}
+
+bool bind_all(unsigned reason)
+{
+    for (bool has_bound = true; has_bound;) {
+        has_bound = false;
+        FOR_EACH_THREAD (thread) {
+            if (thread_bound(thread) & reason)
+                continue;
+            if (bind_by_id(PEEK(thread->tid), reason) == -EAGAIN)
+                return false;
+            has_bound = true;
+        }
+    }
+    /* A Thread in a real call stays on its worker until the call ends, but holds no P for long. */
+    sched_await_idle(clock_now() + SETTLING_LIMIT);
+    return true;
+}
+
+void run_unfiltered(void (*job)(void *), void *arg)
+{
+    Thread *thread = thread_of(m_running(m_current()));
+    if (thread && thread_bound(thread) & BOUND_FILTER)
+        sysmon_run(job, arg);
+    else
+        job(arg);
+}
+
+int thread_stand_in(int tid)
+{
+    Thread *thread = tid >= THREAD_ID_MIN ? thread_lock_by_id(tid) : NULL;
+    if (!thread)
+        return tid;
+    M *m = thread_bound(thread) ? home_of(thread_g(thread)) : sysmon_m();
+    tid = m_tid(m);
+    lock_drop(&thread->lock);
+    return tid;
+}
+
+bool thread_is_live_g(int tid)
+{
+    return thread_stand_in(tid) != tid;
+}

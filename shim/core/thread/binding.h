@@ -1,0 +1,58 @@
+/* Bound Threads: those that have changed what the kernel keeps for a thread, and so run on a home
+ * for good. On a G. */
+#pragma once
+
+#include "shim/core/thread/thread.h"
+
+/* Why a Thread runs on its home. */
+enum {
+    BOUND_SCHEDULING = 1, /* Affinity, policy or priority. */
+    BOUND_STATE = 2,      /* Anything else that a new thread inherits. */
+    BOUND_FILTER = 4,
+    BOUND_FILES = 8,        /* It has a descriptor table of its own. */
+    BOUND_CREDENTIALS = 16, /* They are its own; see credentials.c. Always with BOUND_STATE. */
+    BOUND_INHERITED = 31,
+    BOUND_PRIVATE = 32, /* State that a new thread does not inherit. */
+};
+
+typedef struct Binding {
+    _Atomic uint8_t reasons;
+} Binding;
+
+DEFINE_PART(Binding, binding_of, Thread, parts.binding)
+
+/* The BOUND_ reasons that hold. On any M. The caller sees the pins that go with them. */
+static inline unsigned thread_bound(Thread *thread)
+{
+    return atomic_load(&binding_of(thread)->reasons);
+}
+
+/* Adds or removes a reason, for a Thread that stays bound either way. */
+void bind_mark(Thread *thread, unsigned reason, bool holds);
+
+/* At activation, before the scheduler starts: keeps the first Thread on the leader. */
+void bind_first(unsigned reason);
+
+/* Binds a Thread for one of the BOUND_ reasons. Returns its home's id, -ESRCH or -EAGAIN. */
+long bind_by_id(int tid, unsigned reason);
+
+/* The same with its lock held. It moves at its next switch or home_settle. */
+bool bind_locked(Thread *thread, unsigned reason);
+
+/* Frees the calling Thread of a reason that turned out not to hold. */
+void bind_undo(Thread *thread, unsigned reason);
+
+/* Gives a Thread that has not started a home with its parent's state. If the parent is bound for
+ * any inherited `reasons`, it must be at home. */
+bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared);
+
+/* Binds every Thread, and waits for the Ps to fall idle. Returns false if homes ran out. */
+bool bind_all(unsigned reason);
+
+/* Runs a job that makes calls of weft's own where the program's seccomp filter does not see them.
+ * Hold no Lock that sysmon takes. */
+void run_unfiltered(void (*job)(void *), void *arg);
+
+/* The kernel thread whose state is that of the Thread `tid`. Any other id is returned as it is. */
+int thread_stand_in(int tid);
+bool thread_is_live_g(int tid);

@@ -1,0 +1,5 @@
+/* The lock exports. */
+#pragma once
+
+/* Call at activation. */
+void mutex_prepare_exports(void);

@@ -1,0 +1,166 @@
+/* Robust and priority-inheriting mutexes that other processes can see. The kernel itself reads the
+ * owner's id in these, and knows no G's. So for the length of each call, glibc sees the id of the
+ * Thread's home instead. The Thread keeps that home while it holds the lock, and the home carries
+ * its robust list, so the kernel releases the lock if the process is killed.
+ *
+ * Contenders in one process take turns at a turnstile first, so that they need one home between
+ * them, not one each. */
+#include "shim/entry/exports/shared_locks.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "shim/base/export.h"
+#include "shim/base/shared_maps.h"
+#include "shim/calls/futex/real_id.h"
+
+/* The bits of a mutex's kind, which static initialisers have made part of glibc's ABI. */
+enum { KIND_ROBUST = 16, KIND_PI = 32 };
+
+typedef struct Turnstile {
+    const void *lock;
+    pthread_mutex_t mutex;
+    unsigned users;
+} Turnstile;
+
+/* One call on a shared lock. */
+typedef struct LockCall {
+    Thread *thread;
+    Turnstile *turnstile;
+    int own_id;
+    bool keeps_real_id;
+} LockCall;
+
+static PER_RUN pthread_mutex_t turnstiles_mutex;
+static PER_RUN Turnstile turnstiles[64];
+
+/* The first Thread's id is real already. */
+static Thread *thread_for_mutex(const pthread_mutex_t *mutex)
+{
+    Thread *thread = mutex->__data.__kind & (KIND_ROBUST | KIND_PI) ? thread_if_active() : NULL;
+    return thread && thread->libc_tid && shared_maps_has((uintptr_t)mutex) ? thread : NULL;
+}
+
+/* Turnstiles only save kernel threads, so when all are in use the caller goes without. */
+static Turnstile *turnstile_join(const void *lock)
+{
+    Turnstile *found = NULL;
+    NEXT(pthread_mutex_lock)(&turnstiles_mutex);
+    for (Turnstile *each = turnstiles; each < turnstiles + COUNT_OF(turnstiles); each++)
+        if (each->users ? each->lock == lock : !found)
+            found = each;
+    if (found) {
+        found->lock = lock;
+        found->users++;
+    }
+    NEXT(pthread_mutex_unlock)(&turnstiles_mutex);
+    return found;
+}
+
+static void turnstile_leave(Turnstile *turnstile)
+{
+    NEXT(pthread_mutex_lock)(&turnstiles_mutex);
+    turnstile->users--;
+    NEXT(pthread_mutex_unlock)(&turnstiles_mutex);
+}
+
+static void turnstile_pass(LockCall *call, const void *lock, const Patience *patience)
+{
+    /* A holder may be locking again, and must not queue behind those who wait for it. */
+    if (patience->only_try || real_id_is_held(call->thread) ||
+        !(call->turnstile = turnstile_join(lock)))
+        return;
+    pthread_mutex_t *mutex = &call->turnstile->mutex;
+    int error = patience->until
+                    ? NEXT(pthread_mutex_clocklock)(mutex, patience->clock, patience->until)
+                    : NEXT(pthread_mutex_lock)(mutex);
+    if (error) {
+        turnstile_leave(call->turnstile);
+        call->turnstile = NULL;
+    }
+}
+
+static int begin_call(LockCall *call)
+{
+    long id = syscall(CALL_HOLD_REAL_ID);
+    call->own_id = *call->thread->libc_tid;
+    call->keeps_real_id = id < 0;
+    if (id > 0)
+        *call->thread->libc_tid = (int)id;
+    return id > 0 ? 0 : EAGAIN;
+}
+
+static void end_call(void *arg)
+{
+    LockCall *call = arg;
+    *call->thread->libc_tid = call->own_id;
+    if (!call->keeps_real_id)
+        syscall(CALL_DROP_REAL_ID);
+    if (call->turnstile) {
+        NEXT(pthread_mutex_unlock)(&call->turnstile->mutex);
+        turnstile_leave(call->turnstile);
+    }
+}
+
+static int acquire(pthread_mutex_t *mutex, const Patience *patience)
+{
+    if (patience->only_try)
+        return NEXT(pthread_mutex_trylock)(mutex);
+    return patience->until ? NEXT(pthread_mutex_clocklock)(mutex, patience->clock, patience->until)
+                           : NEXT(pthread_mutex_lock)(mutex);
+}
+
+int shared_mutex_lock(pthread_mutex_t *mutex, Patience patience)
+{
+    LockCall call = {.thread = thread_for_mutex(mutex)};
+    if (!call.thread)
+        return acquire(mutex, &patience);
+    int saved_errno = errno;
+    /* After a time-out at the turnstile, glibc still has its say: the lock may be free by now. */
+    turnstile_pass(&call, mutex, &patience);
+    int result = begin_call(&call);
+    if (!result) {
+        result = acquire(mutex, &patience);
+        call.keeps_real_id = !result || result == EOWNERDEAD;
+    }
+    end_call(&call);
+    errno = saved_errno;
+    return result;
+}
+
+/* A lock that was taken without passing an export bears the Thread's own id. */
+static Thread *holder_under_real_id(const pthread_mutex_t *mutex)
+{
+    Thread *thread = thread_for_mutex(mutex);
+    return thread && real_id_is_held(thread) &&
+                   (mutex->__data.__lock & FUTEX_TID_MASK) != thread->id
+               ? thread
+               : NULL;
+}
+
+int shared_mutex_unlock(pthread_mutex_t *mutex)
+{
+    LockCall call = {.thread = holder_under_real_id(mutex)};
+    if (!call.thread)
+        return NEXT(pthread_mutex_unlock)(mutex);
+    begin_call(&call);
+    int result = NEXT(pthread_mutex_unlock)(mutex);
+    end_call(&call);
+    if (!result)
+        syscall(CALL_DROP_REAL_ID);
+    return result;
+}
+
+int shared_mutex_use(pthread_mutex_t *mutex, int (*use)(void *), void *arg)
+{
+    LockCall call = {.thread = holder_under_real_id(mutex)};
+    int result;
+    if (!call.thread)
+        return use(arg);
+    begin_call(&call);
+    pthread_cleanup_push(end_call, &call);
+    result = use(arg);
+    pthread_cleanup_pop(true);
+    return result;
+}

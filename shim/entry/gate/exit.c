@@ -1,0 +1,74 @@
+#include "shim/entry/gate/exit.h"
+
+#include "shim/calls/futex/lifecycle.h"
+#include "shim/calls/processes/exec.h"
+#include "shim/calls/threads/credentials.h"
+#include "shim/core/signal/lifecycle.h"
+#include "shim/core/thread/ids.h"
+#include "shim/entry/foreign/foreign.h"
+#include "shim/entry/gate/borrowed_stack.h"
+#include "shim/entry/trace/stats.h"
+#include "shim/entry/trace/timeline.h"
+
+static PER_RUN _Atomic int first_exit_status;
+
+static void finish_reports(void)
+{
+    timeline_finish();
+    foreign_report_missing();
+    stats_print();
+}
+
+long sys_exit_group(Call *call)
+{
+    finish_reports();
+    return SYS(exit_group, call->arg[0]);
+}
+
+static bool is_any(Thread *thread, void *unused)
+{
+    (void)thread, (void)unused;
+    return true;
+}
+
+static COLD void exit_if_last(void)
+{
+    if (thread_find(is_any, NULL))
+        return;
+    finish_reports();
+    SYS(exit_group, atomic_load(&first_exit_status));
+}
+
+long sys_exit(Call *call)
+{
+    Thread *thread = call->thread;
+    if (thread == thread_first)
+        first_exit_status = (int)call->arg[0];
+    futex_begin_exit(thread);
+    signals_begin_exit(thread);
+    lock_take(&thread->lock);
+    atomic_store(&thread->tid, 0);
+    lock_drop(&thread->lock);
+    futex_end_exit(thread);
+    signals_end_exit(thread);
+    if (UNLIKELY(!atomic_load(&thread_first->tid)))
+        exit_if_last();
+    credentials_note_exit(thread);
+    if (call_has_borrowed_stack(call))
+        borrowed_stack_abandon(call->frame);
+    g_exit();
+}
+
+void exit_reap(G *g)
+{
+    Thread *thread = thread_of(g);
+    futex_reap(thread);
+    if (thread->id != process_id)
+        id_release(thread->id);
+}
+
+long sys_exec(Call *call)
+{
+    timeline_flush();
+    return exec_program(call);
+}

@@ -1,0 +1,113 @@
+/* Patches are only for speed: Syscall User Dispatch brings every other call. So they go into libc
+ * and libgomp alone, which make many calls and hold no data among their code. A patched site keeps
+ * its `syscall`, so it needs no undoing. */
+#include <gnu/lib-names.h>
+
+#include "arch/frame.h"
+#include "arch/x86_64/patch.h"
+#include "shim/base/code.h"
+#include "shim/base/symbols.h"
+#include "shim/entry/port/port.h"
+
+enum { SITES_MAX = 1024 };
+
+typedef struct Plan {
+    size_t count;
+    Site sites[SITES_MAX];
+} Plan;
+
+static void plan_detours(Plan *plan, const ObjectCode *libc, const Detour *detours, size_t count)
+{
+    plan->count = count;
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *function = symbol_find(LIBC_SO, detours[i].name);
+        if (!function || !arch_patch_plan_detour((Code){function, libc->text.end}, &plan->sites[i]))
+            plan->count = 0;
+    }
+}
+
+/* Everything is in one library, so what one detour can reach, all can. */
+static uint8_t *write_detours(const Plan *plan, const Detour *detours, uint8_t *stub)
+{
+    for (size_t i = 0; i < plan->count; i++) {
+        size_t size = arch_patch_write_trampoline(&plan->sites[i], stub);
+        *detours[i].original = stub;
+        if (!size || !arch_patch_write_jump(plan->sites[i].start, detours[i].replacement))
+            break;
+        stub += size;
+    }
+    return stub;
+}
+
+static uint8_t *write_calls(const Plan *plan, uint8_t *stub)
+{
+    for (const Site *site = plan->sites;
+         site < plan->sites + plan->count && stub + ARCH_STUB_MAX <= arch_stub_space().end;
+         site++) {
+        size_t size = arch_patch_write_stub(site, stub, arch_gate_entry);
+        if (size && arch_patch_write_jump(site->start, stub))
+            stub += size;
+    }
+    return stub;
+}
+
+/* Returns where the next stub goes, or NULL if the code may not be written. */
+static uint8_t *patch_object(const ObjectCode *object, const Detour *detours, size_t detour_count,
+                             uint8_t *stub)
+{
+    static Plan entries, calls;
+    plan_detours(&entries, object, detours, detour_count);
+    calls.count =
+        arch_patch_plan(object->text, eh_frame_find, &object->unwind, calls.sites, SITES_MAX);
+    if (!code_unseal(object->text))
+        return NULL;
+    stub = write_calls(&calls, write_detours(&entries, detours, stub));
+    code_protect(object->text, object->rights);
+    return stub;
+}
+
+static bool patch_objects(const ObjectCode *libc, const Detour *detours, size_t detour_count)
+{
+    ObjectCode openmp = object_code_around(symbol_find("libgomp.so.1", "GOMP_barrier"));
+    if (!code_unseal(arch_stub_space()))
+        return false;
+    uint8_t *stub = patch_object(libc, detours, detour_count, arch_stub_space().start);
+    if (stub && openmp.unwind.header)
+        patch_object(&openmp, NULL, 0, stub);
+    code_protect(arch_stub_space(), CODE_RIGHTS);
+    return stub;
+}
+
+const char *port_patch(const ObjectCode *libc, const Detour *detours, size_t detour_count)
+{
+    static bool is_patched;
+    if (is_patched)
+        return NULL;
+    const char *obstacle = arch_decoder_open();
+    if (obstacle)
+        return obstacle;
+    is_patched = patch_objects(libc, detours, detour_count);
+    arch_decoder_close();
+    return is_patched ? NULL : CODE_IS_FORBIDDEN;
+}
+
+void port_note_fork_child(void)
+{
+}
+
+void port_stay_off(void)
+{
+}
+
+void port_lock(void)
+{
+}
+
+void port_unlock(void)
+{
+}
+
+long port_change_memory(Call *call, Handler *change)
+{
+    return change(call);
+}

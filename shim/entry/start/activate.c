@@ -1,0 +1,210 @@
+/* Everything here runs while the process has one kernel thread. */
+#include "shim/entry/start/activate.h"
+
+#include <linux/rseq.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "arch/frame.h"
+#include "runtime/machine.h"
+#include "shim/base/cpu_quota.h"
+#include "shim/base/export.h"
+#include "shim/base/first_thread.h"
+#include "shim/base/report.h"
+#include "shim/base/settings.h"
+#include "shim/base/shared_maps.h"
+#include "shim/calls/futex/lifecycle.h"
+#include "shim/calls/io/epolls.h"
+#include "shim/calls/memory/stacks.h"
+#include "shim/calls/threads/make.h"
+#include "shim/core/files/files.h"
+#include "shim/core/hidden/hidden.h"
+#include "shim/core/signal/action.h"
+#include "shim/core/signal/lifecycle.h"
+#include "shim/core/thread/binding.h"
+#include "shim/core/thread/ids.h"
+#include "shim/entry/exports/conditions.h"
+#include "shim/entry/exports/locks.h"
+#include "shim/entry/foreign/bracket.h"
+#include "shim/entry/foreign/foreign.h"
+#include "shim/entry/gate/borrowed_stack.h"
+#include "shim/entry/gate/catch.h"
+#include "shim/entry/gate/exit.h"
+#include "shim/entry/gate/gate.h"
+#include "shim/entry/gate/unmanaged.h"
+#include "shim/entry/port/port.h"
+#include "shim/entry/start/obstacles.h"
+#include "shim/entry/start/service.h"
+#include "shim/entry/trace/file.h"
+#include "shim/entry/trace/schedtrace.h"
+#include "shim/entry/trace/stats.h"
+#include "shim/entry/trace/timeline.h"
+
+/* glibc 2.35 added these. */
+extern const ptrdiff_t rseq_offset __asm__("__rseq_offset") __attribute__((weak));
+extern const unsigned rseq_size __asm__("__rseq_size") __attribute__((weak));
+
+static PER_RUN _Atomic bool is_settled;
+static bool is_loaded;
+static Settings settings;
+static char complaints[1024];
+
+static char **environment;
+
+static char *look_up_variable(const char *name)
+{
+    for (char **entry = getauxval(AT_SECURE) ? NULL : environment; entry && *entry; entry++) {
+        const char *at = *entry;
+        if (text_skip(&at, name) && text_skip(&at, "="))
+            return (char *)at;
+    }
+    return NULL;
+}
+
+/* Settings are read now because a program may clear or overwrite its environment. */
+static void load(char **variables)
+{
+    if (is_loaded)
+        return;
+    is_loaded = true;
+    environment = variables;
+    Text text = TEXT_IN(complaints);
+    settings = settings_parse(look_up_variable, &text);
+    if (!settings.off)
+        obstacles_note_start();
+    if (!settings.off && settings.trace)
+        trace_file_choose(settings.trace);
+}
+
+/* The library is linked to run this before any other constructor, libc's too, since one may make a
+ * thread. So `environ` is not yet set. */
+static __attribute__((constructor)) void on_load(int count, char **arguments, char **variables)
+{
+    (void)count, (void)arguments;
+    load(variables);
+    if (!is_settled && !settings.off)
+        first_thread_hook(activate);
+    if (!settings.off && settings.foreign)
+        foreign_configure(settings.foreign);
+}
+
+/* The kernel would update the first G's area for whichever G ran on the leader. glibc registers
+ * one for a new thread only if its creator has one. */
+static void unregister_rseq(void)
+{
+    if (&rseq_size && rseq_size)
+        SYS(rseq, arch_tls() + rseq_offset, rseq_size < 32 ? 32 : rseq_size, RSEQ_FLAG_UNREGISTER,
+            ARCH_RSEQ_SIGNATURE);
+}
+
+/* Whether the program has registered an area of its own. The kernel then refuses a second. */
+static bool has_own_rseq(void)
+{
+    static struct rseq probe;
+    long error = SYS(rseq, &probe, sizeof probe, 0, ARCH_RSEQ_SIGNATURE);
+    if (!error)
+        SYS(rseq, &probe, sizeof probe, RSEQ_FLAG_UNREGISTER, ARCH_RSEQ_SIGNATURE);
+    return error == -EINVAL;
+}
+
+static void use_vdso_clock(void)
+{
+    void *gettime = symbol_find("linux-vdso.so.1", ARCH_VDSO_CLOCK);
+    if (gettime)
+        clock_use(gettime);
+}
+
+static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
+{
+    SchedConfig config = {.procs = settings.procs ? settings.procs : cpu_default_procs(),
+                          .user_size = sizeof(Thread),
+                          .kick_signal = SIGNAL_KICK,
+                          .count_peak = settings.stats,
+                          .prepare_thread = gate_prepare_thread,
+                          .reap = exit_reap,
+                          .leader_duty = service_run};
+    chaos_seed(settings.chaos_seed);
+    trace_file_open();
+    long error = hidden_open_all(settings.stats || settings.schedtrace);
+    if (error)
+        return error == -EMFILE ? "too few descriptors are free"
+                                : "epoll, signalfd, timerfd or /proc/self/ns/pid is not available";
+    G *g = sched_init(&config);
+    if (!g || !borrowed_stacks_stock() || !futex_adopt_first(thread_of(g)) || !files_init() ||
+        !stacks_init())
+        return "memory is short";
+    thread_adopt_first(thread_of(g));
+    signals_adopt_first(thread_first, mask, status->pending);
+    if (!ids_init())
+        return "no thread ids can be claimed in this pid namespace";
+    if (shared_maps_init())
+        return "/proc/self/maps cannot be read";
+    mutex_prepare_exports();
+    epolls_init(status->table_size);
+    action_take_over(catch_signal);
+    if (gate_prepare_thread(m_current()))
+        return "the kernel does not offer Syscall User Dispatch";
+    unregister_rseq();
+    /* Only the leader has that area. Running elsewhere would lose per-CPU updates in silence. */
+    if (has_own_rseq())
+        bind_first(BOUND_PRIVATE);
+    return sched_start() ? NULL : "no kernel thread can be made";
+}
+
+static const char *try_to_activate(ProcessStatus *status)
+{
+    const char *obstacle = obstacles_find(status);
+    first_thread_unhook(!status->has_own_filter);
+    if (obstacle || (obstacle = arch_init()))
+        return obstacle;
+    if (!libc_has_unwind_tables())
+        return "libc has no unwind tables";
+    use_vdso_clock();
+    Detour detours[CONDITION_DETOUR_COUNT];
+    size_t detour_count = condition_list_detours(detours);
+    gate_become_unmanaged();
+
+    uint64_t all = ALL_SIGNALS, mask = 0;
+    stack_t altstack;
+    SYS(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
+    SYS(sigaltstack, NULL, &altstack);
+    if ((obstacle = port_patch(libc_code(), detours, detour_count)) ||
+        (obstacle = start_scheduler(status, mask))) {
+        SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
+        arch_release_calls();
+        SYS(sigaltstack, &altstack, NULL);
+        gate_dismantle(false);
+        is_settled = true;
+        SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+        return obstacle;
+    }
+    if (settings.stats)
+        stats_enable();
+    timeline_start();
+    schedtrace_start(settings.schedtrace);
+    weft_is_active = true;
+    /* Attention is answered at the next call, and making a thread takes several. */
+    arch_enter_program();
+    foreign_call_resume_early();
+    return NULL;
+}
+
+void activate(void)
+{
+    load(environ);
+    if (atomic_exchange(&is_settled, true))
+        return;
+    int saved_errno = errno;
+    next_find_all();
+    if (!settings.off) {
+        report_text(complaints);
+        complaints[0] = 0;
+        ProcessStatus status;
+        const char *obstacle = try_to_activate(&status);
+        if (obstacle && !status.has_own_filter)
+            port_stay_off();
+        if (obstacle)
+            report_obstacle(obstacle, settings.strict);
+    }
+    errno = saved_errno;
+}

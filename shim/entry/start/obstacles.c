@@ -1,0 +1,95 @@
+#include "shim/entry/start/obstacles.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <linux/prctl.h>
+
+#include "shim/base/text.h"
+#include "shim/entry/foreign/foreign.h"
+
+static uint64_t inherited_filters;
+
+static void visit_status(const char *line, void *arg)
+{
+    ProcessStatus *status = arg;
+    if (text_skip(&line, "Threads:\t"))
+        text_read_number(&line, 10, &status->threads);
+    else if (text_skip(&line, "Seccomp_filters:\t"))
+        text_read_number(&line, 10, &status->filters);
+    else if (text_skip(&line, "FDSize:\t"))
+        text_read_number(&line, 10, &status->table_size);
+    else if (text_skip(&line, "SigPnd:\t"))
+        text_read_number(&line, 16, &status->pending);
+}
+
+static bool read_status(ProcessStatus *status)
+{
+    *status = (ProcessStatus){0};
+    return !text_each_line("/proc/self/status", visit_status, status);
+}
+
+static bool is_filtered(void)
+{
+    return SYS(prctl, PR_GET_SECCOMP) != 0;
+}
+
+void obstacles_note_start(void)
+{
+    ProcessStatus status;
+    if (is_filtered() && read_status(&status))
+        inherited_filters = status.filters;
+}
+
+static bool has_go_note(const char *at, const char *end, size_t alignment)
+{
+    size_t slack = alignment == 8 ? 7 : 3;
+    while (at + sizeof(ElfW(Nhdr)) <= end) {
+        const ElfW(Nhdr) *note = (const void *)at;
+        if (note->n_namesz >= 3 && text_equals((const char *)(note + 1), "Go"))
+            return true;
+        at += ((sizeof *note + note->n_namesz + slack) & ~slack) +
+              ((note->n_descsz + slack) & ~slack);
+    }
+    return false;
+}
+
+static int is_go_object(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (foreign_is_defined_by(object))
+        return false; /* The user has asked for this library to run under weft. */
+    for (const ElfW(Phdr) *header = object->dlpi_phdr;
+         header < object->dlpi_phdr + object->dlpi_phnum; header++) {
+        const char *start = (const char *)(object->dlpi_addr + header->p_vaddr);
+        if (header->p_type == PT_NOTE &&
+            has_go_note(start, start + header->p_memsz, header->p_align))
+            return true;
+    }
+    return symbol_next(object, "_cgo_topofstack", NULL) != NULL;
+}
+
+static bool defines(const char *symbol)
+{
+    bool is_defined = dlsym(RTLD_DEFAULT, symbol);
+    (void)dlerror(); /* The program must not find this failure. */
+    return is_defined;
+}
+
+const char *obstacles_find(ProcessStatus *status)
+{
+    /* A filter of the program's own may forbid even opening a file, so ask in the mildest way. */
+    *status = (ProcessStatus){.has_own_filter = !inherited_filters && is_filtered()};
+    if (!status->has_own_filter && !read_status(status))
+        return "/proc is not mounted";
+    status->has_own_filter |= status->filters > inherited_filters;
+    if (status->has_own_filter)
+        return "the program has installed a seccomp filter";
+    if (dl_iterate_phdr(is_go_object, NULL))
+        return "the process has a Go runtime";
+    /* Every sanitizer that watches threads intercepts their creation under this name. */
+    if (defines("__interceptor_pthread_create") || defines("__asan_init") || defines("__tsan_init"))
+        return "the process has a sanitizer runtime";
+    if (status->threads != 1 || SYS(gettid, 0) != SYS(getpid, 0))
+        return "kernel threads are already running";
+    return NULL;
+}

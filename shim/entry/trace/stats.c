@@ -1,0 +1,36 @@
+#include "shim/entry/trace/stats.h"
+
+#include "runtime/view.h"
+#include "shim/core/hidden/hidden.h"
+
+static PER_RUN bool is_wanted;
+
+void stats_enable(void)
+{
+    is_wanted = true;
+}
+
+void stats_print(void)
+{
+    static PER_RUN atomic_flag is_done;
+    if (!is_wanted || atomic_flag_test_and_set(&is_done))
+        return;
+    Stats stats = sched_stats();
+    const struct {
+        const char *label;
+        uint64_t value;
+    } fields[] = {
+        {"weft: pid=", process_id},           {" procs=", sched_procs()},
+        {" gs_made=", stats.gs_made},         {" peak_gs=", stats.peak_gs},
+        {" peak_ms=", stats.peak_ms},         {" switches=", stats.switches},
+        {" steals=", stats.steals},           {" handoffs=", stats.handoffs},
+        {" preemptions=", stats.preemptions}, {" polls=", stats.polls},
+        {" trapped_calls=", stats.traps},
+    };
+    char chars[384];
+    Text line = TEXT_IN(chars);
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        text_add_field(&line, fields[i].label, fields[i].value);
+    text_add(&line, "\n");
+    hidden_log(&line);
+}

@@ -1,6 +1,0 @@
-/* Closing, duplicating and controlling descriptors. */
-#pragma once
-
-#include "shim/gate/call.h"
-
-Handler sys_close, sys_close_range, sys_dup, sys_dup_onto, sys_fcntl;

@@ -1,8 +1,0 @@
-/* Finding out what kind of file a descriptor is. On the calling G. */
-#pragma once
-
-#include "shim/io/files.h"
-#include "shim/thread/thread.h"
-
-/* Asks the kernel if it must. FILE_PLAIN is always a safe answer. */
-FileKind files_kind(Thread *thread, File *file);

@@ -1,6 +1,0 @@
-/* Reading. */
-#pragma once
-
-#include "shim/gate/call.h"
-
-Handler sys_read, sys_readv, sys_recvfrom, sys_recvmsg;

@@ -1,6 +1,0 @@
-/* Reading directories: the list of threads shows Threads, and that of descriptors hides weft's. */
-#pragma once
-
-#include "shim/gate/call.h"
-
-Handler sys_getdents64;

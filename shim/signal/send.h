@@ -1,7 +1,0 @@
-/* The calls that send signals. */
-#pragma once
-
-#include "shim/gate/call.h"
-
-Handler sys_kill, sys_tkill, sys_tgkill, sys_rt_sigqueueinfo, sys_rt_tgsigqueueinfo,
-    sys_pidfd_send_signal;

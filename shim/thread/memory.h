@@ -1,7 +1,0 @@
-/* The calls that change the address space, which the stack pool and shared futexes must follow. */
-#pragma once
-
-#include "shim/gate/call.h"
-
-Handler sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_pkey_mprotect, sys_madvise, sys_shmat,
-    sys_shmdt;
