@@ -1,4 +1,14 @@
 # `make` builds build/libweft.so. The README lists the other goals.
+
+# Many goals install packages and then build in a second make, which knows nothing of what the first
+# is building. So several goals take turns, each in a make of its own that is as parallel as asked.
+ifneq ($(word 2,$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+.PHONY: $(MAKECMDGOALS)
+$(sort $(MAKECMDGOALS)):
+	@$(MAKE) --no-print-directory $@
+else
+
 BUILD ?= build
 # A compiler may be installed only by the goal that needs it, and is then the machine's own.
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
@@ -49,3 +59,5 @@ clean:
 
 -include $(RUNTIME_OBJECTS:.o=.d) $(SHIM_OBJECTS:.o=.d)
 include $(wildcard test/*.mk scripts/*.mk)
+
+endif # one goal

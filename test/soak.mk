@@ -22,7 +22,8 @@ soak-burst: soak-binaries
 soak-recovery: soak-binaries
 	PYTHONPATH=. python3 test/soak/recovery.py $(SOAK_LIBRARY:%=--lib %) --kills $(SOAK_KILLS)
 
-soak-stress:
+# After soak-binaries, whose make builds some of the same objects.
+soak-stress: soak-binaries
 	@$(MAKE) --no-print-directory stress STRESS_SECONDS=1800
 
 $(SOAK_PROGRAM): $(call objects,test/soak/*.c test/programs/support/*.c)
