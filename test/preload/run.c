@@ -101,8 +101,22 @@ static char *transcribe(Run run, char **arguments, const char **environment, con
     return text;
 }
 
-Run run_case(const char *program, const char *name, const char **environment)
+/* The caller frees the list. */
+static const char **environment_of(const char **settings)
 {
+    size_t count = 0;
+    while (settings[count])
+        count++;
+    const char **environment = calloc(count + 2, sizeof *environment);
+    memcpy(environment, settings, count * sizeof *settings);
+    if (emulated())
+        environment[count] = "EMULATED=1";
+    return environment;
+}
+
+Run run_case(const char *program, const char *name, const char **settings)
+{
+    const char **environment = environment_of(settings);
     char *arguments[] = {NULL, (char *)name, NULL};
     int output = capture_open(), errors = capture_open();
 
@@ -117,6 +131,7 @@ Run run_case(const char *program, const char *name, const char **environment)
     run.errors = capture_close(errors);
     run.transcript = transcribe(run, arguments, environment, printed);
     free(printed);
+    free(environment);
     free(arguments[0]);
     if (run.status == W_EXITCODE(EXIT_SKIPPED, 0))
         cr_skip_test("%s", run.errors);

@@ -23,9 +23,9 @@ typedef struct {
     long trapped_calls;
 } Stats;
 
-/* The arguments after the case's name are its whole environment. */
+/* The arguments after the case's name are its whole environment, but for EMULATED. */
 #define RUN(program, name, ...) run_case(program, name, (const char *[]){__VA_ARGS__, NULL})
-Run run_case(const char *program, const char *name, const char **environment);
+Run run_case(const char *program, const char *name, const char **settings);
 
 void expect_exit(Run run, int code);
 void expect_signal(Run run, int signal);

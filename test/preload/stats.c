@@ -1,6 +1,8 @@
 /* Each counter follows the work that should move it. */
 #include "run.h"
 
+#include "test/programs/support/case.h"
+
 #define STATS_OF(program, name, ...) expect_active(RUN(program, name, PRELOAD, PROVEN, __VA_ARGS__))
 
 Test(stats, gs_are_counted)
@@ -47,9 +49,10 @@ static void expect_no_traps(const char *procs)
     Stats few = STATS_OF("workloads", "spawn_futex_and_read", procs, "ROUNDS=10");
     Stats many = STATS_OF("workloads", "spawn_futex_and_read", procs, "ROUNDS=2000");
     cr_assert_eq(many.gs_made, 2001);
-    /* A call that begins as its thread is being preempted takes the road of a trap. */
-    cr_assert_leq(many.trapped_calls, few.trapped_calls + many.preemptions, "%ld traps grew to %ld",
-                  few.trapped_calls, many.trapped_calls);
+    /* Under an emulator a call often begins as its thread is being preempted, and so traps. */
+    bool excused = emulated() && many.trapped_calls <= few.trapped_calls + many.preemptions;
+    cr_assert(many.trapped_calls == few.trapped_calls || excused, "%ld traps grew to %ld",
+              few.trapped_calls, many.trapped_calls);
 }
 
 Test(stats, spawn_futex_and_read_never_trap)

@@ -9,15 +9,16 @@ static long is_runnable(const char *status)
     return strstr(status, "\nState:\tR") != NULL;
 }
 
-/* A helper thread may be runnable as well: for a moment, or under an emulator for half of the time.
- */
+/* A helper thread may be runnable for a moment, but not in many samples running. Under an emulator
+ * it is runnable in half of them. */
 static void await_steady_demand(long cores)
 {
+    int excused = emulated() ? 10 : 0;
     for (int streak = 0, exact = 0; streak < 20; nap(MS)) {
         long demand = sum_over_tasks(getppid(), is_runnable);
         streak++;
         exact += demand == cores;
-        if (demand < cores || streak - exact > 10)
+        if (demand < cores || streak - exact > excused)
             streak = exact = 0;
     }
 }

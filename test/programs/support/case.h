@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <stdbool.h>
+#include <stdlib.h>
 
 #define SCENARIO(name)                                             \
     static void case_##name(void);                                 \
@@ -28,6 +29,12 @@ void case_register(const char *name, void (*run)(void));
 /* Whether this run is meant to be on weft's scheduler, and with how many Ps. */
 bool under_weft(void);
 long weft_procs(void);
+
+/* Whether the run says that its processor is emulated. Inline, since test/preload asks too. */
+static inline bool emulated(void)
+{
+    return getenv("EMULATED") != NULL;
+}
 
 /* Ends the case as skipped unless the machine offers what it needs, such as a privilege. */
 enum { EXIT_SKIPPED = 77 };
