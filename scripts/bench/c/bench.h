@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <time.h>
 
@@ -21,6 +22,8 @@ typedef struct Thread Thread;
 typedef void Body(long index);
 double clock_ns(clockid_t clock);
 void *allocate(long count, size_t bytes);
+/* Computes for about 2 ns a step. */
+void work(long steps);
 double per(double total, long operations);
 double percentile(double *values, long count, long percent);
 /* Runs body(0) to body(count - 1), each on a thread of its own with default attributes. */
@@ -28,6 +31,16 @@ Thread *start_threads(long count, Body *body);
 void join_threads(Thread *threads, long count);
 /* Does both, and returns the time taken. */
 double run_threads(long count, Body *body);
+
+/* loopback.c. A `type` is SOCK_STREAM or SOCK_DGRAM. */
+enum { MESSAGE = 64 };
+/* Returns a server's socket on a free port. */
+int open_server(int type, long *port);
+int connect_to(int type, long port);
+void send_request(int fd);
+void check_reply(int fd);
+/* Sends one request back. Returns false once the client has left. */
+bool echo_request(int fd);
 
 /* sync.c */
 double bench_handoff(void);

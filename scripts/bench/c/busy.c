@@ -1,24 +1,12 @@
 /* Threads that rarely block. M:N scheduling has nothing to gain here, and must not lose. */
 #include <fcntl.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "bench.h"
 
 enum { WORKERS = 8 };
-
-static void work(long steps)
-{
-    uint64_t x = steps;
-    for (long i = 0; i < steps; i++) {
-        x ^= x << 13;
-        x ^= x >> 7;
-        x ^= x << 17;
-    }
-    CHECK(x != 0);
-}
 
 static void churn(long me)
 {

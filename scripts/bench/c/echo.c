@@ -3,19 +3,16 @@
  * A server's cost is its processor time for each request. The client greets every connection
  * before the load and closes none until after it, so the time from the last greeting to the first
  * close leaves out the making and ending of threads and connections. */
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "bench.h"
 
-enum { MESSAGE = 64, REQUESTS = 400000, EVENTS = 256, BACKLOG = 4096 };
+enum { REQUESTS = 400000, EVENTS = 256 };
 
 static int *connections;
 static atomic_long greeted;
@@ -24,25 +21,11 @@ static atomic_long served;
 static double load_began;
 static double load_ended;
 
-static struct sockaddr_in loopback(long port)
-{
-    return (struct sockaddr_in){
-        .sin_family = AF_INET,
-        .sin_port = htons(port),
-        .sin_addr.s_addr = htonl(INADDR_LOOPBACK),
-    };
-}
-
 static int listen_on_loopback(void)
 {
-    struct sockaddr_in address = loopback(0);
-    socklen_t length = sizeof address;
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(setsockopt(listener, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0);
-    CHECK(bind(listener, (struct sockaddr *)&address, length) == 0);
-    CHECK(listen(listener, BACKLOG) == 0);
-    CHECK(getsockname(listener, (struct sockaddr *)&address, &length) == 0);
-    printf("%d\n", ntohs(address.sin_port));
+    long port;
+    int listener = open_server(SOCK_STREAM, &port);
+    printf("%ld\n", port);
     CHECK(fflush(stdout) == 0);
     return listener;
 }
@@ -50,12 +33,8 @@ static int listen_on_loopback(void)
 /* Returns false, having closed the connection, once the client has left. */
 static bool echo_once(int fd)
 {
-    char message[MESSAGE];
-    ssize_t length = read(fd, message, sizeof message);
-    if (length > 0) {
-        CHECK(write(fd, message, length) == length);
+    if (echo_request(fd))
         return true;
-    }
     if (closed++ == 0)
         load_ended = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     close(fd);
@@ -124,30 +103,6 @@ double bench_echo_epoll(void)
     return per(load_ended - load_began, count);
 }
 
-static const char request[MESSAGE] = "ping";
-
-static int connect_to(long port)
-{
-    struct sockaddr_in address = loopback(port);
-    /* Closing with a reset leaves no TIME_WAIT, which would use up the ports in a few runs. */
-    struct linger reset = {.l_onoff = 1};
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset) == 0);
-    CHECK(connect(fd, (struct sockaddr *)&address, sizeof address) == 0);
-    return fd;
-}
-
-static void send_request(int fd)
-{
-    CHECK(write(fd, request, MESSAGE) == MESSAGE);
-}
-
-static void check_reply(int fd)
-{
-    char reply[MESSAGE];
-    CHECK(read(fd, reply, MESSAGE) == MESSAGE && memcmp(reply, request, MESSAGE) == 0);
-}
-
 /* Reads a port on stdin, and keeps one request in flight on each connection. */
 double bench_echo_client(void)
 {
@@ -156,7 +111,7 @@ double bench_echo_client(void)
     CHECK(size <= REQUESTS && fgets(port, sizeof port, stdin));
     connections = allocate(size, sizeof *connections);
     for (long i = 0; i < size; i++) {
-        connections[i] = connect_to(strtol(port, NULL, 10));
+        connections[i] = connect_to(SOCK_STREAM, strtol(port, NULL, 10));
         send_request(connections[i]);
     }
     for (long i = 0; i < size; i++)

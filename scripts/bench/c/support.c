@@ -1,4 +1,5 @@
-/* Clocks, statistics and groups of threads. */
+/* Clocks, busy work, statistics and groups of threads. */
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,6 +23,17 @@ void *allocate(long count, size_t bytes)
     void *memory = NULL;
     CHECK(posix_memalign(&memory, CACHE_LINE, count * bytes) == 0);
     return memory;
+}
+
+void work(long steps)
+{
+    uint64_t x = steps | 1;
+    for (long i = 0; i < steps; i++) {
+        x ^= x << 13;
+        x ^= x >> 7;
+        x ^= x << 17;
+    }
+    CHECK(x != 0);
 }
 
 static int by_value(const void *left, const void *right)
