@@ -1,14 +1,13 @@
 """Throughput and p99 latency of real programs, whose results are checked as well."""
 
 import argparse
-import statistics
 from functools import partial
 
 from ..compat import programs
 from ..compat.preload import Library, Preload
 from ..compat.programs.case import Figure, Load
-from .sampling import alternate
-from .table import FAILED, Table, number, print_machine, ratio
+from .sampling import alternate, median
+from .table import Table, number, print_machine, ratio
 
 NAMES = list(programs.PROGRAMS)
 
@@ -29,8 +28,7 @@ def report(args: argparse.Namespace, library: Library | None) -> bool:
         figures: list[Figure] = next((runs[0] for runs in samples.values() if runs), [])
         for i, figure in enumerate(figures):
             medians = {
-                side: statistics.median(run[i].value for run in runs) if runs else FAILED
-                for side, runs in samples.items()
+                side: median([run[i].value for run in runs]) for side, runs in samples.items()
             }
             kernel, weft = medians["kernel"], medians.get("weft")
             gain = ratio(kernel, weft) if figure.is_cost else ratio(weft, kernel)

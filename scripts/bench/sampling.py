@@ -1,10 +1,12 @@
 """Taking turns, so that a change in the machine's load falls on every side alike."""
 
+import statistics
 import sys
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from ..compat.programs.case import Failure
+from .table import FAILED
 
 Sample = TypeVar("Sample")
 
@@ -25,3 +27,7 @@ def alternate(
                 order.remove(side)
         order.reverse()  # so that no side always runs in another's wake
     return samples
+
+
+def median(values: list[float]) -> float:
+    return statistics.median(values) if values else FAILED

@@ -2,7 +2,6 @@
 
 import resource
 import shutil
-import statistics
 import subprocess
 from collections.abc import Iterable
 from functools import partial
@@ -12,8 +11,7 @@ from ..compat.host import need, processors, step
 from ..compat.preload import Library, Preload
 from ..compat.programs.case import Failure, check
 from ..compat.report import describe_exit
-from .sampling import alternate
-from .table import FAILED
+from .sampling import alternate, median
 
 HERE = Path(__file__).resolve().parent
 C_FLAGS = "-std=gnu11", "-D_GNU_SOURCE", "-O2", "-g", "-Wall", "-Wextra", "-Werror", "-pthread"
@@ -22,6 +20,19 @@ IN_C = ("kernel", "weft")
 ALL = (*IN_C, "go")
 
 Costs = dict[str, float]  # by side
+
+
+def build_c(program: Path, *sources: str) -> str:
+    """Each of `sources` is a glob in c/. Returns the program's full path."""
+    need("gcc", "libc6-dev")
+    program.parent.mkdir(parents=True, exist_ok=True)
+    files = (file for source in sources for file in sorted(HERE.glob(f"c/{source}")))
+    step("gcc", *C_FLAGS, "-o", program, *files)
+    return str(program.resolve())
+
+
+def c_commands(program: str, library: Library | None) -> dict[str, list[str]]:
+    return {"kernel": [program]} | ({"weft": Preload(library).command(program)} if library else {})
 
 
 def run(command: list[str], text: bytes = b"") -> float:
@@ -51,14 +62,9 @@ def run_pair(server: list[str], client: list[str]) -> float:
 
 class Sides:
     def __init__(self, build: Path, library: Library | None, runs: int) -> None:
-        need("gcc", "libc6-dev")
-        build.mkdir(parents=True, exist_ok=True)
         self.runs, self.go_version, self.complete = runs, "", True
-        self.c = str(build.resolve() / "workloads")
-        step("gcc", *C_FLAGS, "-o", self.c, *HERE.glob("c/*.c"))
-        self.commands = {"kernel": [self.c]}
-        if library:
-            self.commands["weft"] = Preload(library).command(self.c)
+        self.c = build_c(build / "workloads", "*.c")
+        self.commands = c_commands(self.c, library)
         if shutil.which("go"):
             binary = f"{self.c}-go"
             step("env", "CGO_ENABLED=0", "go", "build", "-o", binary, *HERE.glob("go/*.go"))
@@ -80,7 +86,7 @@ class Sides:
         samplers = {side: partial(self.sample, side, workload, size) for side in wanted}
         samples = alternate(f"{workload} {size}", samplers, self.runs * repeat)
         self.complete &= all(samples.values())
-        return {side: statistics.median(s) if s else FAILED for side, s in samples.items()}
+        return {side: median(values) for side, values in samples.items()}
 
 
 def kernel_thread_limit() -> int:
