@@ -5,7 +5,7 @@ DURATION ?= 10
 COMPAT := python3 -m scripts.compat --lib $(LIBRARY)
 BENCH := python3 -m scripts.bench
 
-.PHONY: demo compat compat-quick bench bench-scaling bench-programs
+.PHONY: demo compat compat-quick bench bench-patterns bench-scaling bench-programs
 
 # A prerequisite would be compiled before its compiler is installed, hence the second make.
 define library_and
@@ -28,6 +28,10 @@ compat-quick:
 bench:
 	$(call library_and,python3)
 	@$(BENCH) workloads --lib $(LIBRARY) --build $(BUILD)/bench $(ARGS)
+
+bench-patterns:
+	$(call library_and,python3)
+	@$(BENCH) patterns --lib $(LIBRARY) --build $(BUILD)/bench $(ARGS)
 
 bench-scaling:
 	$(call library_and,python3)

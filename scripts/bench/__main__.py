@@ -11,7 +11,13 @@ from pathlib import Path
 from ..compat.host import existing_file, positive, positives, prepare_process
 from ..compat.preload import staged
 from ..compat.programs.case import Load
-from . import programs, scaling, workloads
+from . import patterns, programs, scaling, workloads
+
+
+def add_sides(parser: argparse.ArgumentParser, runs: int) -> None:
+    add = parser.add_argument
+    add("--lib", type=existing_file, metavar="PATH", help="libweft.so")
+    add("--runs", type=positive, default=runs, metavar="N", help=f"of each side ({runs})")
 
 
 def add_common(parser: argparse.ArgumentParser, names: list[str], runs: int) -> None:
@@ -22,16 +28,17 @@ def add_common(parser: argparse.ArgumentParser, names: list[str], runs: int) -> 
 
     add = parser.add_argument
     add("names", nargs="*", type=name, default=names, metavar="NAME", help=" ".join(names))
-    add("--lib", type=existing_file, metavar="PATH", help="libweft.so")
-    add("--runs", type=positive, default=runs, metavar="N", help=f"of each side ({runs})")
+    add_sides(parser, runs)
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m scripts.bench", description=__doc__)
     modes = parser.add_subparsers(required=True, dest="mode")
-    small, growing, real = (
-        modes.add_parser(name, help=module.__doc__, description=module.__doc__)
-        for name, module in [("workloads", workloads), ("scaling", scaling), ("programs", programs)]
+    small, growing, everyday, real = (
+        modes.add_parser(
+            module.__name__.split(".")[-1], help=module.__doc__, description=module.__doc__
+        )
+        for module in (workloads, scaling, patterns, programs)
     )
 
     small.set_defaults(report=workloads.report)
@@ -43,7 +50,14 @@ def parse_arguments() -> argparse.Namespace:
     growing.add_argument("--threads", type=positives, default=scaling.THREADS, metavar="N,N")
     growing.add_argument("--svg", type=Path, metavar="PATH", help="where to write a chart")
 
-    for mode in small, growing:
+    everyday.set_defaults(report=patterns.report)
+    add = everyday.add_argument
+    add("words", nargs="*", metavar="WORD", help="picks the patterns whose names contain it")
+    add_sides(everyday, runs=5)
+    add("--procs", type=positive, metavar="N", help="GOMAXPROCS")
+    add("--list", action="store_true", help="print the names and run nothing")
+
+    for mode in small, growing, everyday:
         mode.add_argument("--build", type=Path, default="build/bench", help="for the binaries")
 
     real.set_defaults(report=programs.report)
