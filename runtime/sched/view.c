@@ -1,7 +1,7 @@
-#include "runtime/view.h"
 #include "runtime/sched/gtable.h"
 #include "runtime/sched/m.h"
 #include "runtime/sched/park.h"
+#include "runtime/view.h"
 
 static void add_counters(Stats *stats, Counters *counters)
 {

@@ -4,6 +4,7 @@
  * Generated code is patched when it becomes executable and no longer writable, and gets its own
  * bytes back when it becomes writable and no longer executable. Code that is both, or that is in a
  * shared mapping, can change unseen and is left alone. */
+#include "shim/base/code.h"
 #include "shim/base/report.h"
 #include "shim/base/shared_maps.h"
 #include "shim/core/call/real.h"
@@ -194,9 +195,8 @@ static void look_for_loaded(Job *job)
 /* Dropping a file's pages would bring back each `svc`, and otherwise changes nothing. */
 static long advise(Call *call, Handler *change)
 {
-    enum { DONTNEED_LOCKED = 24 };
     Job job = {.mapping.code = range_of(call->arg[0], call->arg[1])};
-    if (call->arg[2] == MADV_DONTNEED || call->arg[2] == DONTNEED_LOCKED)
+    if (call->arg[2] == MADV_DONTNEED || call->arg[2] == MADV_DONTNEED_LOCKED)
         perform_if_sites(&job, look_for_loaded);
     return job.mapping.kind ? 0 : change(call);
 }
