@@ -19,9 +19,9 @@ static long closing(Call *call, int fd)
     File *file = files_get(fd);
     if (!file)
         return real_call(call);
-    files_begin_close(file);
+    uint8_t reuses = files_begin_close(file);
     long result = real_call(call);
-    files_end_close(file);
+    files_end_close(file, reuses);
     return result;
 }
 

@@ -75,19 +75,25 @@ static void prepare_to_close(void *arg)
     lock_drop(&file->poll.lock);
 }
 
-void files_begin_close(File *file)
+uint8_t files_begin_close(File *file)
 {
+    lock_take(&file->poll.lock);
+    uint8_t reuses = file->reuses;
     file->closers++;
+    lock_drop(&file->poll.lock);
     while (UNLIKELY(file->holders))
         g_park(clock_now() + HOLDER_PERIOD);
     run_unfiltered(prepare_to_close, file);
+    return reuses;
 }
 
-/* The number may have been reused already. Its new owner loses only what it can learn again. */
-void files_end_close(File *file)
+/* The number may have been reused unseen. Its new owner loses only what it can learn again. */
+void files_end_close(File *file, uint8_t reuses)
 {
     lock_take(&file->poll.lock);
-    file->closers--;
-    files_forget_mode(file, PEEK(file->seems_nonblocking));
+    if (file->reuses == reuses && file->closers) {
+        file->closers--;
+        files_forget_mode(file, PEEK(file->seems_nonblocking));
+    }
     lock_drop(&file->poll.lock);
 }

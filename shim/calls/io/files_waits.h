@@ -12,6 +12,7 @@ void files_release(File *file);
 bool files_join(File *file, PollWait *wait, bool is_held, uint32_t generation, uint32_t edges);
 void files_leave(PollWait *wait);
 
-/* Bracket a call that closes the descriptor. Waits on it go on with a duplicate. */
-void files_begin_close(File *file);
-void files_end_close(File *file);
+/* Bracket a call that closes the descriptor. Waits on it go on with a duplicate. Pass the second
+ * what the first returned. */
+uint8_t files_begin_close(File *file);
+void files_end_close(File *file, uint8_t reuses);

@@ -118,6 +118,9 @@ void files_note_new(int fd, FileKind kind, bool is_nonblocking, uint32_t era)
         return;
     files_forget_mode(file, is_nonblocking);
     POKE(file->kind, kind);
+    /* The kernel has reused the number, so a close that has yet to return is done with it. */
+    file->reuses++;
+    file->closers = 0;
     POKE(file->private_era, era);
     POKE(file->drained_at, 0);
     if (!is_nonblocking)

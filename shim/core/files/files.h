@@ -46,6 +46,7 @@ typedef struct File {
     _Atomic uint8_t kind;
     _Atomic bool seems_nonblocking; /* Only a hint: a real call is right either way. */
     _Atomic uint8_t knows;
+    uint8_t reuses; /* How often the number has gone to a new file, as far as weft has seen. */
     _Atomic uint16_t closers, holders;
     /* While this is the current era, no other descriptor or process has the file, so nothing can
      * change its mode unseen. */
