@@ -14,31 +14,25 @@ typedef struct Monopoly {
 
 extern Monopoly monopoly __attribute__((visibility("hidden")));
 
-/* The next three are callable on any M that is awake, in weft or as the program.
+/* These are callable on any M that is awake, in weft or as the program.
  *
  * A compare-and-swap, for words that only this process's Ms write. It always may fail, and then the
  * caller does the work with a locked instruction. */
-static inline bool monopoly_swap(_Atomic uint32_t *word, uint32_t expected, uint32_t desired)
-{
-    uintptr_t area = PEEK(monopoly.state);
-    if (area <= MONOPOLY_ENDING)
-        return false;
-    ARCH_UNLOCKED_SWAP(&monopoly.state, area, word, expected, desired);
-    return true;
-refused:
-    return false;
-}
+#define DEFINE_MONOPOLY_SWAP(name, Word)                                    \
+    static inline bool name(_Atomic(Word) *word, __typeof__(Word) expected, \
+                            __typeof__(Word) desired)                       \
+    {                                                                       \
+        uintptr_t area = PEEK(monopoly.state);                              \
+        if (area <= MONOPOLY_ENDING)                                        \
+            return false;                                                   \
+        ARCH_UNLOCKED_SWAP(&monopoly.state, area, word, expected, desired); \
+        return true;                                                        \
+    refused:                                                                \
+        return false;                                                       \
+    }
 
-static inline bool monopoly_clear(void *_Atomic *word, void *expected)
-{
-    uintptr_t area = PEEK(monopoly.state);
-    if (area <= MONOPOLY_ENDING)
-        return false;
-    ARCH_UNLOCKED_SWAP(&monopoly.state, area, word, expected, (void *)NULL);
-    return true;
-refused:
-    return false;
-}
+DEFINE_MONOPOLY_SWAP(monopoly_swap, uint32_t)
+DEFINE_MONOPOLY_SWAP(monopoly_swap_pointer, void *)
 
 static inline bool monopoly_is_held(void)
 {

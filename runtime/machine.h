@@ -65,6 +65,10 @@ void home_settle(void);
  * It is needed before the leader is put to other work for long. */
 M *home_relieve_leader(void);
 
+/* On a pinned G: runs on the Ps between these two. The first takes no Lock on the way. */
+void home_go_away(void);
+void home_come_back(void);
+
 /* NULL if it has none. */
 M *home_of(G *g);
 

@@ -28,18 +28,38 @@ struct PollWait {
     _Atomic uint8_t trying;
     uint8_t events;
     bool is_exclusive; /* An event fires one such wait, which passes it on when it leaves. */
+    bool is_direct;    /* Its G makes the blocking call itself, so the descriptor is not watched for
+                          it. */
     bool was_fired;
 };
+
+/* Only a hint. */
+static inline bool netpoll_has_waits(PollDesc *desc)
+{
+    return __atomic_load_n(&desc->waits, __ATOMIC_RELAXED);
+}
 
 static inline uint32_t netpoll_edges(PollDesc *desc)
 {
     return atomic_load(&desc->edges);
 }
 
-/* With desc->lock held, and `events` and `is_exclusive` set. Fires at once if there has been an
- * event since `edges`. Returns 0, or minus the error that keeps the descriptor from being watched.
+/* Whether the calling G has lately been the only one on its P to wait for descriptors, and the P
+ * has nothing else to do. The kernel then wakes it sooner than the netpoller would, from a
+ * CALL_DIRECT. */
+bool netpoll_prefers_direct(void);
+
+/* Call once for each call that waits, in either way. */
+void netpoll_note_wait(void);
+
+/* With desc->lock held, and `events`, `is_exclusive` and `is_direct` set. Fires at once if there
+ * has been an event since `edges`. Returns 0, or minus the error that keeps the descriptor from
+ * being watched.
  */
 long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges);
+
+/* Makes a direct wait an ordinary one, after its call was cut. Returns as netpoll_join does. */
+long netpoll_end_direct(PollWait *wait);
 
 /* Whether there has been an event since the last time that this returned true. */
 bool netpoll_take_firing(PollWait *wait);
@@ -65,5 +85,5 @@ bool netpoll_is_closed(const PollDesc *desc);
  */
 long netpoll_open(OwnFd fds[POLLER_FDS_MAX]);
 
-/* Callable anywhere: makes whoever is blocked on those descriptors return. */
+/* Makes whoever is blocked on those descriptors return. */
 void netpoll_break(void);

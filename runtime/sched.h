@@ -10,7 +10,8 @@ typedef struct G G;
 typedef struct M M;
 
 typedef struct SchedConfig {
-    unsigned procs;
+    unsigned procs, processors; /* See sched_resize. */
+    Nanos timer_slack;
     size_t
         user_size; /* This much room for the caller lies just before each G. Whole cache lines. */
     int kick_signal;
@@ -21,6 +22,8 @@ typedef struct SchedConfig {
     void (*reap)(G *);
     /* What the leader does while its G is away. It returns once m_has_pending_work. */
     void (*leader_duty)(M *);
+    /* Runs on sysmon about once a second while Gs wait for Ps. It may call sched_resize. */
+    void (*survey)(void);
 } SchedConfig;
 
 /* Acquires what the scheduler needs, and makes the calling kernel thread the leader, running the G
@@ -31,11 +34,16 @@ G *sched_init(const SchedConfig *config);
  * false, with no other kernel thread left, if one could not be made. */
 bool sched_start(void);
 
-/* On any M, for caches that are sharded by P. The caller's shard is a hint: others may share it. */
+/* On any M: sets the number of Ps, and says how many processors the process may use. With fewer Ps
+ * than processors, no G runs without one. */
+void sched_resize(unsigned procs, unsigned processors);
+
+/* On any M, for caches that are sharded by P. The caller's shard is a hint: others may share it.
+ * The count may grow, up to MAX_PS. */
 unsigned sched_shard(void);
 unsigned sched_shard_count(void);
 
-/* Waits, up to the deadline, until no G runs on a P. */
+/* Waits, up to the deadline, until no G runs on a worker. */
 void sched_await_idle(Nanos deadline);
 
 /* Right even where the caller can be preempted. */
@@ -83,8 +91,7 @@ typedef struct GList {
 void g_wake_onto(G *g, GList *list);
 void g_ready_all(GList *list);
 
-/* On any M: hints that a G begins to wait for another, or found that it need not after all. */
-void sched_note_waiter(void);
+/* On any M: a hint that a G was about to wait for another, and found that it need not. */
 void sched_note_race(void);
 
 /* On any M: raises one attention bit, and interrupts `g` if it is running. It does not wake it. */
@@ -94,6 +101,7 @@ typedef enum CallKind {
     CALL_BRIEF,     /* Works, but does not wait. */
     CALL_MAY_BLOCK, /* Loses its P to sysmon if it lasts. */
     CALL_BLOCKS,    /* Gives its P up first. */
+    CALL_DIRECT, /* The same, in the place of a park; see netpoll_prefers_direct. It may be cut. */
 } CallKind;
 
 /* On a G. Between the two, it may use nothing of the runtime, and no kick arrives unless it is for
@@ -102,15 +110,12 @@ void call_enter(CallKind kind, bool may_cut);
 void call_leave(void);
 
 /* Between those: makes the call, unless ATTENTION_SIGNAL is raised. See arch_syscall_unless. */
-long call_kernel(CallKind kind, long number, const long args[6]);
-
-/* On a G that a signal brought out of the program, before it uses the runtime. May switch. */
-void call_check_in(void);
+long call_kernel(long number, const long args[6]);
 
 /* On any M: the processor time that `g` has used. The first has it measured exactly from now on,
  * which makes its switches dearer. */
 Nanos cpu_time_read(G *g);
 Nanos cpu_time_estimate(G *g);
 
-/* Whether it has run long enough for any to be charged to it. */
-bool cpu_time_is_charged(G *g);
+/* A quick guess at the calling G's time, which errs upward. */
+Nanos cpu_time_bound(void);

@@ -18,9 +18,12 @@ typedef struct SchedView {
 unsigned sched_procs(void);
 SchedView sched_view(void);
 
-/* Of the P with this index: how many Gs wait on it, and the one that it runs, or NULL. */
+/* How many Gs wait on the P with this index. */
 unsigned sched_queued_on(unsigned p);
-G *sched_running_on(unsigned p);
+
+/* One of the Gs that are running and that `matches`, each in its turn; or NULL. One caller at a
+ * time. */
+G *sched_find_running(bool (*matches)(G *, void *), void *arg);
 
 /* Whether `g` is parked or in the kernel, and how often it has parked. */
 bool g_is_waiting(G *g);
@@ -51,7 +54,11 @@ typedef struct TraceEvent {
     bool is_steal;  /* Otherwise it is a run. */
     uint8_t stop;   /* Of a run. */
     uint8_t victim; /* Of a steal. */
+    uint16_t m;     /* The number of the M, for a run outside the Ps. */
 } TraceEvent;
+
+/* In the place of a P's index: the runs outside the Ps. */
+enum { TRACE_OUTSIDE = MAX_PS };
 
 /* On the only G. `describe` runs on any M, and may take no lock. Returns false without memory. */
 bool trace_enable(void (*describe)(G *, TraceLabel *));
@@ -62,8 +69,8 @@ bool trace_is_on(void);
  * them. */
 void trace_drain(unsigned p, void (*visit)(unsigned p, const TraceEvent *));
 
-/* For the reader: the run that is under way on a P, if there is one. */
-bool trace_peek_run(unsigned p, TraceEvent *event);
+/* For the reader: visits the runs that are under way. */
+void trace_visit_unfinished(void (*visit)(unsigned p, const TraceEvent *));
 
 /* How many events have found their ring full. */
 uint64_t trace_dropped(void);

@@ -4,7 +4,7 @@
 #include "runtime/parts/timer.h"
 #include "runtime/sched.h"
 
-/* Time for `weft ps` alone: Nanos shifted right by this, as of sysmon's last look. */
+/* Time for `weft ps` alone: Nanos shifted right by this. */
 typedef uint32_t Stamp;
 enum { STAMP_SHIFT = 24 };
 
@@ -13,19 +13,27 @@ struct G {
     _Atomic uint32_t park; /* See park.c. */
     _Atomic uint32_t pins; /* While nonzero, it runs only on its home. */
     G *link;
-    M *_Atomic m;              /* Where it is running, if it is. */
-    _Atomic uint32_t burst_us; /* Processor time since it last parked, as sysmon saw it. */
-    _Atomic bool metered;      /* See cpu_time.c. */
+    M *_Atomic m; /* Where it is running, if it is. */
+    _Atomic uint32_t parks;
+    Stamp parked_at;
+
+    /* For the policy, in nanoseconds: how long it has run since it last waited, and lately. */
+    uint32_t burst, usage;
+    uint8_t last_p; /* Where it last ran. */
+    /* This call has lately blocked, and the next few give up their P before they start. */
+    uint8_t blocking_credit;
+    uint16_t blocking_call;
+
+    _Atomic bool metered; /* See cpu_time.c. */
     bool is_meter_running;
     uint16_t home_holds;
-    _Atomic uint32_t parks;
-    Lock meter_lock;
-    uint8_t last_p; /* Where it last ran. */
-    Stamp parked_at;
     _Atomic Nanos cpu_time;
-    Nanos meter_start;
-    M *_Atomic home;
     Timer timer;
+
+    Lock meter_lock;
+    bool is_away; /* From its home, whatever its pins say. */
+    Nanos meter_start, cpu_time_shown;
+    M *_Atomic home;
 };
 
 static inline void glist_push(GList *list, G *g)

@@ -20,7 +20,7 @@ G *runq_pop(RunQueue *queue);
 static inline G *runq_swap_next(RunQueue *queue, G *g)
 {
     G *displaced = PEEK(queue->next);
-    if (displaced && !monopoly_clear((void *_Atomic *)&queue->next, displaced))
+    if (displaced && !monopoly_swap_pointer((void *_Atomic *)&queue->next, displaced, NULL))
         return atomic_exchange(&queue->next, g);
     /* Only the owner fills it. Pairs with runq_take_next. */
     atomic_store_explicit(&queue->next, g, memory_order_release);
@@ -31,7 +31,7 @@ static inline G *runq_swap_next(RunQueue *queue, G *g)
 static inline G *runq_take_next(RunQueue *queue)
 {
     G *g = PEEK(queue->next);
-    return !g || monopoly_clear((void *_Atomic *)&queue->next, g)
+    return !g || monopoly_swap_pointer((void *_Atomic *)&queue->next, g, NULL)
                ? g
                : atomic_exchange(&queue->next, NULL);
 }

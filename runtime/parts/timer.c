@@ -53,7 +53,6 @@ static void remove_timer(Timers *timers, Timer *timer)
     }
     if (timer == timers->newest)
         timers->newest = NULL;
-    POKE(timers->count, PEEK(timers->count) - 1);
     atomic_store_explicit(&timer->heap, NULL, memory_order_release); /* Pairs with timer_stop. */
 }
 
@@ -68,7 +67,6 @@ void timer_start(Timers *timers, Timer *timer, Nanos when)
     timer->when = when;
     timer->child = NULL;
     POKE(timer->heap, timers);
-    POKE(timers->count, PEEK(timers->count) + 1);
     /* Timers that share a moment form a line, which fires in order and needs no sorting. */
     if (timers->newest && timers->newest->when == when)
         meld(timers->newest, timer);

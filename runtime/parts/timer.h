@@ -12,7 +12,6 @@ typedef struct Timer {
 
 typedef struct Timers {
     Lock lock;
-    _Atomic uint32_t count;
     Timer *root, *newest;
     _Atomic Nanos earliest;
 } Timers;

@@ -1,11 +1,11 @@
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
+#include <sys/timerfd.h>
 
 #include "runtime/poller/poller.h"
 #include "runtime/sys.h"
 
 static PER_RUN struct {
-    OwnFd *epoll, *breaker;
+    OwnFd *epoll, *alarm;
 } poller;
 
 long poller_open(OwnFd fds[POLLER_FDS_MAX])
@@ -14,15 +14,13 @@ long poller_open(OwnFd fds[POLLER_FDS_MAX])
     if (epoll < 0)
         return epoll;
     own_fd_init(poller.epoll = &fds[0], (int)epoll);
-    long breaker = SYS(eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (breaker < 0)
-        return breaker;
-    own_fd_init(poller.breaker = &fds[1], (int)breaker);
-    /* Level-triggered, so that a wait that does not block cannot use up a break. */
-    struct epoll_event event = {.events = EPOLLIN, .data.ptr = NULL};
-    long error = SYS(epoll_ctl, epoll, EPOLL_CTL_ADD, breaker, &event);
-    /* A container's seccomp filter may be older than this call. */
-    return error ? error : SYS(epoll_pwait2, epoll, &event, 1, &(struct timespec){0});
+    long alarm = SYS(timerfd_create, CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (alarm < 0)
+        return alarm;
+    own_fd_init(poller.alarm = &fds[1], (int)alarm);
+    /* Edge-triggered, so that it need never be read. */
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET, .data.ptr = NULL};
+    return SYS(epoll_ctl, epoll, EPOLL_CTL_ADD, alarm, &event);
 }
 
 long poller_watch(int fd, void *token, unsigned old, unsigned wanted)
@@ -48,32 +46,22 @@ static unsigned translate(uint32_t events)
            (events & (EPOLLPRI | EPOLLRDBAND | EPOLLRDHUP) ? POLLER_READ | POLLER_UNUSUAL : 0);
 }
 
-static void use_breaker(long number)
+void poller_set_alarm(Nanos when)
 {
-    uint64_t count = 1;
-    int breaker = own_fd_take(poller.breaker);
-    arch_syscall(number, breaker, (long)&count, sizeof count, 0, 0, 0);
-    own_fd_drop(poller.breaker, breaker);
+    struct itimerspec setting = {.it_value = to_timespec(nanos_max(1, when))}; /* 0 would disarm. */
+    int alarm = own_fd_take(poller.alarm);
+    SYS(timerfd_settime, alarm, TFD_TIMER_ABSTIME, &setting, NULL);
+    own_fd_drop(poller.alarm, alarm);
 }
 
-int poller_wait(PollerEvent *events, int most, Nanos timeout)
+int poller_wait(PollerEvent *events, int most, bool blocks)
 {
     struct epoll_event raw[POLLER_BATCH];
-    struct timespec span = to_timespec(timeout);
     int epoll = own_fd_take(poller.epoll), count = 0;
-    long got = SYS(epoll_pwait2, epoll, raw, most, timeout == FOREVER ? NULL : &span);
+    long got = SYS(epoll_pwait, epoll, raw, most, blocks ? -1 : 0);
     own_fd_drop(poller.epoll, epoll);
-    for (long i = 0; i < got; i++) {
-        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): the kernel filled it. */
-        if (raw[i].data.ptr)
-            events[count++] = (PollerEvent){raw[i].data.ptr, translate(raw[i].events)};
-        else if (timeout)
-            use_breaker(SYS_read);
-    }
+    for (; count < got; count++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the kernel filled it. */
+        events[count] = (PollerEvent){raw[count].data.ptr, translate(raw[count].events)};
     return count;
-}
-
-void poller_break(void)
-{
-    use_breaker(SYS_write);
 }

@@ -15,19 +15,16 @@ enum { UNUSUAL_FLAGS = EV_EOF | EV_OOBAND };
 enum { UNUSUAL_FLAGS = EV_EOF };
 #endif
 
-/* The identifier of the user event, which shares no namespace with descriptors. */
-enum { BREAKER = 0 };
-
-/* kevent may refuse a long time limit, and the caller would spin. */
-#define LONGEST_WAIT (SECOND * 60 * 60 * 24)
+/* The identifier of the timer, which shares no namespace with descriptors. */
+enum { ALARM = 0 };
 
 static OwnFd *queue;
 
 /* With no room for events, kevent returns at once, takes none, and puts its error in errno. */
-static long change(int ident, short filter, unsigned short flags, unsigned notes, void *token)
+static long change(int ident, short filter, unsigned short flags, Nanos span, void *token)
 {
     struct kevent request;
-    EV_SET(&request, ident, filter, flags, notes, 0, token);
+    EV_SET(&request, ident, filter, flags, filter == EVFILT_TIMER ? NOTE_NSECONDS : 0, span, token);
     int fd = own_fd_take(queue);
     long error = kevent(fd, &request, 1, NULL, 0, NULL) < 0 ? -errno : 0;
     own_fd_drop(queue, fd);
@@ -41,9 +38,7 @@ long poller_open(OwnFd fds[POLLER_FDS_MAX])
         return -errno;
     own_fd_init(queue = &fds[0], fd);
     /* No forked child inherits a kqueue, so none can slip in before the flag is set. */
-    if (fcntl(fd, F_SETFD, FD_CLOEXEC) < 0)
-        return -errno;
-    return change(BREAKER, EVFILT_USER, EV_ADD | EV_CLEAR, 0, NULL);
+    return fcntl(fd, F_SETFD, FD_CLOEXEC) < 0 ? -errno : 0;
 }
 
 static long add_filter(int fd, short filter, void *token)
@@ -84,23 +79,20 @@ static unsigned translate(const struct kevent *event)
            (event->flags & UNUSUAL_FLAGS ? POLLER_UNUSUAL : 0);
 }
 
-int poller_wait(PollerEvent *events, int most, Nanos timeout)
+/* An absolute time would be on the realtime clock. */
+void poller_set_alarm(Nanos when)
 {
-    struct kevent raw[POLLER_BATCH];
-    struct timespec span = to_timespec(nanos_min(timeout, LONGEST_WAIT));
-    int fd = own_fd_take(queue), count = 0;
-    int got = kevent(fd, NULL, 0, raw, most, timeout == FOREVER ? NULL : &span);
-    own_fd_drop(queue, fd);
-    for (int i = 0; i < got; i++) {
-        if (raw[i].filter != EVFILT_USER)
-            events[count++] = (PollerEvent){raw[i].udata, translate(&raw[i])};
-        else if (!timeout)
-            poller_break(); /* Taking it cleared it, and it is meant for a wait that blocks. */
-    }
-    return count;
+    change(ALARM, EVFILT_TIMER, EV_DELETE, 0, NULL);
+    change(ALARM, EVFILT_TIMER, EV_ADD | EV_ONESHOT, nanos_max(1, when - clock_now()), NULL);
 }
 
-void poller_break(void)
+int poller_wait(PollerEvent *events, int most, bool blocks)
 {
-    change(BREAKER, EVFILT_USER, 0, NOTE_TRIGGER, NULL);
+    struct kevent raw[POLLER_BATCH];
+    int fd = own_fd_take(queue), count = 0;
+    int got = kevent(fd, NULL, 0, raw, most, blocks ? NULL : &(struct timespec){0});
+    own_fd_drop(queue, fd);
+    for (; count < got; count++)
+        events[count] = (PollerEvent){raw[count].udata, translate(&raw[count])};
+    return count;
 }

@@ -3,6 +3,8 @@
  * A descriptor's two directions may come as one event or as two. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "runtime/own_fd.h"
 
 typedef struct PollerEvent {
@@ -20,8 +22,11 @@ long poller_open(OwnFd fds[POLLER_FDS_MAX]);
  * Returns 0, or minus an error with no direction added. */
 long poller_watch(int fd, void *token, unsigned old, unsigned wanted);
 
-/* Waits for events, up to `timeout`, or poller_break. One thread at a time may wait with a timeout
- * other than 0, and a break is kept until such a wait has seen it. Returns how many came, up to
- * `most`, which is at most POLLER_BATCH; the rest are kept in order. */
-int poller_wait(PollerEvent *events, int most, Nanos timeout);
-void poller_break(void);
+/* Has an event with a NULL token come once, at `when` and never before. It replaces the last alarm,
+ * whose event may still come. One thread at a time may call it. */
+void poller_set_alarm(Nanos when);
+
+/* Takes events, and if `blocks`, waits for the first or for a signal. Several threads may wait, and
+ * an event goes to one. Returns how many came, up to `most`, which is at most POLLER_BATCH; the
+ * rest are kept in order. */
+int poller_wait(PollerEvent *events, int most, bool blocks);

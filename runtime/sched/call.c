@@ -1,127 +1,136 @@
-/* While an M is in a call, P.call holds a value unique to that call. The M on its return and sysmon
- * both try to swap it for 0, and whoever succeeds owns the P. */
+/* A G in the kernel leaves its P unclaimed, as it does in the program, so sysmon can take it. One
+ * that is sure or likely to wait gives the P up first. */
 #include "runtime/sched/call.h"
 
+#include "runtime/mechanism/cpu_time.h"
+#include "runtime/mechanism/kick.h"
+#include "runtime/mechanism/m.h"
+#include "runtime/mechanism/monopoly.h"
+#include "runtime/mechanism/procs.h"
+#include "runtime/mechanism/trace.h"
 #include "runtime/sched/idle.h"
-#include "runtime/sched/kick.h"
-#include "runtime/sched/m.h"
-#include "runtime/sched/monopoly.h"
-#include "runtime/sched/ready.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/switch.h"
-#include "runtime/sched/trace.h"
+#include "runtime/sched/sysmon.h"
 
-enum { SETTLED, WARNED, EVICTED };
-
-static void hand_off(P *p)
+/* At most one G for each P waits directly, so that waiters do not gather an M each. */
+static void replace_direct_waiter(M *m, G *g)
 {
+    _Atomic(M *) *waiter = &sched.ps[g->last_p].waiting.m;
+    M *old = PEEK(*waiter) == m ? NULL : atomic_exchange(waiter, m);
+    if (old && PEEK(old->call_kind) == CALL_DIRECT) {
+        G *other = m_running(old);
+        if (other && other->last_p == g->last_p)
+            kick_direct_call(old);
+    }
+}
+
+static __attribute__((noinline)) void give_up_p(M *m, G *g, CallKind kind)
+{
+    sched_end_run(m, g, STOP_HANDOFF);
+    policy_end_burst(g);
+    P *p = m->p;
+    m->p = NULL;
     chaos_window();
-    if (trace_is_on())
-        trace_run_end(p, STOP_HANDOFF);
-    idle_hand_off(p);
+    if (p) {
+        COUNT(m, handoffs);
+        idle_hand_off(p);
+    } else {
+        idle_fill_outside();
+    }
+    if (kind == CALL_DIRECT)
+        replace_direct_waiter(m, g);
+    /* So that the wake-up just made is not taken for the call's own time. */
+    run_restart(m, clock_now());
 }
 
 void call_enter(CallKind kind, bool may_cut)
 {
     M *m = m_current();
-    P *p = m->p;
-    m->called_at = PEEK(sched.stamp);
-    if (UNLIKELY(p && kind == CALL_BLOCKS)) {
-        m->p = NULL;
-        hand_off(p);
-        p = NULL;
-    }
+    G *g = g_current();
+    m->is_call_predicted = UNLIKELY(g->blocking_credit) && kind == CALL_MAY_BLOCK &&
+                           g->blocking_call == PEEK(g->context.last_call);
+    if (UNLIKELY(m->is_call_predicted))
+        kind = CALL_BLOCKS;
+    if (UNLIKELY(kind >= CALL_BLOCKS) && m->kind == M_WORKER)
+        give_up_p(m, g, kind);
+    m->called_at = kind == CALL_MAY_BLOCK ? stamp_renew(clock_read(CLOCK_MONOTONIC_COARSE))
+                                          : PEEK(sched.stamp);
     POKE(m->may_cut_call, may_cut);
-    POKE(m->in_call, true);
-    /* Either branch is the fence between `in_call` and `kicked` that kick.c relies on. */
-    if (LIKELY(p)) {
-        m->call = ++p->calls << 1 | kind;
-        atomic_exchange(&p->call, m->call);
-    } else {
-        atomic_thread_fence(memory_order_seq_cst);
-    }
+    POKE(m->call_kind, kind);
+    POKE(m->calls, PEEK(m->calls) + 1);
+    atomic_exchange(&m->in_call, true); /* The fence before `kicked` that kick.c relies on. */
     chaos_window();
     if (UNLIKELY(atomic_load(&m->kicked)))
         kick_drain(m);
 }
 
-long call_kernel(CallKind kind, long number, const long args[6])
+long call_kernel(long number, const long args[6])
 {
-    if (UNLIKELY(kind == CALL_BLOCKS))
-        monopoly_sleep(m_current());
+    M *m = m_current();
+    bool is_long = PEEK(m->call_kind) >= CALL_BLOCKS;
+    if (UNLIKELY(is_long))
+        monopoly_sleep(m);
     long result =
         arch_syscall_unless(number, args, &g_current()->context.attention, ATTENTION_SIGNAL);
-    if (UNLIKELY(kind == CALL_BLOCKS))
-        monopoly_wake(m_current());
+    if (UNLIKELY(is_long))
+        monopoly_wake(m);
     return result;
 }
 
-static G *commit_unseated(M *m, G *g)
+static void learn_from_call(M *m, G *g, Nanos lasted)
 {
-    (void)m;
-    ready_one_global(g);
-    return NULL;
+    if (m->is_call_predicted && lasted < 2 * WAKE_COST) {
+        g->blocking_credit--;
+    } else if (m->is_call_predicted || PEEK(m->call_kind) == CALL_MAY_BLOCK) {
+        g->blocking_call = PEEK(g->context.last_call);
+        g->blocking_credit = STREAK;
+    }
 }
 
-static COLD void find_p(M *m)
+static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
 {
-    m->p = NULL;
-    if (!idle_take_p(m))
-        sched_switch(commit_unseated, STOP_HANDOFF);
-    else if (trace_is_on())
-        trace_run_begin(m->p, g_current());
+    if (m->p)
+        p_note_loss(m);
+    if (PEEK(m->outside) == OUTSIDE_RUNNING && !policy_is_strict())
+        return;
+    Nanos now = clock_now();
+    learn_from_call(m, g, now - PEEK(m->run.start));
+    run_charge(m, g, now);
+    g->burst = 0;
+    POKE(m->run.number, PEEK(m->run.number) + 1);
+    if (p_take_idle(m)) {
+        g->last_p = (uint8_t)m->p->id;
+        if (trace_is_on())
+            trace_run_begin(m->p, g);
+        p_unclaim(m);
+    } else if (policy_is_strict()) {
+        sched_switch(commit_requeue, STOP_HANDOFF);
+    } else {
+        outside_enter(m, g);
+        if (policy_is_overfull())
+            sysmon_keep_dozing();
+    }
 }
 
 void call_leave(void)
 {
     M *m = m_current();
-    uint64_t call = m->call;
-    POKE(m->in_call, false);
+    atomic_exchange(&m->in_call, false); /* The fence that procs.c relies on. */
     chaos_window();
-    if (LIKELY(m->p && atomic_compare_exchange_strong(&m->p->call, &call, 0)))
-        return;
-    if (m->kind == M_WORKER)
-        find_p(m);
-}
-
-bool call_retake(P *p, uint64_t call)
-{
-    if (!atomic_compare_exchange_strong(&p->call, &call, 0))
-        return false;
-    hand_off(p);
-    return true;
+    if (UNLIKELY(!m->p || atomic_load(&m->p->claimant) != m) && m->kind == M_WORKER)
+        go_on_without_p(m, g_current());
 }
 
 /* In turn, since the call that would free the others may be any of them. */
 void call_recall_m(void)
 {
     static PER_RUN M *last;
-    M *all = m_first(), *start = last && last->all_next ? last->all_next : all, *m = start;
+    M *start = m_after(last), *m = start;
     do {
         if (m->kind == M_WORKER && kick_call(m)) {
             last = m;
             return;
         }
-    } while ((m = m->all_next ? m->all_next : all) != start);
-}
-
-void call_warn(M *m)
-{
-    uint32_t settled = SETTLED;
-    atomic_compare_exchange_strong(&m->eviction, &settled, WARNED);
-}
-
-/* An M in the program whose G has long needed attention can enter weft only by a signal, so it
- * checks in before it touches its P. */
-void call_evict(P *p, M *m)
-{
-    uint32_t warned = WARNED;
-    if (atomic_compare_exchange_strong(&m->eviction, &warned, EVICTED))
-        hand_off(p);
-}
-
-void call_check_in(void)
-{
-    M *m = m_current();
-    if (UNLIKELY(atomic_load(&m->eviction)) && atomic_exchange(&m->eviction, SETTLED) == EVICTED)
-        find_p(m);
+    } while ((m = m_after(m)) != start);
 }

@@ -1,172 +1,184 @@
 #include "runtime/sched/find.h"
 
-#include "runtime/poller/poller.h"
+#include "runtime/mechanism/cpu_time.h"
+#include "runtime/mechanism/kick.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/netpoll.h"
 #include "runtime/sched/pace.h"
 #include "runtime/sched/park.h"
 #include "runtime/sched/ready.h"
 #include "runtime/sched/steal.h"
+#include "runtime/sched/sysmon.h"
 
-/* A prime, so that it does not fall in step with a pattern in the program. */
-enum { GLOBAL_QUEUE_PERIOD = 61, GLOBAL_QUEUE_BATCH = 32 };
-/* Gs that only wake each other may be waiting for one in a queue, so their chain must be short. */
-enum { CHAIN_MAX = 64 };
-
-static void run_timers(P *of)
+static void run_timers(P *of, Nanos now)
 {
-    Nanos earliest = PEEK(of->timers.earliest), now;
-    if (earliest != FOREVER && earliest <= (now = clock_now()))
-        park_wake_due(&of->timers, now);
+    if (UNLIKELY(PEEK(of->timers.earliest) <= now)) {
+        GList woken = {0};
+        park_wake_due(&of->timers, now, &woken);
+        ready_all(&woken);
+    }
 }
 
-static void poll_network(P *p, int most)
+static void poll_network(P *p, Nanos now)
 {
     GList woken = {0};
-    if (!netpoll_is_armed() || PEEK(sched.poller_until))
+    if (!netpoll_is_armed())
         return;
-    netpoll_check(most, &woken);
-    POKE(p->polled_at, clock_now());
-    if (PEEK(sched.global.count))
-        ready_global(&woken); /* Behind those that have waited longer. */
-    else
-        ready_all(&woken);
+    netpoll_check(NETPOLL_BATCH, &woken);
+    POKE(p->polled_at, now);
+    if (!woken.first)
+        return;
+    ready_all(&woken);
+    p->pace.fruitful_polls++;
+    if (policy_polls_for_itself(p)) {
+        if (now - PEEK(sched.self_polled_at) > SHORT_RUN)
+            POKE(sched.self_polled_at, now);
+        kick_watchers();
+    }
 }
 
-/* Takes this P's share of the global queue, up to `most`. */
-static G *take_global(P *p, uint32_t most)
+static G *take_shared(GList *queue)
 {
-    if (!PEEK(sched.global.count))
-        return NULL;
-    GList taken = {0};
-    lock_take(&sched.lock);
-    uint32_t share = PEEK(sched.global.count) / sched.config.procs + 1;
-    for (uint32_t i = 0; i < share && i < most && sched.global.first; i++)
-        glist_push(&taken, glist_pop(&sched.global));
-    lock_drop(&sched.lock);
-    G *first = glist_pop(&taken);
-    for (G *g; (g = glist_pop(&taken));)
-        ready_quietly(p, g);
-    return first;
-}
-
-static G *take_expired(P *p)
-{
-    if (!PEEK(sched.expired.count))
+    if (LIKELY(!PEEK(queue->count)))
         return NULL;
     lock_take(&sched.lock);
-    G *g = glist_pop(&sched.expired);
+    G *g = glist_pop(queue);
     lock_drop(&sched.lock);
-    POKE(p->expired_served_at, clock_now());
     return g;
 }
 
-static __attribute__((noinline)) G *serve_requests(P *p)
+static G *take_heavy(P *p, Nanos now)
 {
-    uint32_t requests = atomic_exchange(&p->requests, 0);
-    G *g;
-    if (requests & REQUEST_NEW_SLICE && (g = runq_take_next(&p->queue)))
-        ready_quietly(p, g);
-    if (requests & REQUEST_TIMERS)
-        run_timers(p);
-    if (requests & (REQUEST_POLL | REQUEST_FULL_POLL))
-        poll_network(p, requests & REQUEST_FULL_POLL ? POLLER_BATCH : NETPOLL_BATCH);
-    return requests & REQUEST_EXPIRED ? take_expired(p) : NULL;
+    G *g = policy_is_strict() ? take_shared(&sched.heavy) : NULL;
+    if (g)
+        p->pace.heavy_served_at = now;
+    return g;
 }
 
-static G *with_new_slice(P *p, G *g)
+/* Moves this P's share of the global queue to the back of its own, and at least one G. */
+static void admit_global(P *p)
 {
-    if (g)
-        POKE(p->slices, PEEK(p->slices) + 1);
+    if (!PEEK(sched.global.count))
+        return;
+    GList taken = {0};
+    uint32_t queued = runq_length(&p->queue),
+             room = queued < RUNQ_SLOTS / 2 ? RUNQ_SLOTS / 2 - queued : 1;
+    lock_take(&sched.lock);
+    uint32_t share = PEEK(sched.global.count) / PEEK(sched.procs) + 1;
+    for (uint32_t i = 0; i < share && i < room && sched.global.first; i++)
+        glist_push(&taken, glist_pop(&sched.global));
+    lock_drop(&sched.lock);
+    for (G *g; (g = glist_pop(&taken));)
+        ready_quietly(p, g);
+    if (share > 1)
+        idle_wake_p();
+}
+
+static G *pop_local(P *p)
+{
+    G *g = runq_pop(&p->queue), *following = runq_peek(&p->queue);
+    if (following)
+        arch_context_prefetch(&following->context);
     return g;
 }
 
 static G *take_local(P *p)
 {
     G *g = runq_take_next(&p->queue);
-    if (g) {
-        if (UNLIKELY(p->pace.next_since))
-            pace_next_taken(p);
-        if (LIKELY(++p->chain % CHAIN_MAX) ||
-            (!runq_length(&p->queue) && !PEEK(sched.global.count)))
-            return g;
+    return g ? g : pop_local(p);
+}
+
+/* Gs that wake each other through `next` share one turn. When it ends they go to the back, since
+ * they may be waiting for a G that is there. */
+static G *begin_turn(P *p, Nanos now)
+{
+    G *g;
+    p->pace.turn_start = now;
+    admit_global(p);
+    if (runq_length(&p->queue) && (g = runq_take_next(&p->queue))) {
         ready_quietly(p, g);
-        g = NULL;
+        p->pace.next_since = 0;
     }
-    p->chain = 0;
-    if (UNLIKELY(PEEK(p->slices) % GLOBAL_QUEUE_PERIOD == 0))
-        g = take_global(p, runq_length(&p->queue) < RUNQ_SLOTS / 2 ? GLOBAL_QUEUE_BATCH : 1);
-    if (!g)
-        g = runq_pop(&p->queue);
-    G *following = runq_peek(&p->queue);
-    if (following)
-        arch_context_prefetch(&following->context);
-    return with_new_slice(p, g);
+    return now - p->pace.heavy_served_at >= SLICE ? take_heavy(p, now) : NULL;
+}
+
+/* The run clock has just been restarted, so it gives the time. */
+static __attribute__((noinline)) G *take_in_order(M *m, P *p)
+{
+    Nanos now = PEEK(m->run.start);
+    G *g;
+    if (p->pace.next_since && PEEK(p->queue.next))
+        pace_next_taken(p, now);
+    run_timers(p, now);
+    if ((g = take_shared(&sched.light)) ||
+        (now - p->pace.turn_start >= SHORT_RUN && (g = begin_turn(p, now))))
+        return g;
+    return take_local(p);
 }
 
 /* Looks everywhere but at other Ps' queues. */
-static G *take_shared(P *p)
+static G *take_any(M *m, P *p)
 {
+    Nanos now = clock_now();
     G *g;
-    run_timers(p);
-    if ((g = take_local(p)) || (g = take_global(p, RUNQ_SLOTS / 2)))
+    run_restart(m, now);
+    p->pace.turn_start = now;
+    admit_global(p);
+    if ((g = take_in_order(m, p)))
         return g;
-    if (netpoll_is_armed() && (g = steal_from_stalled(p)))
-        return g;
-    poll_network(p, NETPOLL_BATCH);
-    if ((g = take_local(p)))
-        return g;
+    poll_network(p, now);
     FOR_EACH_P (other)
-        if (other != p)
-            run_timers(other);
-    return take_local(p);
+        run_timers(other, now);
+    return (g = take_shared(&sched.light)) ? g : take_local(p);
 }
 
 static G *steal(M *m)
 {
-    if (sched.config.procs == 1 || !idle_start_spinning(m))
+    if (PEEK(sched.p_count) == 1 || !idle_start_spinning(m))
         return NULL;
-    return PEEK(sched.expired.count) ? steal_once(m) : steal_spin(m);
+    /* Heavy Gs have a better use for the processor. */
+    return PEEK(sched.heavy.count) ? steal_once(m) : steal_spin(m);
+}
+
+/* An M that starts a run will not watch, so sysmon must see to it that another does. */
+static G *found(M *m, G *g)
+{
+    if (m->spinning)
+        idle_stop_spinning(m);
+    if (idle_is_unwatched())
+        sysmon_rouse();
+    run_restart(m, clock_now());
+    return g;
 }
 
 static __attribute__((noinline)) G *search(M *m)
 {
-    for (;; idle_wait(m)) {
+    for (;;) {
         P *p = m->p;
         G *g;
-        if (p && ((g = take_shared(p)) || (g = steal(m)) || (g = take_expired(p)))) {
-            if (m->spinning)
-                idle_stop_spinning(m);
-            return with_new_slice(p, g);
-        }
+        if ((p &&
+             ((g = take_any(m, p)) || (g = steal(m)) || (g = take_heavy(p, PEEK(m->run.start))))) ||
+            (g = idle_wait(m)))
+            return found(m, g);
     }
+}
+
+/* A brisk P's turn ends with its window. */
+static inline G *take_queued(M *m, P *p)
+{
+    return LIKELY(PEEK(p->is_brisk) && p->pace.turn_start) ? take_local(p) : take_in_order(m, p);
 }
 
 G *find_runnable(M *m)
 {
-    P *p = m->p;
-    G *g;
-    if (UNLIKELY(!p || m->spinning))
-        return search(m);
-    if (UNLIKELY(PEEK(p->requests)) && (g = serve_requests(p)))
-        return with_new_slice(p, g);
-    /* A P that keeps its queue checks its timers as it measures its pace. */
-    if (!PEEK(p->keeps_queue))
-        run_timers(p);
-    return (g = take_local(p)) ? g : search(m);
+    G *g = LIKELY(m->p && !m->spinning) ? take_queued(m, m->p) : NULL;
+    return g ? g : search(m);
 }
 
-bool find_other(M *m)
+G *find_other(M *m)
 {
     P *p = m->p;
     /* The caller may be spinning on a lock that a preempted G holds. */
-    G *g = take_expired(p);
-    if (!g && !runq_is_empty(&p->queue))
-        return true;
-    if (!g && !(g = take_shared(p)) && !(g = steal_once(m)))
-        return false;
-    with_new_slice(p, g);
-    if ((g = runq_swap_next(&p->queue, g)))
-        ready_quietly(p, g);
-    return true;
+    G *g = take_heavy(p, PEEK(m->run.start));
+    return g || (g = take_queued(m, p)) || (g = take_any(m, p)) ? g : steal_once(m);
 }

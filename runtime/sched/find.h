@@ -6,5 +6,5 @@
 /* On a worker's own stack: returns its next G, sleeping until there is one. */
 G *find_runnable(M *m);
 
-/* For a yield, on a worker's own stack: returns whether its P now has a G to run. */
-bool find_other(M *m);
+/* For a yield, on the stack of a worker that has a P: returns another G to run, or NULL. */
+G *find_other(M *m);

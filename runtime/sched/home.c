@@ -1,11 +1,11 @@
 #include "runtime/sched/home.h"
 
-#include "runtime/sched/cpu_time.h"
-#include "runtime/sched/kick.h"
-#include "runtime/sched/m.h"
-#include "runtime/sched/monopoly.h"
-#include "runtime/sched/ready.h"
+#include "runtime/mechanism/cpu_time.h"
+#include "runtime/mechanism/kick.h"
+#include "runtime/mechanism/m.h"
+#include "runtime/mechanism/monopoly.h"
 #include "runtime/sched/switch.h"
+#include "runtime/sched/sysmon.h"
 
 enum { WORK_RUN = 1, WORK_RETIRE = 2, SPARES_MAX = 4 };
 
@@ -151,14 +151,34 @@ static G *commit_move(M *m, G *g)
 {
     if (m->kind == M_WORKER)
         return g; /* The worker sees the pins, and sends it home. */
-    ready_one_global(g);
-    return NULL;
+    return commit_requeue(m, g);
 }
 
 void home_settle(void)
 {
-    while ((m_current()->kind == M_HOME) != (atomic_load(&g_current()->pins) != 0))
+    G *g = g_current();
+    while ((m_current()->kind == M_HOME) != (atomic_load(&g->pins) && !g->is_away))
         sched_switch(commit_move, STOP_HOME);
+}
+
+static G *commit_go_away(M *m, G *g)
+{
+    (void)m;
+    sysmon_ready(g);
+    return NULL;
+}
+
+void home_go_away(void)
+{
+    g_current()->is_away = true;
+    if (m_current()->kind == M_HOME)
+        sched_switch(commit_go_away, STOP_HOME);
+}
+
+void home_come_back(void)
+{
+    g_current()->is_away = false;
+    home_settle();
 }
 
 void home_send(G *g)

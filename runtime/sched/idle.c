@@ -3,187 +3,180 @@
  * Each side writes before it reads, with a full fence between, so one of them sees the other.
  * A spinner that finds work wakes another, since producers saw it and woke nobody.
  *
- * One idle M blocks in the netpoller until the earliest timer; the rest sleep on their Notes. */
+ * A few idle Ms, the watchers, block in the netpoller. The rest sleep on their Notes, and are the
+ * ones that are woken for work. */
 #include "runtime/sched/idle.h"
 
-#include "runtime/netpoll.h"
-#include "runtime/sched/m.h"
-#include "runtime/sched/monopoly.h"
+#include "runtime/mechanism/alarm.h"
+#include "runtime/mechanism/cpu_time.h"
+#include "runtime/mechanism/kick.h"
+#include "runtime/mechanism/m.h"
+#include "runtime/mechanism/monopoly.h"
+#include "runtime/mechanism/procs.h"
+#include "runtime/poller/poller.h"
 #include "runtime/sched/netpoll.h"
-#include "runtime/sched/pace.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/ready.h"
 #include "runtime/sched/steal.h"
+#include "runtime/sched/switch.h"
 #include "runtime/sched/sysmon.h"
 
-/* A P whose Gs run longer than this cannot watch the network between them. */
-#define LONG_RUN (20 * MICROSECOND)
-
-/* The next three need sched.lock. */
-static P *pop_p(void)
+bool idle_has_shared_work(void)
 {
-    P *p = sched.idle_ps;
-    if (p) {
-        sched.idle_ps = p->idle_link;
-        sched.idle_p_count--;
-    }
-    return p;
+    return atomic_load(&sched.global.count) || atomic_load(&sched.light.count) ||
+           (atomic_load(&sched.heavy.count) && policy_is_strict());
 }
 
-static void push_p(P *p)
+static bool has_work_for_p(void)
 {
-    POKE(p->m, NULL);
-    p->idle_link = sched.idle_ps;
-    sched.idle_ps = p;
-    sched.idle_p_count++;
+    return idle_has_shared_work() || steal_is_possible();
 }
 
-static M *pop_m(void)
+static GList *queue_for_outside(void)
 {
-    M *m = sched.idle_ms;
-    if (m)
-        sched.idle_ms = m->idle_link;
-    return m;
+    if (atomic_load(&sched.light.count) && policy_has_room_for_light())
+        return &sched.light;
+    return atomic_load(&sched.heavy.count) && policy_has_room_for_heavy() ? &sched.heavy : NULL;
 }
 
-static bool has_shared_work(void)
+static unsigned count_watchers(void)
 {
-    return atomic_load(&sched.global.count) || atomic_load(&sched.expired.count);
+    unsigned count = 0;
+    for (size_t i = 0; i < MAX_WATCHERS; i++)
+        count += atomic_load(&sched.watchers[i]) != NULL;
+    return count;
 }
 
-static void adopt(M *m, P *p)
+bool idle_is_unwatched(void)
 {
-    CHAOS_INVARIANT(!m->p && !PEEK(p->call));
-    m->p = p;
-    POKE(p->m, m);
-    pace_resume(p, clock_now());
+    return !count_watchers() && (netpoll_is_armed() || alarm_time() != FOREVER);
 }
 
-bool idle_take_p(M *m)
-{
-    if (!atomic_load(&sched.idle_p_count))
-        return false;
-    lock_take(&sched.lock);
-    P *p = pop_p();
-    lock_drop(&sched.lock);
-    if (p) {
-        adopt(m, p);
-        sysmon_rouse();
-    }
-    return p;
-}
-
-/* With no M to be had, the P's Gs go where any M will find them. Sysmon tries again. */
-static COLD void shelve(P *p, bool spinning)
+/* The P's Gs go where any M will find them. */
+static COLD void shelve(P *p)
 {
     lock_take(&sched.lock);
     for (G *g; (g = runq_take_next(&p->queue)) || (g = runq_pop(&p->queue));)
         glist_push(&sched.global, g);
-    push_p(p);
+    idle_p_push(p);
     lock_drop(&sched.lock);
+}
+
+/* Sysmon tries again, and can make an M where a home cannot. */
+static COLD void do_without_m(P *p, bool spinning)
+{
+    if (p)
+        shelve(p);
     if (spinning)
         sched.spinning_count--;
-    if (m_current()->kind == M_HOME)
-        return;
-    if (atomic_load(&sched.poller_until))
-        netpoll_break();
-    else
+    bool is_home = m_current()->kind == M_HOME;
+    if (!is_home && !kick_watchers())
         sched.lacks_m = true;
+    if (is_home)
+        sysmon_hurry();
+    else
+        sysmon_rouse();
 }
 
-void idle_give_back(M *m)
+static void work(M *m)
 {
-    pace_pause(m->p, clock_now());
-    shelve(m->p, m->spinning);
+    if (m_is_prepared(m))
+        sched_run(m);
+    do_without_m(m->p, m->spinning);
 }
 
-static void start_m(P *p, M *m, bool spinning)
+/* `p` may be NULL, and `m` is an idle M or NULL. */
+static bool start_m(P *p, M *m, bool spinning)
 {
+    /* A home may carry state that no worker should inherit. */
+    bool is_new = !m && m_current()->kind != M_HOME;
+    if (is_new)
+        m = m_new(M_WORKER);
     if (m) {
         m->spinning = spinning;
-        adopt(m, p);
-        note_wake(&m->note);
-        return;
+        if (p)
+            p_give(p, m);
+        if (!is_new)
+            note_wake(&m->note);
+        if (!is_new || m_start_async(m, work))
+            return true;
     }
-    /* A home may carry state that no worker should inherit. */
-    if (m_current()->kind == M_HOME || !(m = m_new(M_WORKER))) {
-        shelve(p, spinning);
-        return;
-    }
-    m->spinning = spinning;
-    adopt(m, p);
-    if (!m_start_worker(m)) {
-        pace_pause(p, clock_now());
-        shelve(p, spinning);
-    }
+    do_without_m(p, spinning);
+    return false;
 }
 
-static __attribute__((noinline)) void wake_spinner(void)
+bool idle_start_m(void)
+{
+    lock_take(&sched.lock);
+    M *m = idle_m_pop();
+    lock_drop(&sched.lock);
+    return start_m(NULL, m, false);
+}
+
+void idle_fill_outside(void)
+{
+    if (queue_for_outside())
+        idle_start_m();
+}
+
+static __attribute__((noinline)) bool wake_spinner(void)
 {
     uint32_t none = 0;
     if (!atomic_compare_exchange_strong(&sched.spinning_count, &none, 1))
-        return;
+        return true;
     chaos_window();
     lock_take(&sched.lock);
-    P *p = pop_p();
-    M *m = p ? pop_m() : NULL;
+    P *p = idle_p_pop();
+    M *m = p ? idle_m_pop() : NULL;
     if (!p)
         sched.spinning_count--; /* Under the lock, so before any P next goes idle. */
     lock_drop(&sched.lock);
-    if (p) {
+    if (p)
         start_m(p, m, true);
-        sysmon_rouse();
-    }
+    else
+        sysmon_rouse(); /* Another producer may have counted on this spinner. */
+    return p;
+}
+
+bool idle_wake_spinner(void)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    return PEEK(sched.spinning_count) || (PEEK(sched.idle_p_count) && wake_spinner());
 }
 
 void idle_wake_p(void)
 {
-    atomic_thread_fence(memory_order_seq_cst);
-    if (PEEK(sched.idle_p_count) && !PEEK(sched.spinning_count))
-        wake_spinner();
-}
-
-void idle_watch(Nanos when)
-{
-    atomic_thread_fence(memory_order_seq_cst); /* Pairs with the claim in become_poller. */
-    Nanos until = PEEK(sched.poller_until);
-    if (until > when)
-        netpoll_break();
-    else if (!until && (when != FOREVER || netpoll_is_armed()))
-        idle_wake_p();
-}
-
-Nanos idle_earliest_timer(void)
-{
-    Nanos earliest = FOREVER;
-    FOR_EACH_P (p)
-        earliest = nanos_min(earliest, atomic_load(&p->timers.earliest));
-    return earliest;
+    if (!idle_wake_spinner())
+        sysmon_rouse();
 }
 
 void idle_hand_off(P *p)
 {
-    pace_pause(p, clock_now());
-    COUNT_ON(p, handoffs);
+    if (UNLIKELY(p->id >= PEEK(sched.procs))) {
+        shelve(p);
+        idle_wake_p();
+        return;
+    }
     lock_take(&sched.lock);
-    bool has_work = !runq_is_empty(&p->queue) || has_shared_work();
-    M *m = has_work ? pop_m() : NULL;
+    bool has_work = !runq_is_empty(&p->queue) || idle_has_shared_work();
+    M *m = has_work ? idle_m_pop() : NULL;
     POKE(p->m, NULL);
     if (!has_work)
-        push_p(p);
+        idle_p_push(p);
     lock_drop(&sched.lock);
     if (has_work)
         start_m(p, m, false);
     else if (steal_is_possible())
         idle_wake_p();
-    else
-        idle_watch(idle_earliest_timer());
+    else if (idle_is_unwatched())
+        idle_start_m();
 }
 
 bool idle_start_spinning(M *m)
 {
     if (m->spinning)
         return true;
-    if (2 * PEEK(sched.spinning_count) >= sched.config.procs - PEEK(sched.idle_p_count))
+    if (2 * PEEK(sched.spinning_count) >= PEEK(sched.procs) - PEEK(sched.idle_p_count))
         return false;
     m->spinning = true;
     sched.spinning_count++;
@@ -193,92 +186,157 @@ bool idle_start_spinning(M *m)
 void idle_stop_spinning(M *m)
 {
     m->spinning = false;
-    if (--sched.spinning_count == 0 && (has_shared_work() || steal_is_possible()))
+    if (--sched.spinning_count == 0 && has_work_for_p())
         idle_wake_p();
 }
 
 /* Returns false, and keeps the P, if work has just come. */
 static bool release_p(M *m)
 {
-    Nanos now = clock_now();
     lock_take(&sched.lock);
-    bool is_idle = !has_shared_work();
+    bool is_idle = !idle_has_shared_work();
     if (is_idle) {
-        pace_pause(m->p, now);
-        push_p(m->p);
+        idle_p_push(m->p);
         m->p = NULL;
     }
     lock_drop(&sched.lock);
     return is_idle;
 }
 
-static bool recheck(M *m)
+static bool take_p_for_work(M *m)
 {
     chaos_window();
-    if (m->spinning) {
+    bool was_spinning = m->spinning;
+    if (was_spinning) {
         m->spinning = false;
         sched.spinning_count--;
     }
     chaos_window();
-    if (!(has_shared_work() || steal_is_possible()) || !idle_take_p(m))
+    if (!has_work_for_p())
         return false;
+    if (!p_take_idle(m)) {
+        if (was_spinning)
+            sysmon_rouse();
+        return false;
+    }
     m->spinning = true;
     sched.spinning_count++;
     return true;
 }
 
-static bool become_poller(void)
+static G *take_for_outside(M *m)
 {
-    Nanos none = 0;
-    if (atomic_compare_exchange_strong(&sched.poller_until, &none, FOREVER))
-        return true;
-    if (none > idle_earliest_timer())
-        netpoll_break();
-    return false;
+    if (!queue_for_outside())
+        return NULL;
+    lock_take(&sched.lock);
+    GList *queue = queue_for_outside();
+    G *g = queue ? glist_pop(queue) : NULL;
+    if (g)
+        outside_set(m, g, OUTSIDE_RUNNING, STOP_NOT_YET);
+    lock_drop(&sched.lock);
+    if (g && PEEK(sched.light.count))
+        idle_fill_outside();
+    return g;
 }
 
-static void serve_as_poller(M *m)
+static M *_Atomic *become_watcher(M *m)
+{
+    unsigned limit = policy_watcher_limit();
+    for (size_t i = 0; i < MAX_WATCHERS && count_watchers() < limit; i++) {
+        M *none = NULL;
+        if (atomic_compare_exchange_strong(&sched.watchers[i], &none, m))
+            return &sched.watchers[i];
+    }
+    return NULL;
+}
+
+/* Returns whether it is worth watching again: not if what it found only joined a backlog. */
+static bool watch(M *m, M *_Atomic *post)
 {
     GList woken = {0};
-    Nanos until = nanos_max(1, idle_earliest_timer());
+    atomic_store(&m->is_watching, true);
+    /* Whoever failed to make an M for this work may have found no watcher to kick. */
+    if (!(atomic_load(&sched.idle_p_count) && idle_has_shared_work()))
+        netpoll_wait(PEEK(sched.global.count) ? POLLER_BATCH : NETPOLL_BATCH, &woken);
+    atomic_store(&m->is_watching, false);
     chaos_window();
-    atomic_store(&sched.poller_until, until);
-    netpoll_wait(until, &woken);
-    chaos_window();
-    atomic_store(&sched.poller_until, 0);
-    bool has_p = idle_take_p(m);
+    atomic_store(post, NULL);
+    if (!woken.first)
+        return true;
+    Nanos now = clock_now();
+    POKE(sched.watched_at, now);
+    run_restart(m, now);
+    bool has_p = p_take_idle(m), is_backlog = !has_p && PEEK(sched.global.count);
     ready_all(&woken);
-    if (has_p && m->p->pace.mean > LONG_RUN)
-        idle_watch(FOREVER);
+    if (has_p && PEEK(sched.idle_p_count) && idle_is_unwatched() && policy_watcher_limit())
+        idle_start_m();
+    return !is_backlog;
 }
 
-/* Returns false, without sleeping, if an idle P needs this M to look for work or to poll. */
-static bool sleep_until_needed(M *m)
+/* Returns false if the M has been idle for so long that it should end. */
+static bool sleep_on_note(M *m, bool may_end)
+{
+    monopoly_sleep(m);
+    bool is_woken = note_sleep(&m->note, may_end ? clock_now() + LINGER : FOREVER);
+    monopoly_wake(m);
+    if (is_woken)
+        return true;
+    lock_take(&sched.lock);
+    bool is_unwanted = m->is_asleep;
+    if (is_unwanted)
+        idle_m_remove(m);
+    lock_drop(&sched.lock);
+    return !is_unwanted && note_sleep(&m->note, FOREVER);
+}
+
+static void sleep_until_needed(M *m)
 {
     lock_take(&sched.lock);
-    bool is_needed = sched.idle_ps && (has_shared_work() || !atomic_load(&sched.poller_until));
-    if (!is_needed) {
-        m->idle_link = sched.idle_ms;
-        sched.idle_ms = m;
-    }
+    bool is_needed = (sched.idle_ps && idle_has_shared_work()) || queue_for_outside();
+    bool may_end = PEEK(sched.idle_m_count) >= PEEK(sched.procs);
+    if (!is_needed)
+        idle_m_push(m);
     lock_drop(&sched.lock);
     chaos_window();
     if (is_needed)
-        return false;
-    monopoly_sleep(m);
-    note_sleep(&m->note, FOREVER);
-    monopoly_wake(m);
-    return true;
+        return;
+    if (idle_is_unwatched())
+        sysmon_rouse();
+    if (!sleep_on_note(m, may_end))
+        m_exit(m);
 }
 
-void idle_wait(M *m)
+G *idle_wait(M *m)
 {
     if (m->p && !release_p(m))
-        return;
-    while (!recheck(m)) {
-        if (atomic_load(&sched.idle_p_count) && become_poller())
-            serve_as_poller(m);
-        if (m->p || sleep_until_needed(m))
-            return;
+        return NULL;
+    for (bool may_watch = true; !m->p && !take_p_for_work(m);) {
+        G *g = take_for_outside(m);
+        if (g)
+            return g;
+        M *_Atomic *post = may_watch ? become_watcher(m) : NULL;
+        if (!post)
+            sleep_until_needed(m);
+        may_watch = !post || watch(m, post);
     }
+    return NULL;
+}
+
+static void sleep_and_work(M *m)
+{
+    if (!m_is_prepared(m))
+        return;
+    sleep_until_needed(m);
+    sched_run(m);
+}
+
+/* The leader cannot make an M, so this one must be where a wake-up will find it. */
+bool idle_start_first_m(void)
+{
+    M *m = m_new(M_WORKER);
+    if (!m || !m_start(m, sleep_and_work))
+        return false;
+    for (unsigned steps = 0; !atomic_load(&sched.idle_m_count);)
+        backoff(&steps);
+    return true;
 }

@@ -1,22 +1,25 @@
-/* Idle Ps and Ms, and the spinning protocol. Not for handlers that interrupted weft. */
+/* Idle Ms: waking them, and what they do. Not for handlers that interrupted weft. */
 #pragma once
 
-#include "runtime/sched/model.h"
+#include "runtime/mechanism/model.h"
 
-/* Call after making work that another P could take. Sets an M spinning unless one is already. */
+/* Call after making work that another P could take. Sets an M spinning unless one is already, and
+ * returns false if no P is idle. The second then leaves the work to sysmon. */
+bool idle_wake_spinner(void);
 void idle_wake_p(void);
 
-/* Sees to it that some M watches the network and a timer due at `when`, if a P is idle. */
-void idle_watch(Nanos when);
+/* Wakes an M without a P, to run a G outside the Ps or else to watch. Returns false if it cannot.
+ */
+bool idle_start_m(void);
 
-/* Gives `m` an idle P if there is one. */
-bool idle_take_p(M *m);
+/* Starts such an M if a G waits for one, and there is room. */
+void idle_fill_outside(void);
 
-/* Finds another M for a P whose own is blocked, or makes the P idle. */
+/* Finds another M for a P that the caller has taken or is giving up, or makes the P idle. */
 void idle_hand_off(P *p);
 
-/* For an M that was started with a P, but cannot run Gs. */
-void idle_give_back(M *m);
+/* Starts the first worker, and waits until it sleeps. */
+bool idle_start_first_m(void);
 
 /* Returns false if enough Ms are spinning already. */
 bool idle_start_spinning(M *m);
@@ -24,8 +27,12 @@ bool idle_start_spinning(M *m);
 /* Call when `m` has found work. */
 void idle_stop_spinning(M *m);
 
-/* On an M's own stack: gives up any P, and returns with one when there may be work. */
-void idle_wait(M *m);
+/* On an M's own stack: gives up any P. Returns a G to run outside the Ps, or else NULL and with a P
+ * when there may be work. */
+G *idle_wait(M *m);
 
-/* The earliest timer of any P. */
-Nanos idle_earliest_timer(void);
+/* Whether Gs wait for descriptors or timers, and no M is blocked in the netpoller for them. */
+bool idle_is_unwatched(void);
+
+/* Whether the queues that all Ps share have work for a P. */
+bool idle_has_shared_work(void);

@@ -3,9 +3,13 @@
  * `trying` holds off a close until the kernel has the file. */
 #include "runtime/sched/netpoll.h"
 
+#include "runtime/mechanism/kick.h"
+#include "runtime/mechanism/monopoly.h"
 #include "runtime/netpoll.h"
 #include "runtime/poller/poller.h"
-#include "runtime/sched/monopoly.h"
+#include "runtime/sched/idle.h"
+#include "runtime/sched/park.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/ready.h"
 
 enum { TRY_NONE, TRY_BRIEF, TRY_MAY_BLOCK };
@@ -14,9 +18,8 @@ enum { TRY_NONE, TRY_BRIEF, TRY_MAY_BLOCK };
 #define TRY_PATIENCE (50 * MILLISECOND)
 
 static PER_RUN struct {
-    OWN_LINE _Atomic bool is_armed;
-    OWN_LINE _Atomic bool is_break_pending;
-    PollDesc closed;
+    OWN_LINE _Atomic uint32_t watched_count;
+    OWN_LINE PollDesc closed;
 } netpoll;
 
 long netpoll_open(OwnFd fds[POLLER_FDS_MAX])
@@ -24,17 +27,40 @@ long netpoll_open(OwnFd fds[POLLER_FDS_MAX])
     return poller_open(fds);
 }
 
-static long watch(PollDesc *desc, unsigned events)
+static long set_watch(PollDesc *desc, unsigned events)
 {
     unsigned old = PEEK(desc->watched);
-    if (LIKELY((old & events) == events))
+    if (LIKELY(old == events))
         return 0;
-    if (!PEEK(netpoll.is_armed))
-        netpoll.is_armed = true;
-    long error = poller_watch(desc->fd, desc, old, old | events);
-    if (!error)
-        POKE(desc->watched, old | events);
-    return error;
+    long error = poller_watch(desc->fd, desc, old, events);
+    if (error && events)
+        return error;
+    POKE(desc->watched, events);
+    if (!old || !events)
+        netpoll.watched_count += events ? 1 : -1;
+    return 0;
+}
+
+static long watch(PollDesc *desc, unsigned events)
+{
+    return set_watch(desc, PEEK(desc->watched) | events);
+}
+
+bool netpoll_prefers_direct(void)
+{
+    G *g = g_current();
+    P *p = &sched.ps[g->last_p];
+    return PEEK(p->waiting.g) == g && PEEK(p->waiting.streak) >= STREAK &&
+           (m_current()->p != p || (runq_is_empty(&p->queue) && !idle_has_shared_work()));
+}
+
+/* Both fields are only hints, so a G that has lost the P may write them too. */
+void netpoll_note_wait(void)
+{
+    G *g = g_current();
+    Waiting *waiting = &sched.ps[g->last_p].waiting;
+    POKE(waiting->streak, PEEK(waiting->g) == g ? nanos_min(PEEK(waiting->streak) + 1, STREAK) : 0);
+    POKE(waiting->g, g);
 }
 
 static void enlist(PollDesc *desc, PollWait *wait)
@@ -84,7 +110,10 @@ static void fire_waits(PollDesc *desc, unsigned events, bool only_exclusive, GLi
 
 long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges)
 {
-    long error = watch(desc, wait->events);
+    /* An event would wake a watcher as well as the call. */
+    long error = !wait->is_direct ? watch(desc, wait->events)
+                 : desc->waits    ? 0
+                                  : set_watch(desc, 0);
     if (error)
         return error;
     wait->g = g_current();
@@ -123,16 +152,30 @@ void netpoll_end_try(PollWait *wait)
                           memory_order_release); /* Pairs with await_try. */
 }
 
-PollDesc *netpoll_leave(PollWait *wait)
+/* A close can move the wait until its PollDesc is locked. */
+static PollDesc *lock_desc_of(PollWait *wait)
 {
-    PollDesc *desc;
     for (;;) {
-        desc = atomic_load(&wait->desc);
+        PollDesc *desc = atomic_load(&wait->desc);
         lock_take(&desc->lock);
         if (LIKELY(desc == PEEK(wait->desc)))
-            break;
+            return desc;
         lock_drop(&desc->lock);
     }
+}
+
+long netpoll_end_direct(PollWait *wait)
+{
+    PollDesc *desc = lock_desc_of(wait);
+    long error = netpoll_is_closed(desc) ? -EBADF : watch(desc, wait->events);
+    wait->is_direct = false;
+    lock_drop(&desc->lock);
+    return error;
+}
+
+PollDesc *netpoll_leave(PollWait *wait)
+{
+    PollDesc *desc = lock_desc_of(wait);
     delist(desc, wait);
     wait->g = NULL;
     if (desc->waits && wait->is_exclusive && wait->was_fired) {
@@ -143,14 +186,20 @@ PollDesc *netpoll_leave(PollWait *wait)
     return desc;
 }
 
-/* A G that is off its M is past the system call, and may be waiting for the caller's own P. */
+/* A G that is off its M is past the system call, and may be waiting for the caller's own P. A
+ * direct call is cut, and then goes on as an ordinary wait. */
 static void await_try(PollWait *wait)
 {
     unsigned steps = 0;
     Nanos until = clock_now() + TRY_PATIENCE;
-    for (uint8_t trying; (trying = atomic_load(&wait->trying)) && atomic_load(&wait->g->m) &&
-                         (trying == TRY_BRIEF || clock_now() < until);)
-        backoff(&steps);
+    M *m;
+    for (uint8_t trying; (trying = atomic_load(&wait->trying)) && (m = atomic_load(&wait->g->m)) &&
+                         (trying == TRY_BRIEF || clock_now() < until);) {
+        if (wait->is_direct && kick_direct_call(m))
+            thread_nap();
+        else
+            backoff(&steps);
+    }
 }
 
 static COLD void move_waits(PollDesc *desc, PollDesc *duplicate)
@@ -175,9 +224,7 @@ static COLD void move_waits(PollDesc *desc, PollDesc *duplicate)
 void netpoll_forsake(PollDesc *desc)
 {
     GList woken = {0};
-    if (PEEK(desc->watched))
-        poller_watch(desc->fd, desc, PEEK(desc->watched), 0);
-    POKE(desc->watched, 0);
+    set_watch(desc, 0);
     POKE(desc->was_unusual, false);
     for (PollWait *wait = desc->waits; wait; wait = after(desc, wait))
         fire(wait, &woken);
@@ -193,19 +240,24 @@ void netpoll_close(PollDesc *desc, PollDesc *duplicate)
 
 bool netpoll_is_armed(void)
 {
-    return PEEK(netpoll.is_armed);
+    return atomic_load(&netpoll.watched_count);
 }
 
 static void deliver_events(const PollerEvent *events, int count, GList *woken)
 {
-    COUNT(polls);
+    COUNT(m_current(), polls);
     chaos_window();
     /* Each wait is on another G's stack. Asked for together, the misses overlap. */
     for (int i = 0; i < count; i++)
-        __builtin_prefetch(
-            __atomic_load_n(&((PollDesc *)events[i].token)->waits, __ATOMIC_RELAXED));
+        if (events[i].token)
+            __builtin_prefetch(
+                __atomic_load_n(&((PollDesc *)events[i].token)->waits, __ATOMIC_RELAXED));
     for (int i = 0; i < count; i++) {
         PollDesc *desc = events[i].token;
+        if (!desc) {
+            park_answer_alarm(woken);
+            continue;
+        }
         lock_take(&desc->lock);
         if (events[i].events & POLLER_UNUSUAL)
             POKE(desc->was_unusual, true);
@@ -219,23 +271,19 @@ static void deliver_events(const PollerEvent *events, int count, GList *woken)
 void netpoll_check(int most, GList *woken)
 {
     PollerEvent events[POLLER_BATCH];
-    deliver_events(events, poller_wait(events, most, 0), woken);
+    deliver_events(events, poller_wait(events, most, false), woken);
 }
 
-void netpoll_wait(Nanos deadline, GList *woken)
+void netpoll_wait(int most, GList *woken)
 {
-    PollerEvent events[NETPOLL_BATCH];
+    PollerEvent events[POLLER_BATCH];
     monopoly_sleep(m_current());
-    int count = poller_wait(events, NETPOLL_BATCH,
-                            deadline == FOREVER ? FOREVER : nanos_max(1, deadline - clock_now()));
+    int count = poller_wait(events, most, true);
     monopoly_wake(m_current());
     deliver_events(events, count, woken);
-    chaos_window();
-    atomic_store(&netpoll.is_break_pending, false);
 }
 
 void netpoll_break(void)
 {
-    if (!atomic_exchange(&netpoll.is_break_pending, true))
-        poller_break();
+    kick_watchers();
 }

@@ -8,6 +8,10 @@
  */
 enum { NETPOLL_BATCH = 16 };
 
+/* Whether any descriptor is watched. */
 bool netpoll_is_armed(void);
+
+/* Both take up to `most` events, the alarm among them. The second blocks until one comes, or a
+ * kick. */
 void netpoll_check(int most, GList *woken);
-void netpoll_wait(Nanos deadline, GList *woken);
+void netpoll_wait(int most, GList *woken);

@@ -9,16 +9,13 @@
  * nothing, which orders the waker's condition before the G's next look at it. */
 #include "runtime/sched/park.h"
 
-#include "runtime/sched/idle.h"
-#include "runtime/sched/monopoly.h"
+#include "runtime/mechanism/alarm.h"
+#include "runtime/mechanism/monopoly.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/ready.h"
 #include "runtime/sched/switch.h"
 
-#define SLACK_MIN (50 * MICROSECOND)
-#define SLACK_MAX ((Nanos)1 << 20)
-
 enum { AWAKE, NOTIFIED, PARKED, ASLEEP };
-enum { MANY_TIMERS = 64 };
 
 static bool begin_park(G *g, uint32_t as)
 {
@@ -33,7 +30,7 @@ static bool begin_park(G *g, uint32_t as)
 static G *commit_park(M *m, G *g)
 {
     (void)m;
-    POKE(g->burst_us, 0);
+    policy_end_burst(g);
     POKE(g->parks, PEEK(g->parks) + 1);
     g->parked_at = PEEK(sched.stamp);
     chaos_window();
@@ -51,25 +48,14 @@ static COLD bool sleep_on_home(G *g, Nanos deadline)
     return timed_out;
 }
 
-/* Waking an M costs as much as running a dozen Gs. So among many timers, a long one is put off by
- * up to a 16th of its length, to a moment that it shares with others. */
-static Nanos coalesce(Nanos deadline)
+/* As in the kernel, a timer is set for the end of its slack, and fires with any other that does
+ * once its deadline has passed. */
+static __attribute__((noinline)) bool park_until(G *g, Nanos deadline)
 {
-    Nanos slack = nanos_min((deadline - clock_now()) / 16, SLACK_MAX);
-    if (slack < SLACK_MIN || deadline > FOREVER - SLACK_MAX)
-        return deadline;
-    return deadline | (((Nanos)1 << (63 - __builtin_clzll(slack))) - 1);
-}
-
-static __attribute__((noinline)) bool park_until(G *g, P *p, Nanos deadline)
-{
-    if (PEEK(p->timers.count) >= MANY_TIMERS)
-        deadline = coalesce(deadline);
-    timer_start(&p->timers, &g->timer, deadline);
-    /* If this P goes idle it will watch the timer itself; otherwise let an idle one. */
-    if (PEEK(p->timers.earliest) == deadline && !PEEK(p->keeps_queue) &&
-        !runq_is_empty(&p->queue) && PEEK(sched.poller_until) > deadline)
-        idle_watch(deadline);
+    Nanos latest =
+        nanos_min(deadline, FOREVER - 1 - sched.config.timer_slack) + sched.config.timer_slack;
+    timer_start(&sched.ps[g->last_p].timers, &g->timer, latest);
+    alarm_cover(latest);
     sched_switch(commit_park, STOP_PARK);
     chaos_window();
     return timer_stop(&g->timer);
@@ -77,11 +63,10 @@ static __attribute__((noinline)) bool park_until(G *g, P *p, Nanos deadline)
 
 bool g_park(Nanos deadline)
 {
-    P *p = m_current()->p;
-    if (UNLIKELY(!p))
+    if (UNLIKELY(m_current()->kind == M_HOME))
         return sleep_on_home(g_current(), deadline);
     if (deadline != FOREVER)
-        return park_until(g_current(), p, deadline);
+        return park_until(g_current(), deadline);
     sched_switch(commit_park, STOP_PARK);
     return false;
 }
@@ -114,18 +99,26 @@ void g_wake_onto(G *g, GList *list)
     }
 }
 
-void park_wake_due(Timers *timers, Nanos now)
+void park_wake_due(Timers *timers, Nanos now, GList *woken)
 {
     Timer *due[16];
-    GList woken = {0};
     size_t count;
     do {
-        count = timers_take_due(timers, now, due, COUNT_OF(due));
+        count = timers_take_due(timers, now + sched.config.timer_slack, due, COUNT_OF(due));
         chaos_window();
         for (size_t i = 0; i < count; i++)
-            g_wake_onto((G *)((char *)due[i] - offsetof(G, timer)), &woken);
+            g_wake_onto((G *)((char *)due[i] - offsetof(G, timer)), woken);
     } while (count == COUNT_OF(due));
-    ready_all(&woken);
+}
+
+void park_answer_alarm(GList *woken)
+{
+    alarm_clear();
+    Nanos now = clock_now();
+    FOR_EACH_P (p)
+        if (atomic_load(&p->timers.earliest) <= now + sched.config.timer_slack)
+            park_wake_due(&p->timers, now, woken);
+    alarm_cover_all();
 }
 
 bool g_is_parked(G *g)

@@ -5,7 +5,10 @@
 #include "runtime/sched.h"
 
 /* On any M: wakes the Gs whose deadlines have passed. */
-void park_wake_due(Timers *timers, Nanos now);
+void park_wake_due(Timers *timers, Nanos now, GList *woken);
+
+/* The same for every P, after which it sets the alarm again. */
+void park_answer_alarm(GList *woken);
 
 /* Only a hint, for reports. */
 bool g_is_parked(G *g);

@@ -1,107 +1,193 @@
+/* A G that is queued must never depend on a running G giving way. So whoever queues one sees to it
+ * that an M is coming for it or that sysmon is ticking. No M is woken while a P is claimed, since
+ * the kernel may run that M in the waker's place. */
 #include "runtime/sched/ready.h"
 
+#include "runtime/mechanism/procs.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/pace.h"
+#include "runtime/sched/sysmon.h"
 
-void ready_global(GList *list)
+static void push_shared(GList *queue, GList *list)
 {
-    if (!list->first)
-        return;
     lock_take(&sched.lock);
-    glist_append(&sched.global, list);
+    glist_append(queue, list);
     lock_drop(&sched.lock);
-    idle_wake_p();
 }
 
-COLD void ready_one_global(G *g)
+static GList only(G *g)
 {
     GList list = {0};
     glist_push(&list, g);
-    ready_global(&list);
+    return list;
 }
 
 void ready_quietly(P *p, G *g)
 {
     GList overflow = {0};
     runq_push(&p->queue, g, &overflow);
-    if (UNLIKELY(overflow.first))
-        ready_global(&overflow);
-}
-
-/* Between Gs, this M is about to run one of the queue itself. */
-static void share(M *m, P *p)
-{
-    uint32_t queued = runq_length(&p->queue);
-    bool has_next = PEEK(p->queue.next);
-    if (m_running(m) ? queued || !PEEK(p->keeps_next) : pace_is_backlog(p, queued + has_next))
+    if (UNLIKELY(overflow.first)) {
+        push_shared(&sched.global, &overflow);
         idle_wake_p();
-}
-
-static bool may_share(P *p)
-{
-    return !PEEK(p->keeps_queue) && sched.config.procs > 1;
-}
-
-void ready_next(G *g)
-{
-    M *m = m_current();
-    P *p = m->p;
-    if (UNLIKELY(!p) || chaos_chance(32)) {
-        ready_one_global(g);
-        return;
     }
-    if (g->last_p != (uint8_t)p->id)
-        pace_conflict(p);
+}
+
+void ready_heavy(G *g)
+{
+    GList list = only(g);
+    push_shared(&sched.heavy, &list);
+    if (policy_is_strict())
+        idle_wake_spinner();
+    sysmon_keep_dozing();
+}
+
+static void preempt_longest_run(void)
+{
+    G *victim = NULL;
+    Nanos earliest = FOREVER;
+    FOR_EACH_P (p) {
+        M *m = PEEK(p->m);
+        G *g = m ? m_running(m) : NULL;
+        if (g && PEEK(m->run.start) < earliest) {
+            earliest = PEEK(m->run.start);
+            victim = g;
+        }
+    }
+    if (victim)
+        kick_g(victim, ATTENTION_PREEMPT);
+}
+
+/* `is_served`: the caller's own M is about to look for work. */
+static COLD void ready_light(GList *list, bool is_served)
+{
+    push_shared(&sched.light, list);
+    if (idle_wake_spinner())
+        return;
+    if (!is_served && policy_has_room_for_light() && idle_start_m())
+        return;
+    if (!is_served && policy_is_strict())
+        preempt_longest_run();
+    if (!is_served || m_running(m_current()) || PEEK(sched.light.count) > 1)
+        sysmon_rouse();
+}
+
+static bool is_light(const G *g, P *p)
+{
+    return !PEEK(sched.idle_p_count) && policy_is_light(g, p);
+}
+
+static COLD void ready_without_p(M *m, GList *list)
+{
+    GList light = {0}, rest = {0};
+    for (G *g; (g = glist_pop(list));)
+        glist_push(is_light(g, &sched.ps[g->last_p]) ? &light : &rest, g);
+    if (rest.first) {
+        push_shared(&sched.global, &rest);
+        idle_wake_p();
+    }
+    if (light.first)
+        ready_light(&light,
+                    m->kind == M_WORKER && !m_running(m) && (m->p || policy_has_room_for_light()));
+}
+
+static void put_next(P *p, G *g)
+{
     arch_context_prefetch(&g->context);
     G *displaced = runq_swap_next(&p->queue, g);
     if (displaced)
         ready_quietly(p, displaced);
-    pace_event(p);
-    if (may_share(p)) {
-        share(m, p);
-        if (m_running(m))
-            pace_next_put(p);
+}
+
+typedef enum Position { AT_BACK, NEXT_IF_FREE, NEXT } Position;
+
+static void put(P *p, G *g, Position position)
+{
+    if (position == NEXT || (position == NEXT_IF_FREE && !PEEK(p->queue.next)))
+        put_next(p, g);
+    else
+        ready_quietly(p, g);
+}
+
+/* For a P that is not brisk. Leaves it. */
+static __attribute__((noinline)) void put_and_share(M *m, P *p, GList *list, Position position)
+{
+    GList light = {0};
+    bool is_running = m_running(m), is_queued = false;
+    bool is_about_to_switch = !is_running || (position == NEXT && PEEK(p->keeps_next));
+    for (G *g; (g = glist_pop(list));) {
+        /* A G that wakes one and then parks at once needs no help with it, however long it has run.
+         */
+        bool needs_no_help = is_about_to_switch && runq_is_empty(&p->queue) && !list->first;
+        if (!needs_no_help && is_light(g, p)) {
+            glist_push(&light, g);
+        } else {
+            put(p, g, position);
+            is_queued = true;
+        }
     }
+    bool wants_help = is_queued && policy_wants_help(p, is_running);
+    bool must_wait =
+        is_queued && (is_running || runq_length(&p->queue) + !!PEEK(p->queue.next) > 1);
+    if (is_queued && is_running && position == NEXT)
+        pace_next_put(p);
+    pace_event(p);
+    p_leave(m);
+    if (light.first)
+        ready_light(&light, is_about_to_switch);
+    if (wants_help || (must_wait && !sysmon_is_ticking()))
+        idle_wake_p();
+}
+
+static __attribute__((noinline)) void ready_list(M *m, P *p, GList *list, Position position)
+{
+    if (!p || chaos_chance(32)) {
+        p_leave(m);
+        ready_without_p(m, list);
+    } else if (!PEEK(p->is_brisk)) {
+        put_and_share(m, p, list, position);
+    } else {
+        for (G *g; (g = glist_pop(list));)
+            put(p, g, position);
+        pace_event(p);
+        p_leave(m);
+    }
+}
+
+static inline void ready_one(G *g, Position position)
+{
+    M *m = m_current();
+    P *p = p_enter(m);
+    if (LIKELY(p && PEEK(p->is_brisk))) {
+        put(p, g, position);
+        pace_event(p);
+        p_leave(m);
+    } else {
+        GList list = only(g);
+        ready_list(m, p, &list, position);
+    }
+}
+
+void ready_next(G *g)
+{
+    ready_one(g, NEXT);
 }
 
 void ready_last(G *g)
 {
-    M *m = m_current();
-    P *p = m->p;
-    if (UNLIKELY(!p) || chaos_chance(32)) {
-        ready_one_global(g);
-        return;
-    }
-    ready_quietly(p, g);
-    pace_event(p);
-    if (may_share(p))
-        share(m, p);
-}
-
-void g_ready_all(GList *list)
-{
-    pace_note_released(PEEK(list->count));
-    if (list->first && list->first == list->last)
-        ready_next(glist_pop(list));
-    else if (list->first)
-        ready_all(list);
+    ready_one(g, AT_BACK);
 }
 
 void ready_all(GList *list)
 {
     M *m = m_current();
-    P *p = m->p;
-    if (!p || !list->first) {
-        ready_global(list);
-        return;
-    }
-    G *g = glist_pop(list);
-    if (PEEK(p->queue.next))
-        ready_quietly(p, g);
+    if (list->first)
+        ready_list(m, p_enter(m), list, NEXT_IF_FREE);
+}
+
+void g_ready_all(GList *list)
+{
+    if (list->first && list->first == list->last)
+        ready_next(glist_pop(list));
     else
-        runq_swap_next(&p->queue, g);
-    while ((g = glist_pop(list)))
-        ready_quietly(p, g);
-    if (may_share(p))
-        share(m, p);
+        ready_all(list);
 }

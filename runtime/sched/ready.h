@@ -1,20 +1,18 @@
 /* Putting runnable Gs on queues. Callable on any M, but not in a handler that interrupted weft. */
 #pragma once
 
-#include "runtime/sched/model.h"
+#include "runtime/mechanism/model.h"
 
-/* `g` runs next on this P, in what is left of the current slice. */
+/* `g` runs next on the caller's P, or joins the back of its queue. A light G goes before both, and
+ * without a P they use the global queue. */
 void ready_next(G *g);
-
-/* `g` joins the back of this P's queue. */
 void ready_last(G *g);
 
-/* The first runs next and the rest join the back. Empties `list`. */
+/* The first runs next unless another does, and the rest join the back. Empties `list`. */
 void ready_all(GList *list);
 
-/* The three above use the global queue when the caller has no P; this one always does. */
-void ready_global(GList *list);
-void ready_one_global(G *g);
+/* For a G that was preempted after a long run. */
+void ready_heavy(G *g);
 
-/* Queues `g` on the caller's own P, and wakes nobody. */
+/* Queues `g` on a P that the caller owns, and wakes nobody. */
 void ready_quietly(P *p, G *g);

@@ -1,45 +1,35 @@
-/* Starting the scheduler. */
+/* Starting the scheduler, and changing its size. */
+#include "runtime/mechanism/cpu_time.h"
+#include "runtime/mechanism/m.h"
+#include "runtime/mechanism/monopoly.h"
+#include "runtime/mechanism/procs.h"
 #include "runtime/sched/home.h"
-#include "runtime/sched/m.h"
-#include "runtime/sched/monopoly.h"
-#include "runtime/sched/pace.h"
-#include "runtime/sched/switch.h"
+#include "runtime/sched/idle.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/sysmon.h"
-
-PER_RUN Sched sched;
-
-static bool make_ps(unsigned procs)
-{
-    sched.ps = pages_map(procs * sizeof(P));
-    for (unsigned id = procs; sched.ps && id-- > 0;) {
-        P *p = &sched.ps[id];
-        p->id = id;
-        timers_init(&p->timers);
-        pace_init(p);
-        p->idle_link = sched.idle_ps;
-        sched.idle_ps = p;
-    }
-    sched.idle_p_count = procs;
-    return sched.ps;
-}
 
 G *sched_init(const SchedConfig *config)
 {
     sched.config = *config;
     process_id = (int)SYS(getpid, 0);
     M *m = sched.leader = m_new(M_HOME);
-    if (!m || !make_ps(config->procs))
+    if (!m || !(sched.ps = pages_map(MAX_PS * sizeof(P))))
         return NULL;
+    sched.processors = config->processors;
+    procs_resize(config->procs);
+    policy_set_outside_limit(0, 0);
     monopoly_init();
     m_adopt_caller(m);
     G *g = g_alloc();
     if (!g)
         return NULL;
     g->context.tls = arch_tls();
-    g->cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    g->cpu_time = m->run.cpu_mark = clock_read(CLOCK_THREAD_CPUTIME_ID);
     g->home = g->m = m;
     g->home_holds = 1;
     m->cpu.context = &g->context;
+    run_restart(m, clock_now());
+    sched.stamp = (Stamp)(clock_now() >> STAMP_SHIFT);
     return g;
 }
 
@@ -47,17 +37,23 @@ bool sched_start(void)
 {
     if (!sysmon_start())
         return false;
-    M *worker = !PEEK(g_current()->pins) || home_relieve_leader() ? m_new(M_WORKER) : NULL;
-    if (!worker || !m_start(worker, sched_run)) {
+    if ((PEEK(g_current()->pins) && !home_relieve_leader()) || !idle_start_first_m()) {
         home_stop_relief();
         sysmon_stop();
         return false;
     }
-    /* The leader cannot make an M, so let this one get to where a wake-up will find it. */
-    for (unsigned steps = 0; !atomic_load(&sched.poller_until);)
-        backoff(&steps);
+    g_yield(); /* Even a pinned G must switch once, which on aarch64 ends its use of libc's TLS. */
     home_settle();
     return true;
+}
+
+void sched_resize(unsigned procs, unsigned processors)
+{
+    if (procs == PEEK(sched.procs) && processors == PEEK(sched.processors))
+        return;
+    sched.processors = processors;
+    procs_resize(procs);
+    sysmon_hurry();
 }
 
 unsigned sched_shard(void)
@@ -68,11 +64,19 @@ unsigned sched_shard(void)
 
 unsigned sched_shard_count(void)
 {
-    return sched.config.procs;
+    return PEEK(sched.p_count);
+}
+
+static bool is_any_running(void)
+{
+    for (M *m = m_first(); m; m = m->all_next)
+        if (m->kind == M_WORKER && m != m_current() && m_running(m) && !PEEK(m->in_call))
+            return true;
+    return false;
 }
 
 void sched_await_idle(Nanos deadline)
 {
-    while (sched.idle_p_count < sched.config.procs && clock_now() < deadline)
+    while (is_any_running() && clock_now() < deadline)
         thread_nap();
 }

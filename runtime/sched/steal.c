@@ -1,21 +1,22 @@
 #include "runtime/sched/steal.h"
 
-#include "runtime/sched/trace.h"
+#include "runtime/mechanism/trace.h"
+#include "runtime/sched/idle.h"
+#include "runtime/sched/policy.h"
+#include "runtime/sched/sysmon.h"
 
-#define SPIN_MIN (2 * MICROSECOND)
-#define SPIN_MAX (50 * MICROSECOND)
-/* How long a victim has to run its `next` before a thief takes it. */
-#define NEXT_GRACE (3 * MICROSECOND)
-
+/* What a P keeps to itself it keeps only while sysmon would notice a mistake. */
 static bool offers_queue(P *p)
 {
-    return (!PEEK(p->keeps_queue) || PEEK(p->invited)) && runq_length(&p->queue);
+    return (!PEEK(p->is_brisk) || PEEK(p->invited)) && runq_length(&p->queue);
 }
 
 static bool offers_next(P *p)
 {
-    return ((!PEEK(p->keeps_queue) && !PEEK(p->keeps_next)) || PEEK(p->invited)) &&
-           atomic_load(&p->queue.next);
+    return !PEEK(p->is_brisk)
+               ? atomic_load(&p->queue.next) &&
+                     (!PEEK(p->keeps_next) || PEEK(p->invited) || !sysmon_is_ticking())
+               : PEEK(p->invited) && atomic_load(&p->queue.next);
 }
 
 bool steal_is_possible(void)
@@ -26,10 +27,11 @@ bool steal_is_possible(void)
     return false;
 }
 
+/* Its owner may be about to run it, and has it in its cache. */
 static G *steal_next(P *victim)
 {
     uint32_t events = PEEK(victim->pace.events);
-    for (Nanos until = clock_now() + NEXT_GRACE; clock_now() < until;)
+    for (Nanos until = clock_now() + WAKE_COST / 2; clock_now() < until;)
         arch_relax();
     return PEEK(victim->pace.events) == events ? runq_take_next(&victim->queue) : NULL;
 }
@@ -53,7 +55,7 @@ static uint32_t next_random(M *m)
 
 static G *note_steal(P *p, P *victim, G *g)
 {
-    COUNT_ON(p, steals);
+    COUNT(m_current(), steals);
     if (trace_is_on())
         trace_steal(p, victim, g);
     return g;
@@ -61,7 +63,7 @@ static G *note_steal(P *p, P *victim, G *g)
 
 G *steal_once(M *m)
 {
-    unsigned procs = sched.config.procs, start = next_random(m) % procs;
+    unsigned procs = atomic_load(&sched.p_count), start = next_random(m) % procs;
     for (unsigned i = 0; i < procs; i++) {
         P *victim = &sched.ps[(start + i) % procs];
         G *g = victim == m->p ? NULL : steal_from(m->p, victim);
@@ -76,7 +78,7 @@ static bool may_offer_soon(M *m)
 {
     FOR_EACH_P (p) {
         M *owner = PEEK(p->m);
-        if (owner && owner != m && !PEEK(p->keeps_queue))
+        if (owner && owner != m && !PEEK(p->is_brisk))
             return true;
     }
     return false;
@@ -87,27 +89,13 @@ G *steal_spin(M *m)
     G *g = steal_once(m);
     if (g || !may_offer_soon(m))
         return g;
-    Nanos limit = nanos_max(m->spin_limit, SPIN_MIN);
+    Nanos limit = nanos_max(m->spin_limit, WAKE_COST / 2);
     Nanos until = nanos_min(clock_now() + limit, PEEK(m->p->timers.earliest));
-    while (!g && !PEEK(sched.global.count) && clock_now() < until) {
+    while (!g && !idle_has_shared_work() && clock_now() < until) {
         for (int i = 0; i < 8; i++)
             arch_relax();
         g = steal_once(m);
     }
-    m->spin_limit = g ? nanos_min(4 * limit, SPIN_MAX) : limit / 2;
+    m->spin_limit = g ? nanos_min(4 * limit, SHORT_RUN) : limit / 2;
     return g;
-}
-
-/* It watches one other P at a time, and moves on when that one switches or has nothing. */
-G *steal_from_stalled(P *p)
-{
-    P *victim = &sched.ps[p->suspect];
-    G *g = NULL;
-    if (victim != p && PEEK(victim->counters.switches) == p->suspect_switches &&
-        ((g = runq_steal(&p->queue, &victim->queue)) || (g = runq_take_next(&victim->queue))))
-        return note_steal(p, victim, g);
-    for (int tries = 0; tries < 2 && (!tries || p->suspect == p->id); tries++)
-        p->suspect = (p->suspect + 1) % sched.config.procs;
-    p->suspect_switches = PEEK(sched.ps[p->suspect].counters.switches);
-    return NULL;
 }

@@ -1,38 +1,47 @@
 /* Switching, and the ways in which a G starts, gives way and ends. */
 #include "runtime/sched/switch.h"
 
-#include "runtime/sched/cpu_time.h"
+#include "runtime/mechanism/cpu_time.h"
+#include "runtime/mechanism/procs.h"
+#include "runtime/mechanism/trace.h"
 #include "runtime/sched/find.h"
 #include "runtime/sched/home.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/pace.h"
 #include "runtime/sched/park.h"
 #include "runtime/sched/ready.h"
-#include "runtime/sched/trace.h"
-#include "runtime/sched/watch.h"
 
 static Context *execute(M *m, G *g)
 {
+    P *p = m->p;
     CHAOS_INVARIANT(!PEEK(g->m) && !g_is_parked(g) && !m->spinning);
-    CHAOS_INVARIANT(m->kind == M_HOME ? !m->p : m->p && PEEK(m->p->m) == m && !PEEK(m->p->call));
+    CHAOS_INVARIANT(p ? PEEK(p->m) == m && !PEEK(p->claimant) && !PEEK(m->outside)
+                      : m->kind == M_HOME || PEEK(m->outside));
     POKE(g->m, m);
     POKE(m->cpu.context, &g->context);
+    POKE(m->run.number, PEEK(m->run.number) + 1);
+    COUNT(m, switches);
     if (UNLIKELY(PEEK(g->metered)))
         cpu_time_switch_in(g);
-    if (LIKELY(m->p)) {
-        g->last_p = (uint8_t)m->p->id;
-        COUNT_ON(m->p, switches);
-        pace_event(m->p);
+    if (LIKELY(p)) {
+        g->last_p = (uint8_t)p->id;
+        pace_event(p);
+        if (trace_is_on())
+            trace_run_begin(p, g);
+        p_unclaim(m);
     }
+    /* kick_g must see the G here, or the G its attention. On a brisk P, sysmon makes up for a miss.
+     */
+    if (UNLIKELY(!p || !PEEK(p->is_brisk)))
+        atomic_thread_fence(memory_order_seq_cst);
     return &g->context;
 }
 
-/* Sysmon does not watch homes, so kick_g must see the G here or the G must see its attention. */
 static COLD Context *execute_at_home(M *m, G *g)
 {
-    Context *context = execute(m, g ? g : home_await_g(m));
-    atomic_thread_fence(memory_order_seq_cst);
-    return context;
+    g = g ? g : home_await_g(m);
+    run_restart(m, clock_now());
+    return execute(m, g);
 }
 
 static Context *choose(M *m, G *g)
@@ -42,8 +51,11 @@ static Context *choose(M *m, G *g)
     for (;; g = NULL) {
         if (!g)
             g = find_runnable(m);
-        if (LIKELY(!atomic_load(&g->pins))) /* Another thread sets `home`, and then pins. */
+        /* Another thread sets `home`, and then pins. */
+        if (LIKELY(!atomic_load(&g->pins)) || g->is_away)
             return execute(m, g);
+        if (!m->p)
+            outside_leave(m, STOP_HOME);
         home_send(g);
     }
 }
@@ -56,40 +68,33 @@ static Context *commit_and_choose(void *commit)
         cpu_time_switch_out(g);
     POKE(g->m, NULL);
     POKE(m->cpu.context, &m->idle);
-    return choose(m, ((G * (*)(M *, G *)) commit)(m, g));
+    G *next = ((G * (*)(M *, G *)) commit)(m, g);
+    if (UNLIKELY(!m->p) && next && m->kind == M_WORKER)
+        outside_enter(m, next);
+    return choose(m, next);
 }
 
-static Context *note_run(M *m, Context *chosen)
+void sched_end_run(M *m, G *g, Stop why)
 {
-    if (trace_is_on() && m->p)
-        trace_run_begin(m->p, (G *)chosen);
-    return chosen;
-}
-
-static Context *commit_and_choose_traced(void *commit)
-{
-    return note_run(m_current(), commit_and_choose(commit));
-}
-
-/* Both ends of a run are traced from here, so that an untraced switch pays for one branch. */
-static COLD void switch_traced(G *(*commit)(M *, G *), Stop why)
-{
-    if (m_current()->p)
-        trace_run_end(m_current()->p, why);
-    arch_switch(commit_and_choose_traced, commit);
+    P *p = p_claim(m);
+    if (UNLIKELY(!p || !PEEK(p->is_brisk)))
+        pace_end_run(m, g);
+    if (UNLIKELY(!p) && m->kind == M_WORKER)
+        outside_leave(m, why);
+    if (trace_is_on() && p)
+        trace_run_end(p, why);
 }
 
 void sched_switch(G *(*commit)(M *, G *), Stop why)
 {
-    if (trace_is_on())
-        switch_traced(commit, why);
-    else
-        arch_switch(commit_and_choose, commit);
+    sched_end_run(m_current(), g_current(), why);
+    arch_switch(commit_and_choose, commit);
 }
 
 static Context *choose_first(void *m)
 {
-    return note_run(m, choose(m, NULL));
+    run_restart(m, clock_now());
+    return choose(m, NULL);
 }
 
 void sched_run(M *m)
@@ -98,8 +103,11 @@ void sched_run(M *m)
     __builtin_unreachable();
 }
 
+/* Until it has shown otherwise, a G is taken to be like the one that made it. */
 void g_start(G *g)
 {
+    g->usage = g_current()->usage;
+    g->last_p = g_current()->last_p;
     if (PEEK(g->pins))
         home_send(g);
     else
@@ -122,48 +130,69 @@ void g_exit(void)
     __builtin_unreachable();
 }
 
-static G *commit_requeue(M *m, G *g)
+G *commit_requeue(M *m, G *g)
 {
     (void)m;
     ready_last(g);
     return NULL;
 }
 
-static G *commit_yield(M *m, G *g)
+/* Behind the others on the P, however light it is. */
+static void requeue_last(P *p, G *g)
 {
-    if (m->p && find_other(m))
-        return commit_requeue(m, g);
-    SYS(sched_yield, 0);
-    return g;
+    ready_quietly(p, g);
+    if (!PEEK(p->is_brisk))
+        idle_wake_p();
 }
 
+static G *commit_yield(M *m, G *g)
+{
+    P *p = m->p;
+    G *other = p ? find_other(m) : NULL;
+    g->burst = 0;
+    if (!p && m->kind == M_WORKER && (policy_is_strict() || PEEK(sched.heavy.count))) {
+        ready_heavy(g);
+        return NULL;
+    }
+    /* Gs outside the Ps get their turn from the kernel, once in each round of the P's queue. */
+    bool is_round_over = p && ++p->pace.yields > runq_length(&p->queue);
+    if (is_round_over)
+        p->pace.yields = 0;
+    m->owes_yield = !other || (is_round_over && PEEK(sched.outside_counts[OUTSIDE_RUNNING]));
+    if (!other)
+        return g;
+    requeue_last(p, g);
+    return other;
+}
+
+/* Not on the M's own stack, where its P could not be taken for as long as others ran. */
 void g_yield(void)
 {
     sched_switch(commit_yield, STOP_YIELD);
+    M *m = m_current();
+    if (m->owes_yield) {
+        m->owes_yield = false;
+        SYS(sched_yield, 0);
+    }
 }
 
 static G *commit_preempt(M *m, G *g)
 {
-    P *p = m->p;
-    COUNT_ON(p, preemptions);
-    /* What waits in `next` has had none of this slice, so it keeps its place. */
-    p->requests &= ~REQUEST_NEW_SLICE;
-    p->requests |= REQUEST_TIMERS;
-    POKE(p->slices, PEEK(p->slices) + 1);
-    if (!watch_is_expired(g) || pace_is_solo(p, clock_now()))
-        return commit_requeue(m, g);
-    lock_take(&sched.lock);
-    glist_push(&sched.expired, g);
-    lock_drop(&sched.lock);
-    /* The expired have just had a turn, however long it was. */
-    POKE(p->expired_served_at, clock_now());
-    p->requests &= ~REQUEST_EXPIRED;
-    idle_wake_p();
+    COUNT(m, preemptions);
+    if (policy_is_heavy(g)) {
+        if (m->p)
+            m->p->pace.heavy_served_at = PEEK(m->run.start);
+        ready_heavy(g);
+    } else if (m->p) {
+        requeue_last(m->p, g);
+    } else {
+        ready_last(g);
+    }
     return NULL;
 }
 
 void g_preempted(void)
 {
-    if (m_current()->p)
+    if (m_current()->kind == M_WORKER)
         sched_switch(commit_preempt, STOP_PREEMPT);
 }

@@ -9,3 +9,10 @@ void sched_switch(G *(*commit)(M *, G *), Stop why);
 
 /* The body of a worker or a home. */
 noreturn void sched_run(M *m);
+
+/* A `commit` that queues the G. */
+G *commit_requeue(M *m, G *g);
+
+/* The first half of a switch: times the run of `g`, and leaves `m` with its P claimed or with none.
+ */
+void sched_end_run(M *m, G *g, Stop why);

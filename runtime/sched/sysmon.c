@@ -1,13 +1,20 @@
-/* Sysmon's life: when it looks, and when it sleeps. watch.c has what it does at each look. */
+/* Sysmon's life; watch.c has what it does at each look. It ticks while Gs wait for Ps, dozes from
+ * one SLICE to the next while only heavy ones wait, and otherwise lies dormant.
+ *
+ * It announces that it will stop ticking, and then looks for a reason not to. Whoever makes such a
+ * reason reads the announcement afterwards. So one of them sees the other. */
 #include "runtime/sched/sysmon.h"
 
-#include "runtime/sched/m.h"
-#include "runtime/sched/monopoly.h"
+#include "runtime/mechanism/m.h"
+#include "runtime/mechanism/monopoly.h"
+#include "runtime/sched/policy.h"
+#include "runtime/sched/ready.h"
 #include "runtime/sched/watch.h"
 
 static PER_RUN struct {
     M *m;
-    OWN_LINE _Atomic bool is_dormant;
+    OWN_LINE _Atomic uint32_t alertness;
+    OWN_LINE G *_Atomic inbox;
     OWN_LINE Lock job_lock;
     void (*_Atomic job)(void *);
     void *job_arg;
@@ -15,29 +22,26 @@ static PER_RUN struct {
     _Atomic bool must_stop;
 } sysmon;
 
-/* Every park reads this line, so it is written only when the value changes. */
-static void renew_stamp(void)
+/* Returns the deadline of its sleep. */
+static Nanos wind_down(Alertness wanted)
 {
-    Stamp now = (Stamp)(clock_now() >> STAMP_SHIFT);
-    if (PEEK(sched.stamp) != now)
-        POKE(sched.stamp, now);
-}
-
-static bool is_quiet(void)
-{
-    return atomic_load(&sched.idle_p_count) == sched.config.procs &&
-           !atomic_load(&sched.global.count) && !atomic_load(&sched.expired.count) &&
-           atomic_load(&sched.poller_until);
-}
-
-/* Sysmon sets the flag and then counts idle Ps; sysmon_rouse's callers do the reverse. */
-static void lie_dormant(M *m)
-{
-    atomic_store(&sysmon.is_dormant, true);
+    atomic_store(&sysmon.alertness, wanted);
     chaos_window();
-    if (is_quiet())
-        note_sleep(&m->note, FOREVER);
-    atomic_store(&sysmon.is_dormant, false);
+    if (watch_alertness_needed() > wanted) {
+        atomic_store(&sysmon.alertness, TICKING);
+        return clock_now() + SHORT_RUN;
+    }
+    return wanted == DOZING ? clock_now() + SLICE : FOREVER;
+}
+
+static void empty_inbox(void)
+{
+    GList arrived = {0};
+    for (G *g = atomic_exchange(&sysmon.inbox, NULL), *next; g; g = next) {
+        next = g->link;
+        glist_push(&arrived, g);
+    }
+    ready_all(&arrived);
 }
 
 static void run_job(void)
@@ -52,30 +56,28 @@ static void run_job(void)
 
 static void monitor(M *m)
 {
+    monopoly_sleep(m);
     note_sleep(&m->note, FOREVER);
-    while (!atomic_load(&sysmon.must_stop)) {
+    monopoly_wake(m);
+    for (bool was_roused = true; !atomic_load(&sysmon.must_stop);) {
         run_job();
-        renew_stamp();
-        Verdict verdict = watch_look();
+        empty_inbox();
+        Outlook outlook = watch_look(was_roused);
+        Alertness alertness = outlook.alertness;
+        Nanos deadline = alertness == TICKING ? outlook.next_look : wind_down(alertness);
+        if (alertness == TICKING)
+            atomic_store(&sysmon.alertness, TICKING);
         monopoly_sleep(m);
-        if (verdict.deserves_monopoly)
+        if (outlook.deserves_monopoly && alertness == TICKING)
             monopoly_offer();
-        /* Rousing costs a worker a system call, so stay up for as long as the Ps keep busy. */
-        if (verdict.saw_no_work && is_quiet())
-            lie_dormant(m);
-        else
-            note_sleep(&m->note, verdict.next_look);
+        was_roused = note_sleep(&m->note, deadline);
         monopoly_wake(m);
     }
-    m_exit(m);
 }
 
 bool sysmon_start(void)
 {
-    renew_stamp();
-    atomic_store(&sysmon.is_dormant, true);
-    sysmon.m = m_new(M_SERVICE);
-    return sysmon.m && m_start(sysmon.m, monitor);
+    return (sysmon.m = m_start_service(monitor));
 }
 
 void sysmon_stop(void)
@@ -86,13 +88,40 @@ void sysmon_stop(void)
     m_join(sysmon.m, tid);
 }
 
+static Alertness read_alertness(void)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    return PEEK(sysmon.alertness);
+}
+
+bool sysmon_is_ticking(void)
+{
+    return read_alertness() == TICKING;
+}
+
+void sysmon_hurry(void)
+{
+    note_wake(&sysmon.m->note);
+}
+
 void sysmon_rouse(void)
 {
-    if (!atomic_load(&sysmon.is_dormant))
-        return;
-    renew_stamp(); /* A G may park before sysmon is up. */
-    if (atomic_exchange(&sysmon.is_dormant, false))
-        note_wake(&sysmon.m->note);
+    if (!sysmon_is_ticking() && atomic_exchange(&sysmon.alertness, TICKING) != TICKING)
+        sysmon_hurry();
+}
+
+void sysmon_keep_dozing(void)
+{
+    if (read_alertness() == DORMANT)
+        sysmon_rouse();
+}
+
+void sysmon_ready(G *g)
+{
+    g->link = PEEK(sysmon.inbox);
+    while (!atomic_compare_exchange_weak(&sysmon.inbox, &g->link, g)) {
+    }
+    sysmon_hurry();
 }
 
 void sysmon_run(void (*job)(void *), void *arg)

@@ -1,7 +1,7 @@
-#include "runtime/sched/gtable.h"
-#include "runtime/sched/m.h"
-#include "runtime/sched/park.h"
 #include "runtime/view.h"
+#include "runtime/mechanism/gtable.h"
+#include "runtime/mechanism/m.h"
+#include "runtime/sched/park.h"
 
 static void add_counters(Stats *stats, Counters *counters)
 {
@@ -17,15 +17,14 @@ static void add_counters(Stats *stats, Counters *counters)
 Stats sched_stats(void)
 {
     Stats stats = {.peak_gs = g_peak_count(), .peak_ms = m_peak_count()};
-    add_counters(&stats, &sched.counters);
-    FOR_EACH_P (p)
-        add_counters(&stats, &p->counters);
+    for (M *m = m_first(); m; m = m->all_next)
+        add_counters(&stats, &m->counters);
     return stats;
 }
 
 void sched_count_trap(void)
 {
-    COUNT(traps);
+    COUNT(m_current(), traps);
 }
 
 static unsigned count_ms(void)
@@ -36,20 +35,17 @@ static unsigned count_ms(void)
     return count;
 }
 
-/* The M that waits in the netpoller is on no list. */
 static unsigned count_idle_ms(void)
 {
-    unsigned count = PEEK(sched.poller_until) != 0;
-    lock_take(&sched.lock);
-    for (M *m = sched.idle_ms; m; m = m->idle_link)
-        count++;
-    lock_drop(&sched.lock);
+    unsigned count = PEEK(sched.idle_m_count);
+    for (size_t i = 0; i < MAX_WATCHERS; i++)
+        count += PEEK(sched.watchers[i]) != NULL;
     return count;
 }
 
 unsigned sched_procs(void)
 {
-    return sched.config.procs;
+    return PEEK(sched.procs);
 }
 
 SchedView sched_view(void)
@@ -59,7 +55,8 @@ SchedView sched_view(void)
                        .ms = count_ms(),
                        .spinning_ms = PEEK(sched.spinning_count),
                        .idle_ms = count_idle_ms(),
-                       .queued_globally = PEEK(sched.global.count) + PEEK(sched.expired.count)};
+                       .queued_globally = PEEK(sched.global.count) + PEEK(sched.light.count) +
+                                          PEEK(sched.heavy.count)};
 }
 
 unsigned sched_queued_on(unsigned p)
@@ -68,10 +65,18 @@ unsigned sched_queued_on(unsigned p)
     return nanos_min(runq_length(queue), RUNQ_SLOTS) + (PEEK(queue->next) != NULL);
 }
 
-G *sched_running_on(unsigned p)
+G *sched_find_running(bool (*matches)(G *, void *), void *arg)
 {
-    M *m = PEEK(sched.ps[p].m);
-    return m ? m_running(m) : NULL;
+    static PER_RUN M *last;
+    M *start = m_after(last), *m = start;
+    do {
+        G *g = PEEK(m->in_call) && PEEK(m->call_kind) >= CALL_BLOCKS ? NULL : m_running(m);
+        if (g && !g_is_parked(g) && matches(g, arg)) {
+            last = m;
+            return g;
+        }
+    } while ((m = m_after(m)) != start);
+    return NULL;
 }
 
 bool g_is_waiting(G *g)
@@ -90,7 +95,7 @@ const Fact sched_facts[] = {
     {FACT_VARIABLE(g_table.tiers)},
     {FACT_VARIABLE(g_table.count)},
     {FACT_VARIABLE(g_table.stride)},
-    {FACT_VARIABLE(sched.config.procs)},
+    {FACT_VARIABLE(sched.procs)},
     {FACT_VARIABLE(sched.stamp)},
     {FACT_FIELD(G, context.sp)},
     {FACT_FIELD(G, park)},

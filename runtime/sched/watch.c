@@ -1,234 +1,265 @@
-/* A G is preempted only when another is waiting. One that has merely woken waits for a turn, not a
- * slice, as it would on the kernel's scheduler. Runs are measured in processor time, so that a G
- * is not blamed for the time that the kernel gave to another process. */
 #include "runtime/sched/watch.h"
 
+#include <sys/resource.h>
+
+#include "runtime/mechanism/alarm.h"
+#include "runtime/mechanism/cpu_time.h"
+#include "runtime/mechanism/procs.h"
 #include "runtime/sched/call.h"
-#include "runtime/sched/cpu_time.h"
 #include "runtime/sched/idle.h"
-#include "runtime/sched/netpoll.h"
-#include "runtime/sched/pace.h"
+#include "runtime/sched/park.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/ready.h"
 
-#define TICK_MIN (20 * MICROSECOND)
-#define TICK MILLISECOND
-/* A look can cost the G that it interrupts a tenth of a millisecond in lost caches and predictions.
- * So when no G has waited for sysmon in a while, it looks only as often as the kernel ticks. */
-#define TICK_CALM (4 * MILLISECOND)
-#define CALM_AFTER (16 * MILLISECOND)
-#define TURN (700 * MICROSECOND)
-#define SLICE (10 * MILLISECOND)
-/* How long an expired G runs while others like it wait. They may be spinning for each other. */
-#define ROTATION (2 * MILLISECOND)
-/* How long the expired Gs wait while a P has others to run. */
-#define EXPIRED_PATIENCE (4 * MILLISECOND)
-/* Well above the time that a loaded kernel keeps a runnable thread waiting. */
-#define STUCK (100 * MILLISECOND)
-
-enum { SHORT_QUEUE = 4, QUIET_SWITCHES = 4 };
-/* Ending a monopoly at the next look takes microseconds, which this many switches earn back. */
-enum { BUSY_SWITCHES = 400 };
-
-/* A P as sysmon last saw it. */
-typedef struct Sighting {
-    M *m;
-    uint64_t call, switches;
-    uint32_t slices;
-    Nanos call_since, slice_since, run, progress_at;
-    bool was_rotated; /* An expired G was asked to give way to another. */
-} Sighting;
-
 typedef struct Look {
-    Nanos now, elapsed, next;
-    uint64_t switches;
-    bool has_idle_p, has_long_run, saw_fresh_call, retook, was_needed;
+    Nanos now, elapsed, polled_at;
+    Nanos cpu_time; /* What the Ms that were measured have used since the last look. */
+    unsigned events, queued, busy_ps;
+    bool saw_stall, wants_second_look, took_p;
 } Look;
 
 static PER_RUN struct {
-    Sighting ps[MAX_PS];
-    Nanos at, tick, needed_at;
-    bool was_extra_look;
+    uint32_t events[MAX_PS];
+    M *outside[MAX_MS];
+    Nanos at, tick, needed_at, surveyed_at, faulted_at;
+    long faults;
+    bool may_be_faulting, was_second_look;
 } seen;
 
-bool watch_is_expired(G *g)
+/* Notes which run and which call `m` is in. Returns whether the run is the one of the last look. */
+static bool sight(M *m, const Look *look)
 {
-    return PEEK(g->burst_us) * MICROSECOND >= SLICE;
-}
-
-static bool can_get_help(P *p, const Look *look)
-{
-    return look->has_idle_p && !pace_is_solo(p, look->now);
-}
-
-static bool has_ready_gs(P *p)
-{
-    return !runq_is_empty(&p->queue) || PEEK(sched.global.count);
-}
-
-/* Returns true if it took the P. */
-static bool watch_call(P *p, Sighting *last, Look *look)
-{
-    uint64_t call = atomic_load(&p->call);
-    if (!call)
-        return false;
-    bool is_wanted = has_ready_gs(p) || PEEK(sched.expired.count);
-    if (call != last->call && !chaos_chance(2)) {
-        last->call = call;
+    Sighting *last = &m->seen;
+    uint32_t run = PEEK(m->run.number), call = PEEK(m->calls);
+    bool is_same_run = run == last->run;
+    if (!is_same_run)
+        *last =
+            (Sighting){.run = run, .call = call, .run_since = look->now, .call_since = look->now};
+    if (call != last->call)
         last->call_since = look->now;
-        look->saw_fresh_call |= is_wanted && call_kind(call) == CALL_MAY_BLOCK;
-        return false;
-    }
-    Nanos patience = call_kind(call) == CALL_BRIEF ? SLICE : is_wanted ? TICK_MIN : TICK / 2;
-    if ((look->now - last->call_since < patience && !chaos_chance(2)) || !call_retake(p, call))
-        return false;
-    look->retook |= is_wanted;
-    return true;
+    last->call = call;
+    return is_same_run;
 }
 
-static void make_requests(P *p, Sighting *last, const Look *look)
+static RunReport measure(M *m, Look *look)
 {
-    uint32_t requests = 0, slices = PEEK(p->slices);
-    Nanos unpolled = look->now - PEEK(p->polled_at);
-    if (slices != last->slices) {
-        last->slices = slices;
-        last->slice_since = look->now;
-    } else if (look->now - last->slice_since >= (can_get_help(p, look) ? SLICE : TURN)) {
-        requests |= REQUEST_NEW_SLICE;
+    Sighting *last = &m->seen;
+    Nanos total = m_cpu_time(m), used = total - last->cpu_time;
+    if (!last->cpu_time) {
+        last->run_used = run_cpu_time(m, total);
+    } else {
+        last->run_used += used;
+        look->cpu_time += nanos_min(used, look->elapsed);
     }
-    if (PEEK(p->timers.earliest) <= look->now)
-        requests |= REQUEST_TIMERS;
-    if (netpoll_is_armed() && unpolled >= SLICE)
-        requests |= REQUEST_FULL_POLL;
-    else if (netpoll_is_armed() && unpolled >= TURN &&
-             runq_length(&p->queue) + PEEK(sched.global.count) < SHORT_QUEUE)
-        requests |= REQUEST_POLL;
-    if (PEEK(sched.expired.count) && look->now - PEEK(p->expired_served_at) >= EXPIRED_PATIENCE)
-        requests |= REQUEST_EXPIRED;
-    if (requests & ~PEEK(p->requests))
-        p->requests |= requests;
+    if (used)
+        last->progress_at = look->now;
+    last->cpu_time = total;
+    look->saw_stall |= !used;
+    return (RunReport){.age = look->now - nanos_min(last->run_since, PEEK(m->run.start)),
+                       .cpu_time = last->run_used,
+                       .stalled_for = look->now - last->progress_at,
+                       .in_call_for = PEEK(m->in_call) ? look->now - last->call_since : -1,
+                       .is_brief_call = PEEK(m->call_kind) == CALL_BRIEF,
+                       .may_be_faulting = seen.may_be_faulting};
 }
 
-static void invite_thief(P *p, bool is_stalled, Look *look)
+static void take_p(P *p, M *m, Outside outside, Look *look)
 {
-    if (!runq_length(&p->queue) && !(is_stalled && PEEK(p->queue.next)))
+    if (!p_take_from(p, m, outside))
         return;
-    look->was_needed |= is_stalled;
-    look->next = nanos_min(look->next, look->now + TICK / 2); /* The thief ends any monopoly. */
-    if (is_stalled) {
-        POKE(p->keeps_queue, false);
+    if (outside)
+        COUNT(m_current(), preemptions);
+    else
+        COUNT(m_current(), handoffs);
+    look->took_p = true;
+    idle_hand_off(p);
+}
+
+static void invite_thief(P *p, bool is_same_run)
+{
+    if (!runq_length(&p->queue) && !is_same_run)
+        return;
+    if (is_same_run)
         POKE(p->keeps_next, false);
-    }
     POKE(p->invited, true);
     idle_wake_p();
 }
 
-static bool should_preempt(P *p, G *g, const Sighting *last, const Look *look)
+static Verdict judge_on_p(P *p, M *m, bool is_same_run, Look *look)
 {
-    if (chaos_chance(2))
-        return true;
-    if (can_get_help(p, look))
-        return false;
-    if (PEEK(p->timers.earliest) <= look->now && watch_is_expired(g))
-        return true;
-    if (has_ready_gs(p) || PEEK(p->timers.earliest) <= look->now)
-        return last->run >= TURN;
-    return PEEK(sched.expired.count) && last->run >= ROTATION;
-}
-
-static void watch_run(P *p, M *m, G *g, Sighting *last, Look *look)
-{
-    uint32_t attention = atomic_load(&g->context.attention); /* Before `in_program`. */
-    if (attention & ATTENTION_SIGNAL && !PEEK(m->in_call))
-        kick_g(g, ATTENTION_SIGNAL);
-    bool is_stuck = look->now - last->progress_at >= STUCK;
-    if (is_stuck && attention & ATTENTION_PREEMPT && atomic_load(&m->cpu.in_program) &&
-        atomic_load(&p->counters.switches) == last->switches && atomic_load(&p->m) == m) {
-        call_evict(p, m);
-    } else if (is_stuck || should_preempt(p, g, last, look)) {
-        last->progress_at = nanos_max(last->progress_at, look->now - STUCK / 2);
-        look->was_needed |= PEEK(p->queue.next) || PEEK(p->timers.earliest) <= look->now;
-        last->was_rotated = watch_is_expired(g) && !has_ready_gs(p);
-        call_warn(m);
-        kick_g(g, ATTENTION_PREEMPT);
-    }
-    if (watch_is_expired(g) && PEEK(p->timers.earliest) > look->now)
-        look->next = nanos_min(look->next, PEEK(p->timers.earliest));
+    bool has_own = !runq_is_empty(&p->queue), has_idle_p = PEEK(sched.idle_p_count);
+    bool are_gs_queued = has_own || PEEK(sched.global.count) || PEEK(sched.light.count);
+    if (has_own && has_idle_p)
+        invite_thief(p, is_same_run);
+    if (chaos_chance(4))
+        return chaos_chance(2) ? PREEMPT : LEAVE_P;
+    if (has_idle_p || !(are_gs_queued || idle_has_shared_work()) ||
+        (!is_same_run && PEEK(p->is_brisk)))
+        return LET_RUN;
+    RunReport run = measure(m, look);
+    look->wants_second_look |= !run.in_call_for && !run.is_brief_call;
+    return policy_judge_on_p(&run, are_gs_queued);
 }
 
 static void watch_p(P *p, Look *look)
 {
-    Sighting *last = &seen.ps[p->id];
+    uint32_t events = PEEK(p->pace.events);
+    bool is_still = events == seen.events[p->id];
+    look->events += events - seen.events[p->id];
+    seen.events[p->id] = events;
+    look->polled_at = nanos_max(look->polled_at, PEEK(p->polled_at));
+    look->queued += runq_length(&p->queue);
     M *m = PEEK(p->m);
-    uint64_t switches = PEEK(p->counters.switches);
-    bool is_same_run = m && m == last->m && switches == last->switches;
-    bool began_at_last_look = last->was_rotated && m == last->m && switches == last->switches + 1;
-    last->was_rotated = false;
-    look->switches += switches - last->switches;
-    last->switches = switches;
-    last->m = m;
-    if (!m || !PEEK(m->tid))
+    G *g = m ? m_running(m) : NULL;
+    bool is_same_run = g && sight(m, look);
+    look->busy_ps += m != NULL;
+    if ((is_same_run || is_still) && look->elapsed >= SHORT_RUN && PEEK(p->is_brisk))
+        POKE(p->is_brisk, false);
+    if (!g)
         return;
+    if (PEEK(g->context.attention) & ATTENTION_SIGNAL && !PEEK(m->in_call))
+        kick_g(g, ATTENTION_SIGNAL);
+    switch (p->id < PEEK(sched.procs) ? judge_on_p(p, m, is_same_run, look) : LEAVE_P) {
+    case LET_RUN:
+        break;
+    case LEAVE_P:
+        take_p(p, m, OUTSIDE_RUNNING, look);
+        break;
+    case IS_STALLED:
+        take_p(p, m, OUTSIDE_STALLED, look);
+        break;
+    case IS_IN_CALL:
+        take_p(p, m, NOT_OUTSIDE, look);
+        break;
+    case PREEMPT:
+        kick_g(g, ATTENTION_PREEMPT);
+    }
+}
+
+static void watch_outside_m(M *m, Look *look)
+{
     G *g = m_running(m);
-    Nanos used = cpu_time_sample(m, g, look->elapsed);
-    last->run = is_same_run ? last->run + used : began_at_last_look ? used : 0;
-    if (used || !is_same_run)
-        last->progress_at = look->now;
-    if (g && is_same_run)
-        POKE(g->burst_us, nanos_min(PEEK(g->burst_us) * MICROSECOND + used, SLICE) / MICROSECOND);
-    if (watch_call(p, last, look))
+    if (!g)
         return;
-    look->has_long_run |= is_same_run;
-    make_requests(p, last, look);
-    if (can_get_help(p, look))
-        invite_thief(p, is_same_run, look);
-    if (g)
-        watch_run(p, m, g, last, look);
+    sight(m, look);
+    RunReport run = measure(m, look);
+    Verdict verdict = policy_judge_outside(&run);
+    /* It counts again once it has used enough time to show that it is not just faulting afresh. */
+    bool is_stalled =
+        verdict == IS_STALLED || (PEEK(m->outside) == OUTSIDE_STALLED && run.cpu_time < SHORT_RUN);
+    Outside outside = verdict == IS_IN_CALL ? NOT_OUTSIDE
+                      : is_stalled          ? OUTSIDE_STALLED
+                                            : OUTSIDE_RUNNING;
+    if (verdict == IS_STALLED)
+        m->seen.run_used = 0;
+    if (outside != PEEK(m->outside))
+        outside_reclassify(m, m->seen.run, outside);
+    if (verdict == PREEMPT && !run.stalled_for)
+        kick_g(g, ATTENTION_PREEMPT);
+}
+
+/* Those outside matter only when they keep others from running. */
+static void watch_outside(Look *look)
+{
+    size_t count = 0;
+    if (policy_has_room_for_heavy() && !PEEK(sched.outside_counts[OUTSIDE_STALLED]))
+        return;
+    lock_take(&sched.lock);
+    for (M *m = sched.outside_ms; m; m = m->next)
+        seen.outside[count++] = m;
+    lock_drop(&sched.lock);
+    while (count)
+        watch_outside_m(seen.outside[--count], look);
+}
+
+/* The kernel counts a fault when it ends, so the first is noticed only by its STALL. */
+static void look_for_faults(const Look *look)
+{
+    struct rusage usage = {.ru_majflt = seen.faults};
+    Nanos processors = nanos_min(PEEK(sched.procs), PEEK(sched.processors));
+    bool has_time_to_spare = look->cpu_time < look->elapsed * (2 * processors - 1) / 2;
+    if (look->saw_stall && has_time_to_spare)
+        SYS(getrusage, RUSAGE_SELF, &usage);
+    if (usage.ru_majflt != seen.faults && seen.faults)
+        seen.faulted_at = look->now;
+    seen.faults = usage.ru_majflt;
+    seen.may_be_faulting = has_time_to_spare && look->now - seen.faulted_at < STALL;
 }
 
 /* Covers for Ps that are too busy to poll, and for wake-ups that could not make an M. */
-static void watch_shared(Look *look)
+static void watch_shared(const Look *look)
 {
-    if (look->has_idle_p) {
-        if (PEEK(sched.global.count) || PEEK(sched.expired.count))
-            idle_wake_p();
-        else if (look->has_long_run || PEEK(sched.idle_p_count) == sched.config.procs ||
-                 idle_earliest_timer() <= look->now)
-            idle_watch(idle_earliest_timer());
-    } else if (look->has_long_run && netpoll_is_armed() && !PEEK(sched.poller_until)) {
+    if (PEEK(sched.lacks_m) && atomic_exchange(&sched.lacks_m, false))
+        call_recall_m();
+    if (alarm_time() <= look->now - SHORT_RUN) {
         GList woken = {0};
-        netpoll_check(NETPOLL_BATCH, &woken);
-        look->was_needed |= woken.first != NULL;
-        ready_global(&woken);
+        park_answer_alarm(&woken);
+        ready_all(&woken);
     }
+    if (idle_has_shared_work())
+        idle_wake_p();
+    idle_fill_outside();
+    /* What is queued already goes before new requests, for a while. */
+    Nanos unpolled = look->now - look->polled_at;
+    if (idle_is_unwatched() && policy_watcher_limit() &&
+        unpolled >= (PEEK(sched.global.count)   ? SLICE
+                     : PEEK(sched.idle_p_count) ? 0
+                                                : SHORT_RUN))
+        idle_start_m();
 }
 
-/* One call often blocks after another, so look sooner after a retake and then back off. */
+Alertness watch_alertness_needed(void)
+{
+    FOR_EACH_P (p)
+        if (!runq_is_empty(&p->queue) || atomic_load(&p->is_brisk) ||
+            (p->id >= PEEK(sched.procs) && atomic_load(&p->m)))
+            return TICKING;
+    if (atomic_load(&sched.global.count) || atomic_load(&sched.light.count) || idle_is_unwatched())
+        return TICKING;
+    return atomic_load(&sched.heavy.count) || atomic_load(&sched.outside_counts[OUTSIDE_STALLED]) ||
+                   policy_is_overfull()
+               ? DOZING
+               : DORMANT;
+}
+
+/* One call often blocks after another, so look sooner after taking a P and then back off. */
 static Nanos choose_tick(const Look *look)
 {
-    if (look->was_needed || look->retook || look->elapsed > 2 * TICK_CALM)
-        seen.needed_at = look->now;
-    Nanos longest = look->now - seen.needed_at < CALM_AFTER ? TICK : TICK_CALM;
-    seen.tick = look->retook || chaos_chance(4)
-                    ? TICK_MIN
-                    : nanos_min(nanos_max(2 * seen.tick, TICK_MIN), longest);
-    seen.was_extra_look = look->saw_fresh_call && !seen.was_extra_look;
-    return seen.was_extra_look ? TICK_MIN : seen.tick;
+    seen.tick = look->took_p || chaos_chance(4) ? WAKE_COST
+                                                : nanos_min(2 * seen.tick + SHORT_RUN, LONG_RUN);
+    seen.was_second_look = look->wants_second_look && !seen.was_second_look;
+    return seen.was_second_look ? WAKE_COST : seen.tick;
 }
 
-Verdict watch_look(void)
+Outlook watch_look(bool was_roused)
 {
-    Look look = {.now = clock_now(), .next = FOREVER, .has_idle_p = PEEK(sched.idle_p_count)};
-    /* An idle P helps nobody while no M can be had for it. The next look tries for one again. */
-    if (PEEK(sched.lacks_m) && atomic_exchange(&sched.lacks_m, false)) {
-        look.has_idle_p = false;
-        call_recall_m();
-    }
-    look.elapsed = nanos_min(look.now - seen.at, STUCK);
+    Look look = {.now = clock_now(), .polled_at = PEEK(sched.watched_at)};
+    look.elapsed = look.now - seen.at;
     seen.at = look.now;
+    stamp_renew(look.now);
+    if (look.now - seen.surveyed_at >= LINGER) {
+        if (seen.surveyed_at)
+            sched.config.survey();
+        seen.surveyed_at = look.now;
+    }
     FOR_EACH_P (p)
         watch_p(p, &look);
+    policy_set_outside_limit(look.busy_ps, look.queued + PEEK(sched.global.count));
+    watch_outside(&look);
+    look_for_faults(&look);
     watch_shared(&look);
-    return (Verdict){.next_look = nanos_min(look.next, look.now + choose_tick(&look)),
-                     .saw_no_work = look.switches < QUIET_SWITCHES,
-                     .deserves_monopoly = look.switches >= BUSY_SWITCHES || chaos_chance(2)};
+
+    /* Rousing costs a worker a system call, so stay up for as long as the Ps keep busy. */
+    Alertness alertness = watch_alertness_needed();
+    if (was_roused || alertness == TICKING || look.events * LONG_RUN >= WINDOW * look.elapsed)
+        seen.needed_at = look.now;
+    if (look.now - seen.needed_at < LONG_RUN)
+        alertness = TICKING;
+    else
+        policy_set_outside_limit(0, 0);
+    /* Ending a monopoly at the next look takes microseconds, which a brisk P earns back. */
+    return (Outlook){.alertness = alertness,
+                     .next_look = look.now + choose_tick(&look),
+                     .deserves_monopoly =
+                         look.events * BRISK_EVENT >= look.elapsed || chaos_chance(2)};
 }

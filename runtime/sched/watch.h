@@ -1,15 +1,17 @@
-/* What sysmon does at each look: retaking Ps, preempting Gs, and inviting thieves. */
+/* What sysmon does at each look: it measures the runs under way, and carries out the policy's
+ * verdicts. */
 #pragma once
 
-#include "runtime/sched.h"
+#include "runtime/sys.h"
 
-typedef struct Verdict {
-    Nanos next_look;
-    bool saw_no_work, deserves_monopoly;
-} Verdict;
+typedef enum Alertness { DORMANT, DOZING, TICKING } Alertness;
 
-/* For sysmon only. */
-Verdict watch_look(void);
+typedef struct Outlook {
+    Alertness alertness;
+    Nanos next_look; /* If it is TICKING. */
+    bool deserves_monopoly;
+} Outlook;
 
-/* Whether `g` has used a whole slice since it last parked. Callable anywhere. */
-bool watch_is_expired(G *g);
+/* Both are for sysmon only. */
+Outlook watch_look(bool was_roused);
+Alertness watch_alertness_needed(void);

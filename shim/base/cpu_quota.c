@@ -123,15 +123,18 @@ unsigned cpu_quota(const char *cgroup_file, const char *mountinfo_file)
     return tightest <= UINT32_MAX ? tightest : 0;
 }
 
-unsigned cpu_default_procs(void)
+unsigned cpu_count(void)
 {
     uint64_t mask[128] = {0};
-    unsigned procs = 0;
+    unsigned count = 0;
     SYS(sched_getaffinity, 0, sizeof mask, mask);
     for (size_t i = 0; i < COUNT_OF(mask); i++)
-        procs += __builtin_popcountl(mask[i]);
-    unsigned quota = procs > 2 ? cpu_quota("/proc/self/cgroup", "/proc/self/mountinfo") : 0;
-    if (quota && quota < procs)
-        procs = quota < 2 ? 2 : quota;
-    return procs < 1 ? 1 : procs > MAX_PS ? MAX_PS : procs;
+        count += __builtin_popcountl(mask[i]);
+    return count ? count : 1;
+}
+
+unsigned cpu_default_procs(unsigned processors, unsigned quota)
+{
+    unsigned procs = quota ? nanos_min(processors, nanos_max(quota, QUOTA_PROCS_MIN)) : processors;
+    return nanos_min(procs, MAX_PS);
 }

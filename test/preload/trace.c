@@ -72,7 +72,8 @@ Test(trace, each_p_has_a_track_and_steals_are_marked)
 {
     Stats stats =
         expect_active(TRACED("workloads", "bursts_from_one_thread", TO_FILE, "GOMAXPROCS=4"));
-    cr_expect_eq(QUERY("[.traceEvents[] | select(.name == \"thread_name\")] | length"), 4);
+    cr_expect_eq(
+        QUERY("[.traceEvents[] | select(.args.name // \"\" | test(\"^P[0-9]\"))] | length"), 4);
     cr_expect_gt(QUERY("runs | group_by(.tid) | length"), 1);
     cr_expect_eq(QUERY("runs | group_by(.args.g) | length"), stats.gs_made);
     cr_expect_gt(stats.steals, 0);

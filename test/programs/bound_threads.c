@@ -61,13 +61,6 @@ static void check_isolation(void (*how_to_change)(void), long (*how_to_observe)(
     keep_observing(original);
 }
 
-static long count_cpus(void)
-{
-    cpu_set_t cpus;
-    MUST(sched_getaffinity(0, sizeof cpus, &cpus));
-    return CPU_COUNT(&cpus);
-}
-
 static void pin_to_each_cpu(void)
 {
     cpu_set_t allowed;
@@ -85,8 +78,8 @@ static void pin_to_each_cpu(void)
 
 CASE(affinity)
 {
-    require(count_cpus() > 1, "two processors");
-    check_isolation(pin_to_each_cpu, count_cpus);
+    require(count_processors() > 1, "two processors");
+    check_isolation(pin_to_each_cpu, count_processors);
 }
 
 static long niceness(void)

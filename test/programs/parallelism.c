@@ -23,9 +23,20 @@ static void await_steady_demand(long cores)
     }
 }
 
+/* With fewer Ps than processors, the Ps are the limit. Otherwise the kernel is, and up to four long
+ * runs for each processor go on outside the Ps. */
+static long expected_demand(long spinners)
+{
+    long processors = count_processors();
+    if (!under_weft())
+        return spinners;
+    long limit = weft_procs() + (weft_procs() < processors ? 0 : 4 * processors);
+    return spinners < limit ? spinners : limit;
+}
+
 static void check_demand_of_several_spinners(void)
 {
-    child_join(child_start(await_steady_demand, under_weft() ? weft_procs() : SEVERAL));
+    child_join(child_start(await_steady_demand, expected_demand(SEVERAL)));
 }
 
 /* One thread makes them all, so this also shows that work spreads. */

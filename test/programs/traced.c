@@ -92,7 +92,7 @@ SCENARIO(idle_then_busy)
 {
     make_first_thread();
     AWAIT(file_has("/proc/self/fd/2", "idleprocs=2"));
-    spinners_start(SEVERAL);
+    spinners_start(4 * count_processors() + SEVERAL);
     AWAIT(file_has("/proc/self/fd/2", "idleprocs=0"));
     nap(30 * MS);
     spinners_stop();

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "runtime/sched/gtable.h"
-#include "runtime/sched/model.h"
+#include "runtime/mechanism/gtable.h"
+#include "runtime/mechanism/model.h"
 
 enum { MANY = 5000 /* several tiers */ };
 static M m;
@@ -12,6 +12,7 @@ static void set_up(void)
 {
     sched.config = (SchedConfig){.user_size = 64, .count_peak = true};
     arch_cpu_install(&m.cpu);
+    m.cpu.context = &m.idle;
     m.p = &ps[0];
 }
 
@@ -60,7 +61,7 @@ Test(gtable, gs_that_die_on_one_p_serve_another)
     }
     cr_assert_null(g_at(MANY + MANY / 10));
     cr_assert_eq(g_peak_count(), MANY);
-    cr_assert_eq(ps[0].counters.gs_made, 10 * MANY);
+    cr_assert_eq(m.counters.gs_made, 10 * MANY);
 }
 
 Test(gtable, works_without_a_p)
@@ -70,6 +71,6 @@ Test(gtable, works_without_a_p)
     free_many();
     allocate_many();
     cr_assert_null(g_at(MANY));
-    cr_assert_eq(sched.counters.gs_made, 2 * MANY);
+    cr_assert_eq(m.counters.gs_made, 2 * MANY);
 }
 /* NOLINTEND(clang-analyzer-unix.Malloc) */

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "runtime/sched/trace.h"
+#include "runtime/mechanism/trace.h"
 #include "shim/entry/trace/json.h"
 
 SUITE(trace);
@@ -52,7 +52,7 @@ Test(trace, full_ring_drops_and_counts_the_newest)
     static M m;
     static P p;
     sched.ps = &p;
-    sched.config.procs = 1;
+    sched.p_count = 1;
     arch_cpu_install(&m.cpu);
     cr_assert(trace_enable(describe));
 

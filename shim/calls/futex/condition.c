@@ -28,7 +28,6 @@ long sys_condition_wait(Call *call)
         waiter->wait.bitset = FUTEX_BITSET_MATCH_ANY;
         bucket_add(bucket, (FutexKey)waiter->condition, &waiter->wait, call->thread);
         lock_drop(&bucket->lock);
-        sched_note_waiter();
         waiter->stage = call->arg[1] ? STAGE_QUEUED : STAGE_UNLOCKED;
         if (call->arg[1])
             return 0;

@@ -159,7 +159,6 @@ COLD void futex_withdraw_all(Thread *thread)
 
 long futex_await(Thread *thread, Deadline deadline)
 {
-    sched_note_waiter();
     do {
         long error = thread_wait(thread, deadline);
         if (UNLIKELY(error))

@@ -31,12 +31,18 @@ void blocking_end_try(Blocking *blocking)
         netpoll_end_try(blocking->wait);
 }
 
+CallKind blocking_kind(const Blocking *blocking)
+{
+    return blocking->wait && blocking->wait->is_direct ? CALL_DIRECT : CALL_BLOCKS;
+}
+
 long blocking_call(Blocking *blocking, long number, long args[6], bool may_block)
 {
     Thread *thread = blocking->call->thread;
     args[0] = blocking_begin_try(blocking, may_block);
-    long result = UNLIKELY(may_block) ? real_call_with(thread, number, args, CALL_BLOCKS)
-                                      : real_try(thread, number, args);
+    long result = UNLIKELY(may_block)
+                      ? real_call_with(thread, number, args, blocking_kind(blocking))
+                      : real_try(thread, number, args);
     blocking_end_try(blocking);
     return result;
 }
@@ -68,10 +74,9 @@ bool blocking_is_in_place(const Blocking *blocking)
 }
 
 /* A last attempt follows a time-out or a signal, since what came first may not have been seen. */
-static long wait_and_attempt(Blocking *blocking, Nanos patience)
+static long wait_and_attempt(Blocking *blocking, Deadline deadline)
 {
     Thread *thread = blocking->call->thread;
-    Deadline deadline = deadline_after(patience);
     long result = -EAGAIN, error = 0;
     for (Nanos period = RETRY_MIN; result == -EAGAIN && !error;
          period = nanos_min(2 * period, RETRY_MAX)) {
@@ -89,26 +94,42 @@ static long wait_and_attempt(Blocking *blocking, Nanos patience)
     }
     if (result != -EAGAIN || error == -ETIMEDOUT)
         return result;
-    return patience == FOREVER ? RESTART_IF_ALLOWED : -EINTR;
+    return deadline.at == FOREVER ? RESTART_IF_ALLOWED : -EINTR;
+}
+
+/* Makes the plain blocking call. If that is cut, the rest of its time is spent parked. */
+static long call_directly(Blocking *blocking, Deadline deadline)
+{
+    long result = blocking->attempt(blocking, true);
+    if (LIKELY(result != DIRECT_CALL_CUT))
+        return result;
+    return netpoll_end_direct(blocking->wait) ? blocking->attempt(blocking, true)
+                                              : wait_and_attempt(blocking, deadline);
 }
 
 static long run(Blocking *blocking)
 {
     File *file = blocking->file;
     uint32_t generation = file->generation;
-    long result = blocking->skips_first ? -EAGAIN : blocking->attempt(blocking, false);
+    bool is_direct =
+        blocking->may_be_direct && netpoll_prefers_direct() && !netpoll_has_waits(&file->poll);
+    bool skips_first = is_direct || blocking->skips_first;
+    long result = skips_first ? -EAGAIN : blocking->attempt(blocking, false);
     if (result != -EAGAIN)
         return result;
     Nanos patience = files_patience(blocking->call->thread, file, blocking->direction);
     if (!patience)
-        return blocking->skips_first ? blocking->attempt(blocking, false) : -EAGAIN;
+        return skips_first ? blocking->attempt(blocking, false) : -EAGAIN;
     chaos_window();
-    PollWait wait = {.events = blocking->direction, .is_exclusive = blocking->is_exclusive};
+    PollWait wait = {.events = blocking->direction,
+                     .is_exclusive = blocking->is_exclusive,
+                     .is_direct = is_direct};
     if (UNLIKELY(!files_join(file, &wait, blocking->is_held, generation, blocking->edges)))
         return blocking->attempt(blocking, true);
     release(blocking);
+    netpoll_note_wait();
     blocking->wait = &wait;
-    result = wait_and_attempt(blocking, patience);
+    result = (is_direct ? call_directly : wait_and_attempt)(blocking, deadline_after(patience));
     blocking->wait = NULL;
     files_leave(&wait);
     return result;

@@ -18,6 +18,7 @@ struct Blocking {
     bool is_exclusive;    /* It uses up what it finds, so one such call at a time is woken. */
     bool skips_first;     /* The File is known to have had nothing since its last event. */
     bool may_miss_events; /* Then it also tries again from time to time. */
+    bool may_be_direct;   /* Its blocking call can be cut and made again with no trace. */
     /* Set it if an attempt can do part of the work: the rest must then go to the same file. */
     bool is_held;
 };
@@ -34,6 +35,9 @@ static inline File *blocking_file(const Call *call)
 /* The rest are for attempts. The first two bracket one system call, and give its descriptor. */
 int blocking_begin_try(Blocking *blocking, bool may_block);
 void blocking_end_try(Blocking *blocking);
+
+/* How an attempt that may block makes its call. */
+CallKind blocking_kind(const Blocking *blocking);
 
 /* One such call, with the descriptor as its first argument. */
 long blocking_call(Blocking *blocking, long number, long args[6], bool may_block);

@@ -96,7 +96,7 @@ static void prepare(Readiness *readiness, Call *call, long (*ask)(Readiness *, N
     readiness->call = call;
     readiness->ask = ask;
     readiness->list = list;
-    readiness->is_exclusive = false;
+    readiness->is_exclusive = readiness->is_direct = false;
     readiness->deadline = (Deadline){CLOCK_MONOTONIC, 0};
 }
 

@@ -28,15 +28,18 @@ bool readiness_add(Readiness *readiness, int fd, unsigned directions)
         (Interest){.file = file,
                    .generation = file->generation,
                    .edges = netpoll_edges(&file->poll),
-                   .wait = {.events = directions, .is_exclusive = readiness->is_exclusive}};
+                   .wait = {.events = directions,
+                            .is_exclusive = readiness->is_exclusive,
+                            .is_direct = readiness->is_direct}};
     return true;
 }
 
 long readiness_call(Readiness *readiness, long number, const long args[6], Nanos span)
 {
     Thread *thread = readiness->call->thread;
-    long result =
-        span ? real_call_with(thread, number, args, CALL_BLOCKS) : real_try(thread, number, args);
+    long result = span ? real_call_with(thread, number, args,
+                                        readiness->is_direct ? CALL_DIRECT : CALL_BLOCKS)
+                       : real_try(thread, number, args);
     return is_restart(result) ? -EINTR : result;
 }
 
@@ -91,6 +94,18 @@ static long park_and_ask(Readiness *readiness)
     return result || error == -ETIMEDOUT ? result : error;
 }
 
+/* Makes the plain blocking call. If that is cut, the rest of its time is spent parked. */
+static long ask_directly(Readiness *readiness)
+{
+    long result = ask_kernel(readiness);
+    readiness->is_direct = false;
+    if (LIKELY(result != DIRECT_CALL_CUT))
+        return result;
+    for (unsigned i = 0; i < readiness->count; i++)
+        netpoll_end_direct(&readiness->interests[i].wait); /* Parking checks what is watched. */
+    return (result = readiness->ask(readiness, 0)) ? result : park_and_ask(readiness);
+}
+
 static long join_and_wait(Readiness *readiness)
 {
     Interest *end = readiness->interests + readiness->count, *each = readiness->interests;
@@ -98,7 +113,11 @@ static long join_and_wait(Readiness *readiness)
            files_join(each->file, &each->wait, false, each->generation, each->edges))
         each++;
     bool has_joined = each == end;
-    long result = has_joined ? park_and_ask(readiness) : 0;
+    netpoll_note_wait();
+    long result = !has_joined            ? 0
+                  : readiness->is_direct ? ask_directly(readiness)
+                                         : park_and_ask(readiness);
+    readiness->is_direct = false;
     while (each-- > readiness->interests)
         files_leave(&each->wait);
     return has_joined ? result : ask_kernel(readiness);
@@ -113,8 +132,10 @@ long readiness_await(Readiness *readiness, Nanos span)
         return readiness->ask(readiness, span);
     readiness->count = 0;
     readiness->interests = readiness->first_few;
+    readiness->is_direct = netpoll_prefers_direct();
     bool is_listed = readiness->list(readiness);
-    long result = readiness->ask(readiness, 0);
+    readiness->is_direct &= is_listed;
+    long result = readiness->is_direct ? 0 : readiness->ask(readiness, 0);
     if (!result)
         result = is_listed ? join_and_wait(readiness) : ask_kernel(readiness);
     if (readiness->interests != readiness->first_few)

@@ -22,7 +22,7 @@ struct Readiness {
     long (*ask)(Readiness *readiness, Nanos span);
     /* Calls readiness_add for each descriptor. Returns false if it cannot. */
     bool (*list)(Readiness *readiness);
-    bool is_exclusive;
+    bool is_exclusive, is_direct;
     Deadline deadline; /* Set by readiness_await. */
 
     unsigned count;

@@ -116,6 +116,7 @@ static long receive(Call *call, File *file, FileKind kind, int flags)
                                                                        : attempt_message,
                                     .direction = POLLER_READ,
                                     .is_exclusive = !(flags & MSG_PEEK),
+                                    .may_be_direct = !(flags & MSG_WAITALL),
                                     .is_held = flags & MSG_WAITALL,
                                     .edges = netpoll_edges(&file->poll)},
                        .kind = kind,

@@ -84,7 +84,8 @@ static long attempt_accept(Blocking *blocking, bool may_block)
     int fd = blocking_begin_try(blocking, true);
     if (!blocking_is_in_place(blocking) || !kind_is_socket(kind))
         kind = FILE_UNKNOWN;
-    long result = accept_now(blocking->call, fd, kind, may_block ? CALL_BLOCKS : CALL_MAY_BLOCK);
+    long result =
+        accept_now(blocking->call, fd, kind, may_block ? blocking_kind(blocking) : CALL_MAY_BLOCK);
     blocking_end_try(blocking);
     return result;
 }
@@ -102,6 +103,7 @@ long sys_accept(Call *call)
                                     .attempt = attempt_accept,
                                     .direction = POLLER_READ,
                                     .is_exclusive = true,
+                                    .may_be_direct = true,
                                     .edges = netpoll_edges(&file->poll)});
 }
 

@@ -18,6 +18,9 @@
 enum { GUARD_INSTALL = 102, GUARD_REMOVE = 103 }; /* madvise, since Linux 6.13 */
 enum { RECORD_BITS = 13, SIZES = 4, SHELF_MAX = 1024 };
 
+/* A thread that has run for less than this cannot have touched much of its stack. */
+#define UNTOUCHED_STACK_TIME (500 * MICROSECOND)
+
 typedef struct Stack {
     Lock lock;
     uint32_t used_top; /* Bytes from the control block to the end. */
@@ -60,7 +63,7 @@ void stacks_expect(Thread *thread, NewStack *stack)
 bool stacks_init(void)
 {
     stacks.records = pages_map(sizeof(Stack) << RECORD_BITS);
-    stacks.shards = pages_map(sched_shard_count() * sizeof(Shard));
+    stacks.shards = pages_map(MAX_PS * sizeof(Shard));
     return stacks.records && stacks.shards;
 }
 
@@ -225,9 +228,8 @@ bool stacks_unmap(Call *call)
 bool stacks_can_skip_advice(Call *call)
 {
     Thread *thread = call->thread;
-    /* Touching much stack takes long enough for sysmon to charge the thread some time. */
     return call->arg[2] == MADV_DONTNEED && signal_is_in_libc_section(signal_mask(thread)) &&
-           thread != thread_first && !cpu_time_is_charged(thread_g(thread)) &&
+           thread != thread_first && cpu_time_bound() < UNTOUCHED_STACK_TIME &&
            frame_sp(call->frame) - (uintptr_t)(call->arg[0] + call->arg[1]) <
                15UL * ARCH_PAGE + arch_page_size();
 }

@@ -10,7 +10,7 @@
 
 static long exec_now(Call *call)
 {
-    return call_kernel(CALL_MAY_BLOCK, call->number, call->arg);
+    return call_kernel(call->number, call->arg);
 }
 
 /* While the kernel ignores a reserved signal, no other thread may trap or need a kick. */

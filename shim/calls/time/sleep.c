@@ -4,9 +4,6 @@
 #include "shim/calls/time/cpu_clock.h"
 #include "shim/core/call/wait.h"
 
-/* The kernel's timer slack keeps a loop of tiny sleeps from becoming a spin, and so does this. */
-#define SLEEP_MIN (20 * MICROSECOND)
-
 static long sleep_until(Thread *thread, Deadline deadline)
 {
     long result;
@@ -21,10 +18,10 @@ static long sleep_for(Thread *thread, long request, long remainder)
     long result = timespec_read(request, &span);
     if (result)
         return result;
-    Deadline deadline = deadline_after(nanos_max(span, SLEEP_MIN));
+    Deadline deadline = deadline_after(span);
     if (!sleep_until(thread, deadline))
         return 0;
-    struct timespec left = to_timespec(nanos_min(span, deadline_remaining(deadline)));
+    struct timespec left = to_timespec(deadline_remaining(deadline));
     return remainder && COPY_OUT(remainder, left) ? -EFAULT : -EINTR;
 }
 

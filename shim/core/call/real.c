@@ -5,7 +5,8 @@
 #include "shim/core/signal/expose.h"
 #include "shim/core/thread/m_local.h"
 
-#define RETRY_PAUSE (100 * MICROSECOND)
+#define RETRY_PAUSE_MIN (100 * MICROSECOND)
+#define RETRY_PAUSE_MAX (10 * MILLISECOND)
 
 /* What weft's handlers have left for the real call on this M. */
 typedef struct Interruptions {
@@ -72,7 +73,7 @@ static bool make_call(Thread *thread, long number, const long args[6], CallKind 
     uint32_t interruptions = PEEK(here->count);
     if (UNLIKELY(unblocked))
         real_mask(SIG_UNBLOCK, unblocked);
-    long result = *outcome = call_kernel(kind, number, args);
+    long result = *outcome = call_kernel(number, args);
     if (UNLIKELY(unblocked))
         real_mask(SIG_BLOCK, unblocked);
     /* close has done its work even when it fails. */
@@ -113,13 +114,15 @@ static bool may_cut(long number)
 static long call_until_done(Thread *thread, long number, const long args[6], CallKind kind,
                             SignalSet unblocked)
 {
-    for (;;) {
+    for (Nanos pause = RETRY_PAUSE_MIN;; pause = nanos_min(2 * pause, RETRY_PAUSE_MAX)) {
         long result;
-        call_enter(kind, may_cut(number));
+        call_enter(kind, kind == CALL_DIRECT || may_cut(number));
         if (LIKELY(make_call(thread, number, args, kind, unblocked, &result)) ||
             signal_is_due(thread))
             return result;
-        g_park(clock_now() + RETRY_PAUSE); /* Its M may have been recalled for other Gs. */
+        if (kind == CALL_DIRECT)
+            return DIRECT_CALL_CUT;
+        g_park(clock_now() + pause); /* Its M may have been recalled for other Gs. */
     }
 }
 

@@ -3,6 +3,9 @@
 
 #include "shim/core/call/call.h"
 
+/* What a CALL_DIRECT returns if weft cut it short. Any other kind is made again. */
+enum { DIRECT_CALL_CUT = -516 };
+
 /* Makes the call for real, as the table's kind or as `kind`. The G's signals interrupt it. */
 long real_call(Call *call);
 long real_call_as(Call *call, CallKind kind);

@@ -20,7 +20,6 @@
 static PER_RUN struct {
     OWN_LINE _Atomic SignalSet noticed;
     OWN_LINE Lock lock;
-    unsigned turn;
     _Atomic SignalSet suspects; /* Noticed, yet not found: they may be the leader's own. */
     _Atomic SignalSet claimed, held;
     siginfo_t slots[SIGNAL_MAX + 1];
@@ -31,20 +30,16 @@ static bool accepts(Thread *thread, SignalSet bit)
     return thread && thread->tid && (~signals_of(thread)->mask | signals_of(thread)->awaited) & bit;
 }
 
-/* A profiler's signal belongs to a thread that is using the processor. */
-static Thread *choose_running(SignalSet bit)
+static bool is_taker(G *g, void *bit)
 {
-    for (unsigned i = 0; i < sched_procs(); i++) {
-        Thread *thread = thread_of(sched_running_on(++routing.turn % sched_procs()));
-        if (accepts(thread, bit))
-            return thread;
-    }
-    return NULL;
+    return accepts(thread_of(g), *(SignalSet *)bit);
 }
 
 static Thread *choose_taker(SignalSet bit)
 {
-    Thread *running = bit & PROFILING_SIGNALS ? choose_running(bit) : NULL;
+    /* A profiler's signal belongs to a thread that is using the processor. */
+    Thread *running =
+        bit & PROFILING_SIGNALS ? thread_of(sched_find_running(is_taker, &bit)) : NULL;
     Thread *const preferred[] = {running, thread_first, thread_of(m_running(m_current()))};
     for (size_t i = 0; i < COUNT_OF(preferred); i++)
         if (accepts(preferred[i], bit))

@@ -24,7 +24,6 @@ static noreturn void enter(ucontext_t *context, const siginfo_t *info, BorrowedB
 
 static void after_fault(Frame *frame, long unused)
 {
-    call_check_in();
     deliver_force(thread_current(), borrowed_stack_cause(frame));
     gate_leave(frame, unused);
 }

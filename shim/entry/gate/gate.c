@@ -44,7 +44,6 @@ void gate_leave(Frame *frame, long restart)
     Thread *thread = thread_current();
     _Atomic uint32_t *attention = thread_attention(thread);
     for (;; restart = 0) {
-        call_check_in();
         if (PEEK(*attention) & ATTENTION_PREEMPT) {
             *attention &= ~ATTENTION_PREEMPT;
             /* A G that gives way keeps its borrowed stack, and the next must be able to get one. */
@@ -69,7 +68,6 @@ static void serve_whole(Frame *frame, long unused)
 void gate_serve_trap(Frame *frame, long unused)
 {
     Thread *thread = thread_current();
-    call_check_in();
     sched_count_trap();
     altstack_note_position(thread, frame_sp(frame));
     if (signal_is_due(thread))

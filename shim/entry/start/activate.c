@@ -1,13 +1,13 @@
 /* Everything here runs while the process has one kernel thread. */
 #include "shim/entry/start/activate.h"
 
+#include <linux/prctl.h>
 #include <linux/rseq.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "arch/frame.h"
 #include "runtime/machine.h"
-#include "shim/base/cpu_quota.h"
 #include "shim/base/export.h"
 #include "shim/base/first_thread.h"
 #include "shim/base/report.h"
@@ -35,6 +35,7 @@
 #include "shim/entry/port/port.h"
 #include "shim/entry/start/obstacles.h"
 #include "shim/entry/start/service.h"
+#include "shim/entry/start/survey.h"
 #include "shim/entry/trace/file.h"
 #include "shim/entry/trace/schedtrace.h"
 #include "shim/entry/trace/stats.h"
@@ -116,13 +117,14 @@ static void use_vdso_clock(void)
 
 static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
 {
-    SchedConfig config = {.procs = settings.procs ? settings.procs : cpu_default_procs(),
+    SchedConfig config = {.timer_slack = nanos_max(0, SYS(prctl, PR_GET_TIMERSLACK)),
                           .user_size = sizeof(Thread),
                           .kick_signal = SIGNAL_KICK,
                           .count_peak = settings.stats,
                           .prepare_thread = gate_prepare_thread,
                           .reap = exit_reap,
                           .leader_duty = service_run};
+    survey_configure(&config, settings.procs);
     chaos_seed(settings.chaos_seed);
     trace_file_open();
     long error = hidden_open_all(settings.stats || settings.schedtrace);

@@ -125,7 +125,8 @@ void json_add_head(Text *text, int pid, const char process_name[16])
 void json_add_track(Text *text, int pid, unsigned p)
 {
     begin_record(text, "M", pid, p);
-    text_add_field(text, ",\"name\":\"thread_name\",\"args\":{\"name\":\"P", p);
+    text_add(text, ",\"name\":\"thread_name\",\"args\":{\"name\":\"");
+    text_add_field(text, p < TRACE_OUTSIDE ? "P" : "M", p < TRACE_OUTSIDE ? p : p - TRACE_OUTSIDE);
     text_add(text, "\"}}");
 }
 

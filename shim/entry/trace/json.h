@@ -7,7 +7,8 @@
 /* No call adds more than this. */
 enum { JSON_PIECE_MAX = 768 };
 
-/* A head, any number of tracks and events, and a tail make a whole document. */
+/* A head, any number of tracks and events, and a tail make a whole document. A track `p` is a P's
+ * index, or TRACE_OUTSIDE plus an M's number. */
 void json_add_head(Text *text, int pid, const char process_name[16]);
 void json_add_track(Text *text, int pid, unsigned p);
 void json_add_event(Text *text, int pid, unsigned p, const TraceEvent *event);

@@ -17,6 +17,7 @@ static PER_RUN struct {
     Lock lock; /* Guards the rest, and makes its holder the rings' reader. */
     Text unwritten;
     bool is_over;
+    uint8_t is_named[(UINT16_MAX + 1) / 8]; /* A bit for each track. */
 } timeline;
 
 /* Without the Thread's lock: a name that is being changed may be torn, and is still text. */
@@ -47,21 +48,30 @@ static Text *room_for_piece(void)
     return &timeline.unwritten;
 }
 
+static void name_track(unsigned track)
+{
+    uint8_t *bits = &timeline.is_named[track / 8], bit = 1 << track % 8;
+    if (!(*bits & bit))
+        json_add_track(room_for_piece(), process_id, track);
+    *bits |= bit;
+}
+
 static void add_event(unsigned p, const TraceEvent *event)
 {
-    json_add_event(room_for_piece(), process_id, p, event);
+    unsigned track = p == TRACE_OUTSIDE ? p + event->m : p;
+    name_track(track);
+    json_add_event(room_for_piece(), process_id, track, event);
 }
 
 /* Returns whether there is more to come. */
 static bool drain(bool is_last)
 {
     lock_take(&timeline.lock);
-    for (unsigned p = 0; p < sched_procs(); p++) {
-        TraceEvent run;
+    for (unsigned p = 0; p < sched_shard_count(); p++)
         trace_drain(p, add_event);
-        if (is_last && trace_peek_run(p, &run))
-            add_event(p, &run);
-    }
+    trace_drain(TRACE_OUTSIDE, add_event);
+    if (is_last)
+        trace_visit_unfinished(add_event);
     if (timeline.unwritten.length)
         write_out();
     bool is_over = timeline.is_over |= is_last;
@@ -103,7 +113,7 @@ void timeline_start(void)
     }
     json_add_head(&timeline.unwritten, process_id, thread_first->name);
     for (unsigned p = 0; p < sched_procs(); p++)
-        json_add_track(room_for_piece(), process_id, p);
+        name_track(p);
     if (!m_start_service(keep_draining)) {
         timeline_finish();
         trace_disable();

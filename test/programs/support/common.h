@@ -113,6 +113,7 @@ int child_status(pid_t child);
 void child_join(pid_t child);
 void *shared_memory(long size);
 void drop_root(void);
+long count_processors(void); /* that the caller may use */
 enum { NOBODY = 65534 };
 
 /* procfs.c */

@@ -50,3 +50,10 @@ void drop_root(void)
     MUST(setuid(getuid() ? getuid() : NOBODY));
     MUST(prctl(PR_SET_DUMPABLE, 1)); /* or /proc/self would stay root's */
 }
+
+long count_processors(void)
+{
+    cpu_set_t cpus;
+    MUST(sched_getaffinity(0, sizeof cpus, &cpus));
+    return CPU_COUNT(&cpus);
+}

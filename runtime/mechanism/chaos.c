@@ -1,4 +1,4 @@
-#include "runtime/sched/model.h"
+#include "runtime/mechanism/model.h"
 
 enum { CALM_LEVELS = 5, NAP_ONE_IN = 128, SPINS_MAX = 64 };
 

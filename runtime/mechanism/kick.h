@@ -3,8 +3,12 @@
 
 #include "runtime/sched.h"
 
-/* Interrupts the call that `m` is in, if it may be cut. Returns whether it did. */
+/* These interrupt a call that may be cut, a CALL_DIRECT, and the waits in the netpoller. Each
+ * returns whether it found one. A kick may come just before the system call, and then does nothing.
+ */
 bool kick_call(M *m);
+bool kick_direct_call(M *m);
+bool kick_watchers(void);
 
 /* Interrupts a kernel thread that makes none of the program's calls. Callable in a handler. */
 void kick_service(M *m);

@@ -1,9 +1,9 @@
 /* Gs sit in tiers that double in size, so none ever moves and an index leads to one. */
-#include "runtime/sched/gtable.h"
+#include "runtime/mechanism/gtable.h"
 
 #include <sys/mman.h>
 
-#include "runtime/sched/model.h"
+#include "runtime/mechanism/procs.h"
 
 enum { LOCAL_DEAD_MAX = 256, BATCH = 64, HUGE_TIER_MIN = 16384 };
 
@@ -88,27 +88,27 @@ static void count_live(void)
 
 G *g_alloc(void)
 {
-    P *p = m_current()->p;
-    G *g = p ? glist_pop(&p->dead) : NULL;
-    if (!g && !(g = take_shared(p)))
+    M *m = m_current();
+    P *p = p_enter(m);
+    G *g = p && p->dead.first ? glist_pop(&p->dead) : take_shared(p);
+    p_leave(m);
+    if (!g)
         return NULL;
     POKE(g->context.attention, 0);
     POKE(g->pins, 0);
-    POKE(g->burst_us, 0);
+    g->burst = g->blocking_credit = 0;
+    g->cpu_time_shown = 0;
     POKE(g->parks, 0);
     POKE(g->metered, false);
     POKE(g->cpu_time, 0);
-    COUNT(gs_made);
+    COUNT(m, gs_made);
     if (sched.config.count_peak)
         count_live();
     return g;
 }
 
-void g_free(G *g)
+static void keep_dead(P *p, G *g)
 {
-    P *p = m_current()->p;
-    if (sched.config.count_peak)
-        g_table.live--;
     if (p && PEEK(p->dead.count) < LOCAL_DEAD_MAX) {
         push_dead(&p->dead, g);
         return;
@@ -118,6 +118,15 @@ void g_free(G *g)
         move_dead(&g_table.dead, &p->dead);
     push_dead(&g_table.dead, g);
     lock_drop(&g_table.lock);
+}
+
+void g_free(G *g)
+{
+    M *m = m_current();
+    if (sched.config.count_peak)
+        g_table.live--;
+    keep_dead(p_enter(m), g);
+    p_leave(m);
 }
 
 uint32_t g_count(void)

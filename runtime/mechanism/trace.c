@@ -1,6 +1,10 @@
-/* A ring's writer is whoever owns its P, so whatever passes the P on also orders the writers. A
- * full ring drops the new event: the scheduler never waits for the reader. */
-#include "runtime/sched/trace.h"
+/* A ring's writer is whoever owns its P, so whatever passes the P on also orders the writers. That
+ * of the runs outside the Ps is written under sched.lock. A full ring drops the new event: the
+ * scheduler never waits for the reader. */
+#include "runtime/mechanism/trace.h"
+
+#include "runtime/mechanism/m.h"
+#include "runtime/mechanism/procs.h"
 
 enum { RING_EVENTS = 1 << 14 };
 
@@ -19,13 +23,15 @@ static PER_RUN void (*describe_g)(G *, TraceLabel *);
 
 bool trace_enable(void (*describe)(G *, TraceLabel *))
 {
-    tracks = pages_map(sched.config.procs * sizeof *tracks);
+    tracks = pages_map((TRACE_OUTSIDE + 1) * sizeof *tracks);
     if (!tracks)
         return false;
     describe_g = describe;
-    if (m_current()->p)
-        trace_run_begin(m_current()->p, g_current());
+    P *p = p_claim(m_current());
+    if (p)
+        trace_run_begin(p, g_current());
     trace_is_enabled = true;
+    p_unclaim(m_current());
     return true;
 }
 
@@ -78,6 +84,19 @@ COLD void trace_steal(P *p, P *victim, G *g)
            (TraceEvent){.start = now, .end = now, .is_steal = true, .victim = victim->id});
 }
 
+COLD void trace_outside_begin(M *m, G *g)
+{
+    m->outside_g = g;
+    m->outside_since = clock_now();
+}
+
+COLD void trace_outside_end(M *m, Stop stop)
+{
+    TraceEvent run = {.start = m->outside_since, .end = clock_now(), .stop = stop, .m = m->number};
+    if (m->outside_g)
+        record(&tracks[TRACE_OUTSIDE], m->outside_g, run);
+}
+
 void trace_drain(unsigned p, void (*visit)(unsigned, const TraceEvent *))
 {
     Track *track = &tracks[p];
@@ -89,21 +108,36 @@ void trace_drain(unsigned p, void (*visit)(unsigned, const TraceEvent *))
     }
 }
 
-bool trace_peek_run(unsigned p, TraceEvent *event)
+void trace_visit_unfinished(void (*visit)(unsigned, const TraceEvent *))
 {
-    Track *track = &tracks[p];
-    G *g = atomic_load(&track->running);
-    if (!g)
-        return false;
-    *event = (TraceEvent){.start = atomic_load(&track->since), .stop = STOP_NOT_YET};
-    event->end = clock_now();
-    describe_g(g, &event->label);
-    return atomic_load(&track->running) == g;
+    TraceEvent run = {.stop = STOP_NOT_YET};
+    FOR_EACH_P (p) {
+        Track *track = &tracks[p->id];
+        G *g = atomic_load(&track->running);
+        run.start = atomic_load(&track->since);
+        run.end = clock_now();
+        if (g)
+            describe_g(g, &run.label);
+        if (g && atomic_load(&track->running) == g)
+            visit(p->id, &run);
+    }
+    for (M *m = m_first(); m; m = m->all_next) {
+        lock_take(&sched.lock);
+        G *g = PEEK(m->outside) ? m->outside_g : NULL;
+        run.start = m->outside_since;
+        lock_drop(&sched.lock);
+        if (!g)
+            continue;
+        run.end = clock_now();
+        run.m = m->number;
+        describe_g(g, &run.label);
+        visit(TRACE_OUTSIDE, &run);
+    }
 }
 
 uint64_t trace_dropped(void)
 {
-    uint64_t dropped = 0;
+    uint64_t dropped = PEEK(tracks[TRACE_OUTSIDE].dropped);
     FOR_EACH_P (p)
         dropped += PEEK(tracks[p->id].dropped);
     return dropped;

@@ -1,9 +1,9 @@
 /* A signal that lands in a real call would end it early, so a kick must reach only the call that it
  * is meant for. The sender sets `kicked` and then reads what the M is doing; the M sets `in_call`
  * and then reads `kicked`. Either the sender sees the call, or the M waits out the kick. */
-#include "runtime/sched/kick.h"
+#include "runtime/mechanism/kick.h"
 
-#include "runtime/sched/m.h"
+#include "runtime/mechanism/m.h"
 
 static PER_RUN struct {
     void (*run)(void *);
@@ -17,7 +17,7 @@ void kick_service(M *m)
     SYS(tgkill, process_id, PEEK(m->tid), sched.config.kick_signal);
 }
 
-/* A G that starts to run just now can be missed. Sysmon kicks it at its next look. */
+/* Raises attention and then looks for the M. A G that starts to run does the reverse. */
 void kick_g(G *g, uint32_t attention)
 {
     g->context.attention |= attention;
@@ -34,17 +34,52 @@ void kick_g(G *g, uint32_t attention)
     lock_drop(&m->kick_lock);
 }
 
-bool kick_call(M *m)
+static bool kick_if(M *m, bool (*is_wanted)(M *))
 {
-    if (!PEEK(m->may_cut_call))
+    if (!is_wanted(m))
         return false;
     lock_take(&m->kick_lock);
     atomic_store(&m->kicked, true);
-    bool may_cut = atomic_load(&m->in_call) && atomic_load(&m->may_cut_call);
-    if (may_cut)
+    bool is_sent = is_wanted(m);
+    if (is_sent)
         kick_service(m);
     lock_drop(&m->kick_lock);
-    return may_cut;
+    return is_sent;
+}
+
+static bool is_in_call_to_cut(M *m)
+{
+    return atomic_load(&m->in_call) && atomic_load(&m->may_cut_call);
+}
+
+static bool is_in_direct_call(M *m)
+{
+    return atomic_load(&m->in_call) && atomic_load(&m->call_kind) == CALL_DIRECT;
+}
+
+static bool is_watching(M *m)
+{
+    return atomic_load(&m->is_watching);
+}
+
+bool kick_call(M *m)
+{
+    return kick_if(m, is_in_call_to_cut);
+}
+
+bool kick_direct_call(M *m)
+{
+    return kick_if(m, is_in_direct_call);
+}
+
+bool kick_watchers(void)
+{
+    bool is_sent = false;
+    for (size_t i = 0; i < MAX_WATCHERS; i++) {
+        M *m = atomic_load(&sched.watchers[i]);
+        is_sent |= m && kick_if(m, is_watching);
+    }
+    return is_sent;
 }
 
 static void kick_hold_off(M *m)

@@ -1,7 +1,7 @@
 /* Making and ending kernel threads. Not for handlers that interrupted weft. */
 #pragma once
 
-#include "runtime/sched/model.h"
+#include "runtime/mechanism/model.h"
 
 /* Returns an M that has no kernel thread yet, or NULL at the limit or without memory. */
 M *m_new(MKind kind);
@@ -12,7 +12,10 @@ void m_adopt_caller(M *m);
 /* Give `m` a kernel thread that inherits the caller's kernel state, or discard `m` and return
  * false. m_start also waits until the thread is prepared. */
 bool m_start(M *m, void (*body)(M *));
-bool m_start_worker(M *m);
+bool m_start_async(M *m, void (*body)(M *));
+
+/* A worker's body runs even if this is false, so that it can give back its P. */
+bool m_is_prepared(M *m);
 
 /* Ends the calling kernel thread. Its M is reused later. */
 noreturn void m_exit(M *m);
@@ -24,5 +27,8 @@ void m_join(M *m, int tid);
 M *m_first(void);
 M *m_lock_all(void);
 void m_unlock_all(void);
+
+/* All Ms as a ring, which NULL enters at the first. */
+M *m_after(M *m);
 
 uint64_t m_peak_count(void);

@@ -9,12 +9,12 @@
  * Sysmon offers and then reads the census; an M joins the census and then reads the state. So one
  * sees the other. The barrier has the kernel abort a swap that the holder has begun, and orders all
  * that it has written, without waiting for it to run. Whoever finds ENDING makes a barrier too. */
-#include "runtime/sched/monopoly.h"
+#include "runtime/mechanism/monopoly.h"
 
 #include <linux/membarrier.h>
 #include <linux/prctl.h>
 
-#include "runtime/sched/model.h"
+#include "runtime/mechanism/model.h"
 
 enum { COUNT_BITS = 14 };
 _Static_assert(MAX_MS < 1 << COUNT_BITS, "the count stays below the addresses");

@@ -1,14 +1,12 @@
 /* Ms are raw kernel threads that glibc knows nothing of. One mapping holds, from the bottom: a
  * guard, the M's own stack, its signal stack, and the M. */
-#include "runtime/sched/m.h"
+#include "runtime/mechanism/m.h"
 
 #include <linux/futex.h>
 #include <linux/sched.h>
 #include <sys/mman.h>
 
-#include "runtime/sched/idle.h"
-#include "runtime/sched/monopoly.h"
-#include "runtime/sched/switch.h"
+#include "runtime/mechanism/monopoly.h"
 
 enum { STACK_SIZE = 8 * ARCH_PAGE, SIGNAL_STACK_SIZE = 24 * ARCH_PAGE };
 enum { ABOVE_GUARD = STACK_SIZE + SIGNAL_STACK_SIZE + ARCH_PAGE };
@@ -49,10 +47,10 @@ static M *map_m(void)
 
 static M *reuse_m(void)
 {
-    for (M **link = &machines.spent; *link; link = &(*link)->idle_link) {
+    for (M **link = &machines.spent; *link; link = &(*link)->next) {
         M *m = *link;
         if (!atomic_load(&m->tid)) {
-            *link = m->idle_link;
+            *link = m->next;
             return m;
         }
     }
@@ -74,7 +72,8 @@ M *m_new(MKind kind)
         m->is_enrolled = false;
         POKE(m->cpu.context, &m->idle);
         POKE(m->cpu.in_program, 0);
-        POKE(m->sampled_cpu_time, 0);
+        POKE(m->run.cpu_mark, 0);
+        POKE(m->run.unmarked, 0);
         POKE(m->start_result, STARTING);
         POKE(m->pending_work, 0);
     }
@@ -85,7 +84,7 @@ static void discard(M *m)
 {
     lock_take(&machines.lock);
     machines.count--;
-    m->idle_link = machines.spent;
+    m->next = machines.spent;
     machines.spent = m;
     lock_drop(&machines.lock);
 }
@@ -107,14 +106,12 @@ static void thread_main(void *arg)
     bool is_prepared = sched.config.prepare_thread(m) == 0;
     atomic_store(&m->start_result, is_prepared ? STARTED : FAILED);
     word_wake(&m->start_result);
-    if (is_prepared)
+    if (is_prepared || m->kind == M_WORKER)
         m->body(m);
-    if (m->p)
-        idle_give_back(m);
     m_exit(m);
 }
 
-static bool clone_thread(M *m, void (*body)(M *))
+bool m_start_async(M *m, void (*body)(M *))
 {
     uint64_t all = ~0UL, mask;
     m->body = body;
@@ -131,16 +128,16 @@ static bool clone_thread(M *m, void (*body)(M *))
 
 bool m_start(M *m, void (*body)(M *))
 {
-    if (!clone_thread(m, body))
+    if (!m_start_async(m, body))
         return false;
     while (atomic_load(&m->start_result) == STARTING)
         word_wait(&m->start_result, STARTING, FOREVER);
-    return atomic_load(&m->start_result) == STARTED;
+    return m_is_prepared(m);
 }
 
-bool m_start_worker(M *m)
+bool m_is_prepared(M *m)
 {
-    return clone_thread(m, sched_run);
+    return atomic_load(&m->start_result) == STARTED;
 }
 
 void m_exit(M *m)
@@ -161,6 +158,11 @@ void m_join(M *m, int tid)
 M *m_first(void)
 {
     return machines.all;
+}
+
+M *m_after(M *m)
+{
+    return m && m->all_next ? m->all_next : m_first();
 }
 
 M *m_lock_all(void)

@@ -1,0 +1,68 @@
+/* Who has which P, and which Ms are idle or outside the Ps. Not for handlers that interrupted weft.
+ *
+ * An M owns its P outright only while it works on the P's queues. While its G runs, in the program
+ * or in the kernel, P.claimant names the M, and whoever swaps that for NULL owns the P: the M when
+ * it next needs it, or anyone else who takes it. So a P is taken without a signal, and without
+ * waiting for an M that the kernel has set aside. */
+#pragma once
+
+#include "runtime/mechanism/model.h"
+#include "runtime/view.h"
+
+/* For the M whose P was taken. */
+void p_note_loss(M *m);
+
+/* On a G: returns the M's P, now its own until p_unclaim; or NULL if it has none. */
+static inline P *p_claim(M *m)
+{
+    P *p = m->p;
+    void *claimant = m;
+    if (UNLIKELY(!p) || monopoly_swap_pointer(&p->claimant, m, NULL) ||
+        LIKELY(atomic_compare_exchange_strong(&p->claimant, &claimant, NULL)))
+        return p;
+    p_note_loss(m);
+    return NULL;
+}
+
+static inline void p_unclaim(M *m)
+{
+    if (m->p) /* Pairs with p_claim and p_take_from. */
+        atomic_store_explicit(&m->p->claimant, m, memory_order_release);
+}
+
+/* The same pair, for code that runs both on a G and between Gs. */
+static inline P *p_enter(M *m)
+{
+    return m_running(m) ? p_claim(m) : m->p;
+}
+
+static inline void p_leave(M *m)
+{
+    if (m_running(m))
+        p_unclaim(m);
+}
+
+/* Takes `p` from `m`, whose G goes on outside the Ps. Returns false if `m` is using it. */
+bool p_take_from(P *p, M *m, Outside outside);
+
+/* Gives `m` an idle P if there is one, and ends its stay outside. */
+bool p_take_idle(M *m);
+void p_give(P *p, M *m);
+
+/* For a worker with no P, whose G starts or stops running outside the Ps. */
+void outside_enter(M *m, G *g);
+void outside_leave(M *m, Stop why);
+
+/* For sysmon: changes its view of an M that is outside, unless that has since begun another run. */
+void outside_reclassify(M *m, uint32_t run, Outside outside);
+
+/* Sets the number of Ps. Those past it retire as they become idle. */
+void procs_resize(unsigned procs);
+
+/* The rest need sched.lock. */
+P *idle_p_pop(void);
+void idle_p_push(P *p);
+M *idle_m_pop(void);
+void idle_m_push(M *m);
+void idle_m_remove(M *m);
+void outside_set(M *m, G *g, Outside outside, Stop why);

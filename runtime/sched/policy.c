@@ -1,0 +1,109 @@
+#include "runtime/sched/policy.h"
+
+static uint32_t running_outside(void)
+{
+    return PEEK(sched.outside_counts[OUTSIDE_RUNNING]);
+}
+
+static uint32_t most_outside(void)
+{
+    return policy_is_strict() ? 0 : OUTSIDE_PER_PROCESSOR * PEEK(sched.processors);
+}
+
+/* What waits on a P waits for at least one run like the recent ones, or like the one under way. */
+bool policy_is_light(const G *g, P *p)
+{
+    M *m = PEEK(p->m);
+    if (!m || PEEK(p->is_brisk))
+        return false;
+    Nanos bar = 2 * nanos_max(g->usage, WAKE_COST);
+    return PEEK(p->pace.mean_run) > bar || (m_running(m) && clock_now() - PEEK(m->run.start) > bar);
+}
+
+bool policy_wants_help(P *p, bool is_running)
+{
+    uint32_t queued = runq_length(&p->queue);
+    if (is_running)
+        return queued || !PEEK(p->keeps_next);
+    /* The M is about to run one of them itself. */
+    queued -= queued && !PEEK(p->queue.next);
+    return queued * PEEK(p->pace.mean_run) >= SHORT_RUN;
+}
+
+bool policy_polls_for_itself(P *p)
+{
+    return p->pace.fruitful_polls % STREAK == 0 && PEEK(p->pace.mean_run) < 2 * WAKE_COST;
+}
+
+/* A second watcher is what notices the next event while the first runs a G, with nothing ticking.
+ */
+unsigned policy_watcher_limit(void)
+{
+    if (clock_now() - PEEK(sched.self_polled_at) >= LONG_RUN)
+        return MAX_WATCHERS;
+    return atomic_load(&sched.idle_p_count) >= PEEK(sched.procs);
+}
+
+bool policy_has_room_for_heavy(void)
+{
+    return running_outside() < nanos_min(PEEK(sched.outside_limit), most_outside());
+}
+
+bool policy_has_room_for_light(void)
+{
+    return !policy_is_strict() && running_outside() < most_outside() + PEEK(sched.processors);
+}
+
+bool policy_is_overfull(void)
+{
+    return running_outside() > most_outside() + (policy_is_strict() ? 0 : PEEK(sched.processors));
+}
+
+/* The kernel shares time equally among Ms. So that each G gets about the share that it would as a
+ * thread, an M outside should stand for as many Gs as a P's M does. */
+void policy_set_outside_limit(unsigned busy_ps, unsigned queued)
+{
+    uint64_t heavy = running_outside() + PEEK(sched.heavy.count) + 1;
+    uint32_t limit =
+        queued && busy_ps ? nanos_max(1, heavy * busy_ps / (queued + busy_ps)) : MAX_MS;
+    if (PEEK(sched.outside_limit) != limit)
+        POKE(sched.outside_limit, limit);
+}
+
+/* An M that the kernel has set aside looks the same as one in a page fault, but for how long it
+ * lasts.
+ */
+static bool is_stalled(const RunReport *run)
+{
+    return run->stalled_for >= (run->may_be_faulting ? SHORT_RUN : STALL);
+}
+
+static bool is_blocked_in_call(const RunReport *run)
+{
+    return run->in_call_for >= (run->is_brief_call ? SLICE : WAKE_COST);
+}
+
+Verdict policy_judge_on_p(const RunReport *run, bool are_gs_queued)
+{
+    if (is_blocked_in_call(run))
+        return IS_IN_CALL;
+    if (is_stalled(run))
+        return IS_STALLED;
+    if (run->age >= LONG_RUN && policy_has_room_for_heavy())
+        return LEAVE_P;
+    return run->cpu_time >= (are_gs_queued ? LONG_RUN : SLICE) ? PREEMPT : LET_RUN;
+}
+
+Verdict policy_judge_outside(const RunReport *run)
+{
+    if (is_blocked_in_call(run))
+        return IS_IN_CALL;
+    if (is_stalled(run))
+        return IS_STALLED;
+    if (policy_is_strict())
+        return run->cpu_time >= SHORT_RUN ? PREEMPT : LET_RUN;
+    bool is_surplus = running_outside() > nanos_min(PEEK(sched.outside_limit), most_outside());
+    if (is_surplus ? run->cpu_time >= LONG_RUN : PEEK(sched.heavy.count) && run->cpu_time >= SLICE)
+        return PREEMPT;
+    return LET_RUN;
+}

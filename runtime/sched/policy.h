@@ -1,0 +1,96 @@
+/* The policy: every constant that steers the scheduler, and the decisions that use them. The other
+ * files here carry these out. weft schedules the short runs between waits, and leaves the kernel
+ * the long runs and the waits in the kernel. docs/architecture.md gives the rules, and the
+ * measurement behind each constant. Callable on any M. */
+#pragma once
+
+#include "runtime/mechanism/model.h"
+
+/* What it costs to wake a kernel thread. Less work than this is not worth another M. */
+#define WAKE_COST (5 * MICROSECOND)
+/* With less time than this between switches and wake-ups, Gs run faster on one processor than two.
+ */
+#define BRISK_EVENT MICROSECOND
+/* About the longest that the kernel keeps a woken thread waiting. It bounds a chain of Gs that wake
+ * each other, a backlog for which no M is woken, and a spin. */
+#define SHORT_RUN (50 * MICROSECOND)
+/* A G that runs for this long while others wait is left to the kernel. Also sysmon's longest tick.
+ */
+#define LONG_RUN MILLISECOND
+/* How long such a G runs while others like it wait. */
+#define SLICE (3 * MILLISECOND)
+/* An M that uses no processor time for this long is waiting where the gate cannot see. */
+#define STALL (50 * MILLISECOND)
+/* How long a spare M lives, and how often the number of processors is checked. */
+#define LINGER SECOND
+
+enum {
+    /* A brisk P reads the clock once in this many switches and wake-ups. */
+    WINDOW = 32,
+    /* What has happened this many times in a row is expected to happen again. */
+    STREAK = 4,
+    /* The most Ms, for each processor, that run long Gs outside the Ps. */
+    OUTSIDE_PER_PROCESSOR = 4,
+};
+
+/* With fewer Ps than processors the kernel would not enforce the limit, so every G needs a P. */
+static inline bool policy_is_strict(void)
+{
+    return PEEK(sched.procs) < PEEK(sched.processors);
+}
+
+/* Call when `g` begins to wait. One run that an interrupt stretched must not make it seem heavy, so
+ * its usage grows by steps. */
+static inline void policy_end_burst(G *g)
+{
+    uint32_t most = STREAK * g->usage + WAKE_COST;
+    g->usage = (g->usage * (STREAK - 1) + (g->burst < most ? g->burst : most)) / STREAK;
+    g->burst = 0;
+}
+
+static inline void policy_add_to_burst(G *g, Nanos used)
+{
+    g->burst = nanos_min(g->burst + used, LONG_RUN);
+}
+
+/* Whether a G that was preempted waits among the heavy ones. */
+static inline bool policy_is_heavy(const G *g)
+{
+    return g->burst >= LONG_RUN / 2;
+}
+
+/* Whether a G that is ready goes before those on `p`, because it has lately used much less time. */
+bool policy_is_light(const G *g, P *p);
+
+/* Whether the Gs that wait on `p` are worth waking an M for. `is_running`: a G is running there. */
+bool policy_wants_help(P *p, bool is_running);
+
+/* Whether `p` switches and polls so often that a watcher would only race with it. */
+bool policy_polls_for_itself(P *p);
+
+/* How many idle Ms may wait in the netpoller. */
+unsigned policy_watcher_limit(void);
+
+/* Whether one more heavy G, or one more light one, may run outside the Ps. */
+bool policy_has_room_for_heavy(void);
+bool policy_has_room_for_light(void);
+
+/* For sysmon: shares the processors between the Ps and the heavy Gs, given what the Ps have. */
+void policy_set_outside_limit(unsigned busy_ps, unsigned queued);
+
+/* Whether more Gs run outside the Ps than may, whatever the Ps have. */
+bool policy_is_overfull(void);
+
+/* For sysmon: what to do with a run, on a P or outside. */
+typedef enum Verdict { LET_RUN, LEAVE_P, PREEMPT, IS_STALLED, IS_IN_CALL } Verdict;
+
+typedef struct RunReport {
+    Nanos age, cpu_time, stalled_for, in_call_for; /* The last is -1 outside a call. */
+    bool is_brief_call;
+    bool
+        may_be_faulting; /* The process has lately waited for pages, and has processors to spare. */
+} RunReport;
+
+/* `are_gs_queued`: some that are not heavy wait for the P. */
+Verdict policy_judge_on_p(const RunReport *run, bool are_gs_queued);
+Verdict policy_judge_outside(const RunReport *run);
