@@ -44,14 +44,6 @@ static inline uint32_t netpoll_edges(PollDesc *desc)
     return atomic_load(&desc->edges);
 }
 
-/* Whether the calling G has lately been the only one on its P to wait for descriptors, and the P
- * has nothing else to do. The kernel then wakes it sooner than the netpoller would, from a
- * CALL_DIRECT. */
-bool netpoll_prefers_direct(void);
-
-/* Call once for each call that waits, in either way. */
-void netpoll_note_wait(void);
-
 /* With desc->lock held, and `events`, `is_exclusive` and `is_direct` set. Fires at once if there
  * has been an event since `edges`. Returns 0, or minus the error that keeps the descriptor from
  * being watched.

@@ -101,7 +101,7 @@ typedef enum CallKind {
     CALL_BRIEF,     /* Works, but does not wait. */
     CALL_MAY_BLOCK, /* Loses its P to sysmon if it lasts. */
     CALL_BLOCKS,    /* Gives its P up first. */
-    CALL_DIRECT, /* The same, in the place of a park; see netpoll_prefers_direct. It may be cut. */
+    CALL_DIRECT,    /* The same, in the place of a park; see call_prefers_direct. It may be cut. */
 } CallKind;
 
 /* On a G. Between the two, it may use nothing of the runtime, and no kick arrives unless it is for
@@ -109,7 +109,16 @@ typedef enum CallKind {
 void call_enter(CallKind kind, bool may_cut);
 void call_leave(void);
 
-/* Between those: makes the call, unless ATTENTION_SIGNAL is raised. See arch_syscall_unless. */
+/* Whether the calling G has lately been the only one on its P to wait for descriptors or to sleep,
+ * and the P has nothing else to do. The kernel then wakes it sooner than the netpoller would, from
+ * a CALL_DIRECT. */
+bool call_prefers_direct(void);
+
+/* Call once for each such call that waits, in either way. */
+void call_note_wait(void);
+
+/* Between call_enter and call_leave: makes the call, unless ATTENTION_SIGNAL is raised. See
+ * arch_syscall_unless. */
 long call_kernel(long number, const long args[6]);
 
 /* On any M: the processor time that `g` has used. The first has it measured exactly from now on,

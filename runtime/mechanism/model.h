@@ -15,7 +15,9 @@ typedef struct Pace {
     _Atomic uint32_t events, switches;
     _Atomic Nanos mean_run;
     Nanos window_start, debt, turn_start, next_since, heavy_served_at;
-    unsigned prompt_handoffs, fruitful_polls, yields;
+    unsigned prompt_handoffs, fruitful_polls, yields, conflicts, tangles;
+    Nanos solo_span;
+    _Atomic Nanos solo_until;
 } Pace;
 
 /* The G that last waited for a descriptor on a P, and the M that does so in the kernel. */
@@ -27,7 +29,7 @@ typedef struct Waiting {
 
 struct P {
     /* Thieves poll this line, and the owner seldom writes it. */
-    OWN_LINE _Atomic bool is_brisk, keeps_next, invited;
+    OWN_LINE _Atomic bool is_brisk, keeps_next, is_tangled, invited;
     bool is_retired;
     uint32_t id;
     M *_Atomic m;
@@ -71,7 +73,7 @@ struct M {
     MKind kind;
     _Atomic uint8_t outside;
     _Atomic uint8_t call_kind;
-    bool spinning, is_call_predicted, owes_yield;
+    bool spinning, is_starting, is_call_predicted, owes_yield;
     _Atomic bool in_call, kicked, may_cut_call;
     _Atomic uint32_t calls;
     RunClock run;
@@ -116,6 +118,7 @@ typedef struct Sched {
     _Atomic Stamp stamp;
 
     OWN_LINE _Atomic uint32_t idle_p_count, spinning_count;
+    _Atomic uint32_t starting_count;   /* Ms that were woken without a P, and have yet to run. */
     M *_Atomic watchers[MAX_WATCHERS]; /* The idle Ms that are blocked in the netpoller. */
     _Atomic Nanos watched_at;          /* When one last took events. */
     _Atomic Nanos self_polled_at;      /* When a busy P last showed that it needs none. */

@@ -13,6 +13,23 @@
 #include "runtime/sched/switch.h"
 #include "runtime/sched/sysmon.h"
 
+bool call_prefers_direct(void)
+{
+    G *g = g_current();
+    P *p = &sched.ps[g->last_p];
+    return PEEK(p->waiting.g) == g && PEEK(p->waiting.streak) >= STREAK &&
+           (m_current()->p != p || (runq_is_empty(&p->queue) && !idle_has_shared_work()));
+}
+
+/* Both fields are only hints, so a G that has lost the P may write them too. */
+void call_note_wait(void)
+{
+    G *g = g_current();
+    Waiting *waiting = &sched.ps[g->last_p].waiting;
+    POKE(waiting->streak, PEEK(waiting->g) == g ? nanos_min(PEEK(waiting->streak) + 1, STREAK) : 0);
+    POKE(waiting->g, g);
+}
+
 /* At most one G for each P waits directly, so that waiters do not gather an M each. */
 static void replace_direct_waiter(M *m, G *g)
 {

@@ -179,6 +179,6 @@ G *find_other(M *m)
 {
     P *p = m->p;
     /* The caller may be spinning on a lock that a preempted G holds. */
-    G *g = take_heavy(p, PEEK(m->run.start));
+    G *g = take_shared(&sched.heavy);
     return g || (g = take_queued(m, p)) || (g = take_any(m, p)) ? g : steal_once(m);
 }

@@ -78,8 +78,16 @@ static COLD void do_without_m(P *p, bool spinning)
         sysmon_rouse();
 }
 
+static void arrive(M *m)
+{
+    if (m->is_starting)
+        sched.starting_count--;
+    m->is_starting = false;
+}
+
 static void work(M *m)
 {
+    arrive(m);
     if (m_is_prepared(m))
         sched_run(m);
     do_without_m(m->p, m->spinning);
@@ -94,29 +102,35 @@ static bool start_m(P *p, M *m, bool spinning)
         m = m_new(M_WORKER);
     if (m) {
         m->spinning = spinning;
-        if (p)
+        if ((m->is_starting = !p))
+            sched.starting_count++;
+        else
             p_give(p, m);
         if (!is_new)
             note_wake(&m->note);
         if (!is_new || m_start_async(m, work))
             return true;
+        sched.starting_count -= !p;
     }
     do_without_m(p, spinning);
     return false;
 }
 
+/* One M at a time is on its way, and starts the next when it gets there. A crowd of wake-ups would
+ * otherwise make an M each before the first had been counted. */
 bool idle_start_m(void)
 {
+    if (atomic_load(&sched.starting_count))
+        return true;
     lock_take(&sched.lock);
     M *m = idle_m_pop();
     lock_drop(&sched.lock);
     return start_m(NULL, m, false);
 }
 
-void idle_fill_outside(void)
+bool idle_fill_outside(void)
 {
-    if (queue_for_outside())
-        idle_start_m();
+    return queue_for_outside() && idle_start_m();
 }
 
 static __attribute__((noinline)) bool wake_spinner(void)
@@ -234,7 +248,7 @@ static G *take_for_outside(M *m)
     if (g)
         outside_set(m, g, OUTSIDE_RUNNING, STOP_NOT_YET);
     lock_drop(&sched.lock);
-    if (g && PEEK(sched.light.count))
+    if (g)
         idle_fill_outside();
     return g;
 }
@@ -304,6 +318,7 @@ static void sleep_until_needed(M *m)
         sysmon_rouse();
     if (!sleep_on_note(m, may_end))
         m_exit(m);
+    arrive(m);
 }
 
 G *idle_wait(M *m)

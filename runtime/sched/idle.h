@@ -12,8 +12,8 @@ void idle_wake_p(void);
  */
 bool idle_start_m(void);
 
-/* Starts such an M if a G waits for one, and there is room. */
-void idle_fill_outside(void);
+/* Starts such an M if a G waits for one, and there is room. Returns whether one is coming. */
+bool idle_fill_outside(void);
 
 /* Finds another M for a P that the caller has taken or is giving up, or makes the P idle. */
 void idle_hand_off(P *p);

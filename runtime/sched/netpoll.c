@@ -7,9 +7,7 @@
 #include "runtime/mechanism/monopoly.h"
 #include "runtime/netpoll.h"
 #include "runtime/poller/poller.h"
-#include "runtime/sched/idle.h"
 #include "runtime/sched/park.h"
-#include "runtime/sched/policy.h"
 #include "runtime/sched/ready.h"
 
 enum { TRY_NONE, TRY_BRIEF, TRY_MAY_BLOCK };
@@ -44,23 +42,6 @@ static long set_watch(PollDesc *desc, unsigned events)
 static long watch(PollDesc *desc, unsigned events)
 {
     return set_watch(desc, PEEK(desc->watched) | events);
-}
-
-bool netpoll_prefers_direct(void)
-{
-    G *g = g_current();
-    P *p = &sched.ps[g->last_p];
-    return PEEK(p->waiting.g) == g && PEEK(p->waiting.streak) >= STREAK &&
-           (m_current()->p != p || (runq_is_empty(&p->queue) && !idle_has_shared_work()));
-}
-
-/* Both fields are only hints, so a G that has lost the P may write them too. */
-void netpoll_note_wait(void)
-{
-    G *g = g_current();
-    Waiting *waiting = &sched.ps[g->last_p].waiting;
-    POKE(waiting->streak, PEEK(waiting->g) == g ? nanos_min(PEEK(waiting->streak) + 1, STREAK) : 0);
-    POKE(waiting->g, g);
 }
 
 static void enlist(PollDesc *desc, PollWait *wait)

@@ -6,11 +6,16 @@
  * `next` is about to run.
  *
  * Both are predictions, and hold only while sysmon is ticking. When one is wrong, sysmon sees Gs
- * waiting beside an idle P and invites a thief, so the cost is a delay of one tick. */
+ * waiting beside an idle P and invites a thief, so the cost is a delay of one tick.
+ *
+ * Two Ps are tangled when their Gs do little but wake each other and fight over locks. Then one
+ * takes the other's Gs and goes solo: it stays brisk, and sysmon invites nobody, for a span that
+ * doubles while the tangle keeps coming back. */
 #include "runtime/sched/pace.h"
 
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/procs.h"
+#include "runtime/sched/ready.h"
 #include "runtime/sched/sysmon.h"
 
 /* Thieves read these flags often, so leave their line clean unless the value changes. */
@@ -18,6 +23,39 @@ static void set_flag(_Atomic bool *flag, bool value)
 {
     if (PEEK(*flag) != value)
         POKE(*flag, value);
+}
+
+static void absorb(P *p, P *other)
+{
+    for (G *g; runq_length(&p->queue) < RUNQ_SLOTS - 1 &&
+               ((g = runq_pop(&other->queue)) || (g = runq_take_next(&other->queue)));)
+        ready_quietly(p, g);
+}
+
+static COLD void go_solo(P *p, Nanos now)
+{
+    Pace *pace = &p->pace;
+    Nanos since_solo = now - PEEK(pace->solo_until);
+    if (since_solo >= 0) {
+        pace->solo_span = since_solo < SLICE ? nanos_min(2 * pace->solo_span, STALL / 2) : LONG_RUN;
+        POKE(pace->solo_until, now + pace->solo_span);
+    }
+    FOR_EACH_P (other)
+        if (other > p && PEEK(other->is_tangled))
+            absorb(p, other);
+}
+
+static void measure_tangle(P *p, Nanos now, Nanos elapsed)
+{
+    Pace *pace = &p->pace;
+    if (pace->conflicts >= STREAK && elapsed < WINDOW * BRISK_EVENT)
+        pace->tangles += pace->tangles < 2 * STREAK;
+    else
+        pace->tangles -= pace->tangles > 0;
+    pace->conflicts = 0;
+    set_flag(&p->is_tangled, pace->tangles >= STREAK);
+    if (pace->tangles >= STREAK)
+        go_solo(p, now);
 }
 
 /* A leaky bucket: one long run makes the P share its work until many brief ones have followed. */
@@ -38,9 +76,10 @@ __attribute__((noinline)) void pace_close_window(P *p)
         else
             run_restart(m, now);
     }
-    set_flag(&p->is_brisk, pace->debt < SHORT_RUN && !chaos_chance(2));
+    measure_tangle(p, now, elapsed);
+    set_flag(&p->is_brisk, (pace->debt < SHORT_RUN || pace_is_solo(p, now)) && !chaos_chance(2));
     /* At this rate sysmon's tick is cheaper than waking an M for each G that must wait. */
-    if (elapsed < LONG_RUN)
+    if (elapsed < LONG_RUN || PEEK(p->is_brisk))
         sysmon_rouse();
 }
 
@@ -48,8 +87,10 @@ void sched_note_race(void)
 {
     M *m = m_current();
     P *p = p_enter(m);
-    if (p)
+    if (p) {
+        p->pace.conflicts++;
         pace_event(p);
+    }
     p_leave(m);
 }
 

@@ -14,6 +14,12 @@ static inline void pace_event(P *p)
         pace_close_window(p);
 }
 
+/* Whether `p` wants no help for now, however long its Gs run. Callable anywhere. */
+static inline bool pace_is_solo(P *p, Nanos now)
+{
+    return now < PEEK(p->pace.solo_until);
+}
+
 /* Call when a G stops running on `m`, unless its P is brisk. The M may have no P. */
 void pace_end_run(M *m, G *g);
 

@@ -63,7 +63,7 @@ static COLD void ready_light(GList *list, bool is_served)
     push_shared(&sched.light, list);
     if (idle_wake_spinner())
         return;
-    if (!is_served && policy_has_room_for_light() && idle_start_m())
+    if (!is_served && idle_fill_outside())
         return;
     if (!is_served && policy_is_strict())
         preempt_longest_run();
@@ -92,6 +92,7 @@ static COLD void ready_without_p(M *m, GList *list)
 
 static void put_next(P *p, G *g)
 {
+    p->pace.conflicts += g->last_p != p->id;
     arch_context_prefetch(&g->context);
     G *displaced = runq_swap_next(&p->queue, g);
     if (displaced)

@@ -7,8 +7,8 @@
 #include "runtime/mechanism/procs.h"
 #include "runtime/sched/call.h"
 #include "runtime/sched/idle.h"
+#include "runtime/sched/pace.h"
 #include "runtime/sched/park.h"
-#include "runtime/sched/policy.h"
 #include "runtime/sched/ready.h"
 
 typedef struct Look {
@@ -113,12 +113,16 @@ static void watch_p(P *p, Look *look)
     G *g = m ? m_running(m) : NULL;
     bool is_same_run = g && sight(m, look);
     look->busy_ps += m != NULL;
+    if (g && PEEK(g->context.attention) & ATTENTION_SIGNAL && !PEEK(m->in_call))
+        kick_g(g, ATTENTION_SIGNAL);
+    /* A run as long as a slice shows that the tangle is over. */
+    if (pace_is_solo(p, look->now) && !(is_same_run && look->now - m->seen.run_since >= SLICE) &&
+        m && !PEEK(m->in_call))
+        return;
     if ((is_same_run || is_still) && look->elapsed >= SHORT_RUN && PEEK(p->is_brisk))
         POKE(p->is_brisk, false);
     if (!g)
         return;
-    if (PEEK(g->context.attention) & ATTENTION_SIGNAL && !PEEK(m->in_call))
-        kick_g(g, ATTENTION_SIGNAL);
     switch (p->id < PEEK(sched.procs) ? judge_on_p(p, m, is_same_run, look) : LEAVE_P) {
     case LET_RUN:
         break;

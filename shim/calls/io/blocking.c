@@ -112,7 +112,7 @@ static long run(Blocking *blocking)
     File *file = blocking->file;
     uint32_t generation = file->generation;
     bool is_direct =
-        blocking->may_be_direct && netpoll_prefers_direct() && !netpoll_has_waits(&file->poll);
+        blocking->may_be_direct && call_prefers_direct() && !netpoll_has_waits(&file->poll);
     bool skips_first = is_direct || blocking->skips_first;
     long result = skips_first ? -EAGAIN : blocking->attempt(blocking, false);
     if (result != -EAGAIN)
@@ -127,7 +127,7 @@ static long run(Blocking *blocking)
     if (UNLIKELY(!files_join(file, &wait, blocking->is_held, generation, blocking->edges)))
         return blocking->attempt(blocking, true);
     release(blocking);
-    netpoll_note_wait();
+    call_note_wait();
     blocking->wait = &wait;
     result = (is_direct ? call_directly : wait_and_attempt)(blocking, deadline_after(patience));
     blocking->wait = NULL;

@@ -113,7 +113,7 @@ static long join_and_wait(Readiness *readiness)
            files_join(each->file, &each->wait, false, each->generation, each->edges))
         each++;
     bool has_joined = each == end;
-    netpoll_note_wait();
+    call_note_wait();
     long result = !has_joined            ? 0
                   : readiness->is_direct ? ask_directly(readiness)
                                          : park_and_ask(readiness);
@@ -132,7 +132,7 @@ long readiness_await(Readiness *readiness, Nanos span)
         return readiness->ask(readiness, span);
     readiness->count = 0;
     readiness->interests = readiness->first_few;
-    readiness->is_direct = netpoll_prefers_direct();
+    readiness->is_direct = call_prefers_direct();
     bool is_listed = readiness->list(readiness);
     readiness->is_direct &= is_listed;
     long result = readiness->is_direct ? 0 : readiness->ask(readiness, 0);

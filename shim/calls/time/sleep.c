@@ -2,11 +2,21 @@
 
 #include "shim/base/user_memory.h"
 #include "shim/calls/time/cpu_clock.h"
+#include "shim/core/call/real.h"
 #include "shim/core/call/wait.h"
+#include "shim/core/signal/state.h"
+#include "shim/core/thread/binding.h"
 
 static long sleep_until(Thread *thread, Deadline deadline)
 {
-    long result;
+    struct timespec at = to_timespec(deadline.at);
+    const long args[6] = {deadline.clock, TIMER_ABSTIME, (long)&at};
+    long result = DIRECT_CALL_CUT;
+    if (call_prefers_direct() && !thread_bound(thread))
+        result = real_call_with(thread, SYS_clock_nanosleep, args, CALL_DIRECT);
+    call_note_wait();
+    if (result != DIRECT_CALL_CUT)
+        return is_restart(result) ? -EINTR : result;
     while (!(result = thread_wait(thread, deadline))) {
     }
     return result == -ETIMEDOUT ? 0 : result;
