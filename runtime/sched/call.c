@@ -58,7 +58,8 @@ static __attribute__((noinline)) void give_up_p(M *m, G *g, CallKind kind)
     if (kind == CALL_DIRECT)
         replace_direct_waiter(m, g);
     /* So that the wake-up just made is not taken for the call's own time. */
-    run_restart(m, clock_now());
+    if (m->is_call_predicted)
+        run_restart(m, clock_now());
 }
 
 void call_enter(CallKind kind, bool may_cut)
@@ -113,7 +114,11 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
         return;
     Nanos now = clock_now();
     learn_from_call(m, g, now - PEEK(m->run.start));
-    run_charge(m, g, now);
+    /* A direct call does next to no work, which is not worth a reading of the M's clock. */
+    if (PEEK(m->call_kind) == CALL_DIRECT)
+        run_restart(m, now);
+    else
+        run_charge(m, g, now);
     g->burst = 0;
     POKE(m->run.number, PEEK(m->run.number) + 1);
     if (p_take_idle(m)) {

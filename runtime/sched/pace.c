@@ -37,7 +37,7 @@ static COLD void go_solo(P *p, Nanos now)
     Pace *pace = &p->pace;
     Nanos since_solo = now - PEEK(pace->solo_until);
     if (since_solo >= 0) {
-        pace->solo_span = since_solo < SLICE ? nanos_min(2 * pace->solo_span, STALL / 2) : LONG_RUN;
+        pace->solo_span = since_solo < SLICE ? nanos_min(2 * pace->solo_span, STALL / 2) : SLICE;
         POKE(pace->solo_until, now + pace->solo_span);
     }
     FOR_EACH_P (other)

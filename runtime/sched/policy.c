@@ -27,7 +27,9 @@ bool policy_wants_help(P *p, bool is_running)
         return queued || !PEEK(p->keeps_next);
     /* The M is about to run one of them itself. */
     queued -= queued && !PEEK(p->queue.next);
-    return queued * PEEK(p->pace.mean_run) >= SHORT_RUN;
+    /* Gs that are cheaper than a wake-up are worth one only in large numbers. */
+    Nanos mean = PEEK(p->pace.mean_run);
+    return queued * mean >= (mean > 2 * WAKE_COST ? SHORT_RUN : STREAK * SHORT_RUN);
 }
 
 bool policy_polls_for_itself(P *p)

@@ -15,11 +15,12 @@ typedef struct Look {
     Nanos now, elapsed, polled_at;
     Nanos cpu_time; /* What the Ms that were measured have used since the last look. */
     unsigned events, queued, busy_ps;
-    bool saw_stall, wants_second_look, took_p;
+    bool saw_stall, wants_second_look, has_acted;
 } Look;
 
 static PER_RUN struct {
     uint32_t events[MAX_PS];
+    Nanos invited_at[MAX_PS];
     M *outside[MAX_MS];
     Nanos at, tick, needed_at, surveyed_at, faulted_at;
     long faults;
@@ -71,16 +72,21 @@ static void take_p(P *p, M *m, Outside outside, Look *look)
         COUNT(m_current(), preemptions);
     else
         COUNT(m_current(), handoffs);
-    look->took_p = true;
+    if (outside == OUTSIDE_RUNNING)
+        POKE(p->pace.mean_run, LONG_RUN);
+    look->has_acted = true;
     idle_hand_off(p);
 }
 
-static void invite_thief(P *p, bool is_same_run)
+/* A thief ends any monopoly, and may leave again at once. So look again soon, but ask no other. */
+static void invite_thief(P *p, bool is_same_run, Look *look)
 {
-    if (!runq_length(&p->queue) && !is_same_run)
+    if (!is_same_run && (!runq_length(&p->queue) || look->now - seen.invited_at[p->id] < LONG_RUN))
         return;
     if (is_same_run)
         POKE(p->keeps_next, false);
+    seen.invited_at[p->id] = look->now;
+    look->has_acted |= PEEK(p->is_brisk);
     POKE(p->invited, true);
     idle_wake_p();
 }
@@ -90,7 +96,7 @@ static Verdict judge_on_p(P *p, M *m, bool is_same_run, Look *look)
     bool has_own = !runq_is_empty(&p->queue), has_idle_p = PEEK(sched.idle_p_count);
     bool are_gs_queued = has_own || PEEK(sched.global.count) || PEEK(sched.light.count);
     if (has_own && has_idle_p)
-        invite_thief(p, is_same_run);
+        invite_thief(p, is_same_run, look);
     if (chaos_chance(4))
         return chaos_chance(2) ? PREEMPT : LEAVE_P;
     if (has_idle_p || !(are_gs_queued || idle_has_shared_work()) ||
@@ -229,8 +235,8 @@ Alertness watch_alertness_needed(void)
 /* One call often blocks after another, so look sooner after taking a P and then back off. */
 static Nanos choose_tick(const Look *look)
 {
-    seen.tick = look->took_p || chaos_chance(4) ? WAKE_COST
-                                                : nanos_min(2 * seen.tick + SHORT_RUN, LONG_RUN);
+    seen.tick = look->has_acted || chaos_chance(4) ? WAKE_COST
+                                                   : nanos_min(2 * seen.tick + SHORT_RUN, LONG_RUN);
     seen.was_second_look = look->wants_second_look && !seen.was_second_look;
     return seen.was_second_look ? WAKE_COST : seen.tick;
 }
