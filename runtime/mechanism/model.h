@@ -12,7 +12,7 @@ typedef struct P P;
 
 /* How quickly a P gets through its Gs; see pace.c. Others read the atomic fields, as hints. */
 typedef struct Pace {
-    _Atomic uint32_t events, switches;
+    _Atomic uint32_t events;
     _Atomic Nanos mean_run;
     Nanos window_start, debt, turn_start, next_since, heavy_served_at;
     unsigned prompt_handoffs, fruitful_polls, yields, conflicts, tangles;

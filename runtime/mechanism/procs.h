@@ -66,3 +66,8 @@ M *idle_m_pop(void);
 void idle_m_push(M *m);
 void idle_m_remove(M *m);
 void outside_set(M *m, G *g, Outside outside, Stop why);
+
+static inline bool p_is_claimed(P *p)
+{
+    return atomic_load(&p->m) && !atomic_load(&p->claimant);
+}

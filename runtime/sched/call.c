@@ -11,7 +11,6 @@
 #include "runtime/sched/idle.h"
 #include "runtime/sched/policy.h"
 #include "runtime/sched/switch.h"
-#include "runtime/sched/sysmon.h"
 
 bool call_prefers_direct(void)
 {
@@ -110,7 +109,7 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
 {
     if (m->p)
         p_note_loss(m);
-    if (PEEK(m->outside) == OUTSIDE_RUNNING && !policy_is_strict())
+    if (atomic_load(&m->outside) == OUTSIDE_RUNNING && !policy_is_strict())
         return;
     Nanos now = clock_now();
     learn_from_call(m, g, now - PEEK(m->run.start));
@@ -129,9 +128,7 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
     } else if (policy_is_strict()) {
         sched_switch(commit_requeue, STOP_HANDOFF);
     } else {
-        outside_enter(m, g);
-        if (policy_is_overfull())
-            sysmon_keep_dozing();
+        sched_run_outside(m, g);
     }
 }
 
@@ -144,13 +141,22 @@ void call_leave(void)
         go_on_without_p(m, g_current());
 }
 
+static bool preempt_long_run(M *m)
+{
+    G *g = m_running(m);
+    if (!g || PEEK(m->in_call) || clock_now() - PEEK(m->run.start) < LONG_RUN)
+        return false;
+    kick_g(g, ATTENTION_PREEMPT);
+    return true;
+}
+
 /* In turn, since the call that would free the others may be any of them. */
 void call_recall_m(void)
 {
     static PER_RUN M *last;
     M *start = m_after(last), *m = start;
     do {
-        if (m->kind == M_WORKER && kick_call(m)) {
+        if (m->kind == M_WORKER && (kick_call(m) || preempt_long_run(m))) {
             last = m;
             return;
         }

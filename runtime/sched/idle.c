@@ -117,10 +117,11 @@ static bool start_m(P *p, M *m, bool spinning)
 }
 
 /* One M at a time is on its way, and starts the next when it gets there. A crowd of wake-ups would
- * otherwise make an M each before the first had been counted. */
+ * otherwise make an M each before the first had been counted. A light G does not
+ * rely on that one, which the kernel may keep waiting. */
 bool idle_start_m(void)
 {
-    if (atomic_load(&sched.starting_count))
+    if (atomic_load(&sched.starting_count) > (PEEK(sched.light.count) ? PEEK(sched.processors) : 0))
         return true;
     lock_take(&sched.lock);
     M *m = idle_m_pop();
@@ -240,16 +241,17 @@ static bool take_p_for_work(M *m)
 
 static G *take_for_outside(M *m)
 {
-    if (!queue_for_outside())
-        return NULL;
-    lock_take(&sched.lock);
-    GList *queue = queue_for_outside();
-    G *g = queue ? glist_pop(queue) : NULL;
-    if (g)
-        outside_set(m, g, OUTSIDE_RUNNING, STOP_NOT_YET);
-    lock_drop(&sched.lock);
-    if (g)
-        idle_fill_outside();
+    G *g = NULL;
+    if (queue_for_outside()) {
+        lock_take(&sched.lock);
+        GList *queue = queue_for_outside();
+        if (queue && (g = glist_pop(queue)))
+            outside_set(m, g, OUTSIDE_RUNNING, STOP_NOT_YET);
+        lock_drop(&sched.lock);
+    }
+    /* Whoever queued a light G may have counted on room that has since been taken. */
+    if (!(g && idle_fill_outside()) && atomic_load(&sched.light.count))
+        sysmon_rouse();
     return g;
 }
 

@@ -150,6 +150,7 @@ long netpoll_end_direct(PollWait *wait)
     PollDesc *desc = lock_desc_of(wait);
     long error = netpoll_is_closed(desc) ? -EBADF : watch(desc, wait->events);
     wait->is_direct = false;
+    POKE(wait->is_fired, true); /* The call may never have reached the kernel. */
     lock_drop(&desc->lock);
     return error;
 }

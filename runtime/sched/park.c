@@ -11,9 +11,11 @@
 
 #include "runtime/mechanism/alarm.h"
 #include "runtime/mechanism/monopoly.h"
+#include "runtime/sched/idle.h"
 #include "runtime/sched/policy.h"
 #include "runtime/sched/ready.h"
 #include "runtime/sched/switch.h"
+#include "runtime/sched/sysmon.h"
 
 enum { AWAKE, NOTIFIED, PARKED, ASLEEP };
 
@@ -41,6 +43,8 @@ static COLD bool sleep_on_home(G *g, Nanos deadline)
 {
     if (!begin_park(g, ASLEEP))
         return false;
+    if (idle_is_unwatched())
+        sysmon_rouse();
     monopoly_sleep(m_current());
     bool timed_out = word_wait(&g->park, ASLEEP, deadline);
     monopoly_wake(m_current());

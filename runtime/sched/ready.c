@@ -1,6 +1,6 @@
 /* A G that is queued must never depend on a running G giving way. So whoever queues one sees to it
- * that an M is coming for it or that sysmon is ticking. No M is woken while a P is claimed, since
- * the kernel may run that M in the waker's place. */
+ * that an M is coming for it or that sysmon is ticking. A running G leaves its P before it wakes an
+ * M, since the kernel may run that M in its place. */
 #include "runtime/sched/ready.h"
 
 #include "runtime/mechanism/procs.h"
@@ -61,7 +61,7 @@ static void preempt_longest_run(void)
 static COLD void ready_light(GList *list, bool is_served)
 {
     push_shared(&sched.light, list);
-    if (idle_wake_spinner())
+    if (idle_wake_spinner() && PEEK(sched.idle_p_count))
         return;
     if (!is_served && idle_fill_outside())
         return;
@@ -127,15 +127,13 @@ static __attribute__((noinline)) void put_and_share(M *m, P *p, GList *list, Pos
         }
     }
     bool wants_help = is_queued && policy_wants_help(p, is_running);
-    bool must_wait =
-        is_queued && (is_running || runq_length(&p->queue) + !!PEEK(p->queue.next) > 1);
     if (is_queued && is_running && position == NEXT)
         pace_next_put(p);
     pace_event(p);
     p_leave(m);
     if (light.first)
         ready_light(&light, is_about_to_switch);
-    if (wants_help || (must_wait && !sysmon_is_ticking()))
+    if (wants_help || (is_queued && is_running && !sysmon_is_ticking()))
         idle_wake_p();
 }
 

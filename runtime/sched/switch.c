@@ -10,6 +10,7 @@
 #include "runtime/sched/pace.h"
 #include "runtime/sched/park.h"
 #include "runtime/sched/ready.h"
+#include "runtime/sched/sysmon.h"
 
 static Context *execute(M *m, G *g)
 {
@@ -17,6 +18,9 @@ static Context *execute(M *m, G *g)
     CHAOS_INVARIANT(!PEEK(g->m) && !g_is_parked(g) && !m->spinning);
     CHAOS_INVARIANT(p ? PEEK(p->m) == m && !PEEK(p->claimant) && !PEEK(m->outside)
                       : m->kind == M_HOME || PEEK(m->outside));
+    /* The Gs that stay on the queue must not depend on this one giving way. */
+    if (p && UNLIKELY(!PEEK(p->is_brisk)) && !runq_is_empty(&p->queue) && !sysmon_is_ticking())
+        idle_wake_p();
     POKE(g->m, m);
     POKE(m->cpu.context, &g->context);
     POKE(m->run.number, PEEK(m->run.number) + 1);
@@ -60,6 +64,13 @@ static Context *choose(M *m, G *g)
     }
 }
 
+void sched_run_outside(M *m, G *g)
+{
+    outside_enter(m, g);
+    if (policy_is_overfull())
+        sysmon_keep_dozing();
+}
+
 static Context *commit_and_choose(void *commit)
 {
     M *m = m_current();
@@ -70,7 +81,7 @@ static Context *commit_and_choose(void *commit)
     POKE(m->cpu.context, &m->idle);
     G *next = ((G * (*)(M *, G *)) commit)(m, g);
     if (UNLIKELY(!m->p) && next && m->kind == M_WORKER)
-        outside_enter(m, next);
+        sched_run_outside(m, next);
     return choose(m, next);
 }
 

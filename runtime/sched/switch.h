@@ -16,3 +16,6 @@ G *commit_requeue(M *m, G *g);
 /* The first half of a switch: times the run of `g`, and leaves `m` with its P claimed or with none.
  */
 void sched_end_run(M *m, G *g, Stop why);
+
+/* Lets `g` go on upon `m`, which has no P. */
+void sched_run_outside(M *m, G *g);

@@ -7,6 +7,7 @@
 #include "runtime/mechanism/procs.h"
 #include "runtime/sched/call.h"
 #include "runtime/sched/idle.h"
+#include "runtime/sched/netpoll.h"
 #include "runtime/sched/pace.h"
 #include "runtime/sched/park.h"
 #include "runtime/sched/ready.h"
@@ -199,13 +200,15 @@ static void look_for_faults(const Look *look)
 /* Covers for Ps that are too busy to poll, and for wake-ups that could not make an M. */
 static void watch_shared(const Look *look)
 {
-    if (PEEK(sched.lacks_m) && atomic_exchange(&sched.lacks_m, false))
+    GList woken = {0};
+    if (PEEK(sched.lacks_m) && atomic_exchange(&sched.lacks_m, false)) {
+        if (idle_is_unwatched())
+            netpoll_check(NETPOLL_BATCH, &woken);
         call_recall_m();
-    if (alarm_time() <= look->now - SHORT_RUN) {
-        GList woken = {0};
-        park_answer_alarm(&woken);
-        ready_all(&woken);
     }
+    if (alarm_time() <= look->now - SHORT_RUN)
+        park_answer_alarm(&woken);
+    ready_all(&woken);
     if (idle_has_shared_work())
         idle_wake_p();
     idle_fill_outside();
@@ -218,10 +221,12 @@ static void watch_shared(const Look *look)
         idle_start_m();
 }
 
+/* A P's owner may act on an `is_brisk` that it read before sysmon cleared it. So a P that is
+ * claimed counts too, and is looked at before its queue. */
 Alertness watch_alertness_needed(void)
 {
     FOR_EACH_P (p)
-        if (!runq_is_empty(&p->queue) || atomic_load(&p->is_brisk) ||
+        if (p_is_claimed(p) || !runq_is_empty(&p->queue) || atomic_load(&p->is_brisk) ||
             (p->id >= PEEK(sched.procs) && atomic_load(&p->m)))
             return TICKING;
     if (atomic_load(&sched.global.count) || atomic_load(&sched.light.count) || idle_is_unwatched())
