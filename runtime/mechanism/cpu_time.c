@@ -12,6 +12,12 @@ Nanos m_cpu_time(M *m)
     return clock_read(cpu_time_clock(PEEK(m->tid)));
 }
 
+bool m_is_on_processor(M *m)
+{
+    Nanos before = m_cpu_time(m);
+    return m_cpu_time(m) != before;
+}
+
 Nanos run_cpu_time(M *m, Nanos total)
 {
     Nanos used = total - PEEK(m->run.cpu_mark) - PEEK(m->run.unmarked);

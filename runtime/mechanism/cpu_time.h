@@ -14,6 +14,7 @@ Nanos run_charge(M *m, G *g, Nanos now);
 
 /* The processor time of an M, and how much of such a total belongs to the run under way. */
 Nanos m_cpu_time(M *m);
+bool m_is_on_processor(M *m);
 Nanos run_cpu_time(M *m, Nanos total);
 
 /* Has a G measured exactly from now on, by the two calls below. */

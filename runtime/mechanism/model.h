@@ -63,7 +63,7 @@ typedef struct RunClock {
 /* An M as sysmon last saw it. */
 typedef struct Sighting {
     uint32_t run, call;
-    Nanos run_since, call_since, progress_at, cpu_time, run_used;
+    Nanos run_since, call_since, progress_at, stopped_at, cpu_time, run_used;
 } Sighting;
 
 struct M {

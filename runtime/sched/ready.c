@@ -3,6 +3,7 @@
  * M, since the kernel may run that M in its place. */
 #include "runtime/sched/ready.h"
 
+#include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/procs.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/pace.h"
@@ -41,20 +42,27 @@ void ready_heavy(G *g)
     sysmon_keep_dozing();
 }
 
+/* A signal would not move an M that is off its processor, and would undo the page fault that it may
+ * be waiting in. Such an M loses its P instead. */
 static void preempt_longest_run(void)
 {
-    G *victim = NULL;
+    P *victim = NULL;
     Nanos earliest = FOREVER;
     FOR_EACH_P (p) {
         M *m = PEEK(p->m);
-        G *g = m ? m_running(m) : NULL;
-        if (g && PEEK(m->run.start) < earliest) {
+        if (m && m_running(m) && PEEK(m->run.start) < earliest) {
             earliest = PEEK(m->run.start);
-            victim = g;
+            victim = p;
         }
     }
-    if (victim)
-        kick_g(victim, ATTENTION_PREEMPT);
+    M *m = victim ? PEEK(victim->m) : NULL;
+    G *g = m ? m_running(m) : NULL;
+    if (!g)
+        return;
+    if (m_is_on_processor(m))
+        kick_g(g, ATTENTION_PREEMPT);
+    else if (p_take_from(victim, m, OUTSIDE_STALLED))
+        idle_hand_off(victim);
 }
 
 /* `is_served`: the caller's own M is about to look for work. */

@@ -1,11 +1,10 @@
 #include "runtime/sched/watch.h"
 
-#include <sys/resource.h>
-
 #include "runtime/mechanism/alarm.h"
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/procs.h"
 #include "runtime/sched/call.h"
+#include "runtime/sched/faults.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/netpoll.h"
 #include "runtime/sched/pace.h"
@@ -14,17 +13,17 @@
 
 typedef struct Look {
     Nanos now, elapsed, polled_at;
-    Nanos cpu_time; /* What the Ms that were measured have used since the last look. */
+    Nanos cpu_time;   /* What the Ms that were measured have used since the last look. */
+    Nanos stopped_at; /* See faults.h. */
     unsigned events, queued, busy_ps;
-    bool saw_stall, wants_second_look, has_acted;
+    bool has_measured, wants_second_look, has_acted;
 } Look;
 
 static PER_RUN struct {
     uint32_t events[MAX_PS];
     Nanos invited_at[MAX_PS];
     M *outside[MAX_MS];
-    Nanos at, tick, needed_at, surveyed_at, faulted_at;
-    long faults;
+    Nanos at, tick, needed_at, surveyed_at;
     bool may_be_faulting, was_second_look;
 } seen;
 
@@ -47,6 +46,10 @@ static RunReport measure(M *m, Look *look)
 {
     Sighting *last = &m->seen;
     Nanos total = m_cpu_time(m), used = total - last->cpu_time;
+    if (used)
+        last->stopped_at = last->cpu_time ? look->now : last->run_since;
+    else if (!PEEK(m->in_call))
+        look->stopped_at = nanos_max(look->stopped_at, last->stopped_at);
     if (!last->cpu_time) {
         last->run_used = run_cpu_time(m, total);
     } else {
@@ -56,7 +59,7 @@ static RunReport measure(M *m, Look *look)
     if (used)
         last->progress_at = look->now;
     last->cpu_time = total;
-    look->saw_stall |= !used;
+    look->has_measured = true;
     return (RunReport){.age = look->now - nanos_min(last->run_since, PEEK(m->run.start)),
                        .cpu_time = last->run_used,
                        .stalled_for = look->now - last->progress_at,
@@ -183,18 +186,12 @@ static void watch_outside(Look *look)
         watch_outside_m(seen.outside[--count], look);
 }
 
-/* The kernel counts a fault when it ends, so the first is noticed only by its STALL. */
 static void look_for_faults(const Look *look)
 {
-    struct rusage usage = {.ru_majflt = seen.faults};
     Nanos processors = nanos_min(PEEK(sched.procs), PEEK(sched.processors));
-    bool has_time_to_spare = look->cpu_time < look->elapsed * (2 * processors - 1) / 2;
-    if (look->saw_stall && has_time_to_spare)
-        SYS(getrusage, RUSAGE_SELF, &usage);
-    if (usage.ru_majflt != seen.faults && seen.faults)
-        seen.faulted_at = look->now;
-    seen.faults = usage.ru_majflt;
-    seen.may_be_faulting = has_time_to_spare && look->now - seen.faulted_at < STALL;
+    if (look->has_measured)
+        seen.may_be_faulting = look->cpu_time < look->elapsed * (2 * processors - 1) / 2 &&
+                               faults_are_likely(look->now, look->stopped_at);
 }
 
 /* Covers for Ps that are too busy to poll, and for wake-ups that could not make an M. */
