@@ -123,7 +123,7 @@ typedef struct Sched {
     _Atomic Nanos watched_at;          /* When one last took events. */
     _Atomic Nanos self_polled_at;      /* When a busy P last showed that it needs none. */
     _Atomic uint32_t outside_limit;
-    _Atomic bool lacks_m; /* There was work, and no M could be made for it. */
+    _Atomic Nanos lacked_m_at; /* When there was last work for which no M could be made. */
 
     OWN_LINE Lock lock; /* Guards the rest. */
     GList light;        /* Gs that go before all others. */

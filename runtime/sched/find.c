@@ -49,7 +49,7 @@ static G *take_shared(GList *queue)
 
 static G *take_heavy(P *p, Nanos now)
 {
-    G *g = policy_is_strict() ? take_shared(&sched.heavy) : NULL;
+    G *g = policy_heavy_needs_p(now) ? take_shared(&sched.heavy) : NULL;
     if (g)
         p->pace.heavy_served_at = now;
     return g;

@@ -71,7 +71,7 @@ static COLD void do_without_m(P *p, bool spinning)
         sched.spinning_count--;
     bool is_home = m_current()->kind == M_HOME;
     if (!is_home && !kick_watchers())
-        sched.lacks_m = true;
+        sched.lacked_m_at = clock_now();
     if (is_home)
         sysmon_hurry();
     else

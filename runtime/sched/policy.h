@@ -39,6 +39,12 @@ static inline bool policy_is_strict(void)
     return PEEK(sched.procs) < PEEK(sched.processors);
 }
 
+/* Whether heavy Gs take turns on the Ps, since they cannot count on an M outside. */
+static inline bool policy_heavy_needs_p(Nanos now)
+{
+    return policy_is_strict() || now - PEEK(sched.lacked_m_at) < STALL;
+}
+
 /* Call when `g` begins to wait. One run that an interrupt stretched must not make it seem heavy, so
  * its usage grows by steps. */
 static inline void policy_end_burst(G *g)

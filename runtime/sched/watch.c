@@ -198,7 +198,7 @@ static void look_for_faults(const Look *look)
 static void watch_shared(const Look *look)
 {
     GList woken = {0};
-    if (PEEK(sched.lacks_m) && atomic_exchange(&sched.lacks_m, false)) {
+    if (PEEK(sched.lacked_m_at) >= look->now - look->elapsed) {
         if (idle_is_unwatched())
             netpoll_check(NETPOLL_BATCH, &woken);
         call_recall_m();
@@ -246,7 +246,7 @@ static Nanos choose_tick(const Look *look)
 Outlook watch_look(bool was_roused)
 {
     Look look = {.now = clock_now(), .polled_at = PEEK(sched.watched_at)};
-    look.elapsed = look.now - seen.at;
+    look.elapsed = look.now - (seen.at ? seen.at : look.now - LONG_RUN);
     seen.at = look.now;
     stamp_renew(look.now);
     if (look.now - seen.surveyed_at >= LINGER) {

@@ -11,6 +11,7 @@
 #include "shim/calls/futex/plain_mutex.h"
 #include "shim/core/call/wait.h"
 #include "shim/core/signal/state.h"
+#include "shim/core/thread/binding.h"
 
 static void unlock_plain(pthread_mutex_t *mutex)
 {
@@ -20,7 +21,7 @@ static void unlock_plain(pthread_mutex_t *mutex)
 }
 
 /* The second argument asks only to join the queue. A restarted call goes on where it was. */
-long sys_condition_wait(Call *call)
+static inline long wait(Call *call)
 {
     Waiter *waiter = (Waiter *)call->arg[0];
     if (waiter->stage == STAGE_NEW) {
@@ -47,19 +48,42 @@ long sys_condition_wait(Call *call)
     return 0;
 }
 
-long sys_condition_wake(Call *call)
+static inline long wake(Call *call)
 {
     futex_wake_private(call->arg[0], (int)call->arg[1]);
     return 0;
 }
 
 /* A waiter that leaves without returning must not use up a signal. */
-long sys_condition_leave(Call *call)
+static inline long leave(Call *call)
 {
     Waiter *waiter = (Waiter *)call->arg[0];
     if (waiter->stage != STAGE_TIMED_OUT && !futex_withdraw(&waiter->wait))
         futex_wake_private((uintptr_t)waiter->condition, 1);
     return 0;
+}
+
+static inline long serve(Handler *handler, Call *call)
+{
+    bool is_away = bind_step_away(call->thread);
+    long result = handler(call);
+    bind_step_back(is_away);
+    return result;
+}
+
+long sys_condition_wait(Call *call)
+{
+    return serve(wait, call);
+}
+
+long sys_condition_wake(Call *call)
+{
+    return serve(wake, call);
+}
+
+long sys_condition_leave(Call *call)
+{
+    return serve(leave, call);
 }
 
 long sys_note_cancel(Call *call)

@@ -4,13 +4,13 @@
 
 #include <linux/futex.h>
 
-#include "runtime/machine.h"
 #include "shim/base/shared_maps.h"
 #include "shim/base/user_memory.h"
 #include "shim/calls/futex/pi.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
 #include "shim/core/signal/state.h"
+#include "shim/core/thread/binding.h"
 
 enum { FUTEX2_SIZE_32 = 2, FUTEX2_PRIVATE_FLAG = 128 };
 
@@ -236,14 +236,12 @@ static __attribute__((noinline)) long rare_operation(Call *call, int operation, 
     }
 }
 
-long sys_futex(Call *call)
+static inline long in_table(Call *call)
 {
     int operation = (int)call->arg[1] & FUTEX_CMD_MASK;
     bool is_private = call->arg[1] & FUTEX_PRIVATE_FLAG;
     FutexKey key = key_for(call->arg[0], is_private);
     Deadline deadline;
-    if (is_shared(call->arg[0], is_private))
-        return in_kernel(call, operation);
     long error = read_deadline(call, operation, &deadline);
     if (UNLIKELY(error || call->arg[0] % sizeof(uint32_t) || !is_user_address(call->arg[0])))
         return error ? error : real_call(call); /* The kernel knows which error is due. */
@@ -253,6 +251,16 @@ long sys_futex(Call *call)
     if (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET)
         return bitset ? wait(call->thread, key, call->arg[2], bitset, deadline) : -EINVAL;
     return rare_operation(call, operation, is_private, deadline);
+}
+
+long sys_futex(Call *call)
+{
+    if (is_shared(call->arg[0], call->arg[1] & FUTEX_PRIVATE_FLAG))
+        return in_kernel(call, (int)call->arg[1] & FUTEX_CMD_MASK);
+    bool is_away = bind_step_away(call->thread);
+    long result = in_table(call);
+    bind_step_back(is_away);
+    return result;
 }
 
 /* The calls of Linux 6.7 are the old operations with their arguments rearranged. */

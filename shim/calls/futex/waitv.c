@@ -7,6 +7,7 @@
 #include "shim/core/call/real.h"
 #include "shim/core/call/wait.h"
 #include "shim/core/signal/state.h"
+#include "shim/core/thread/binding.h"
 
 /* The kernel cannot wake a G, so shared words among private ones are looked at this often. */
 #define SHARED_PERIOD MILLISECOND
@@ -94,11 +95,13 @@ static __attribute__((noinline)) long wait_on_vector(Call *call)
         return result;
     if (vector.shared_count == vector.count)
         return real_call(call);
+    bool is_away = bind_step_away(call->thread);
     if (!(result = enqueue(&vector, call->thread)))
         result = await_any(&vector, call->thread, deadline);
     for (unsigned i = 0; i < vector.queued; i++)
         if (!futex_withdraw(&vector.waits[i]))
             result = i;
+    bind_step_back(is_away);
     return result;
 }
 

@@ -4,7 +4,6 @@
 
 #include <sys/wait.h>
 
-#include "runtime/machine.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
 #include "shim/core/signal/process.h"

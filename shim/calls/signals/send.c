@@ -1,6 +1,5 @@
 #include "shim/calls/signals/send.h"
 
-#include "runtime/machine.h"
 #include "shim/base/user_memory.h"
 #include "shim/core/call/real.h"
 #include "shim/core/signal/process.h"

@@ -2,7 +2,6 @@
  * processor time a timer counts is bound, so that the kernel can count it. */
 #include "shim/calls/signals/timers.h"
 
-#include "runtime/machine.h"
 #include "shim/base/deadline.h"
 #include "shim/base/user_memory.h"
 #include "shim/core/call/real.h"

@@ -3,7 +3,6 @@
 #include <linux/capability.h>
 #include <string.h>
 
-#include "runtime/machine.h"
 #include "shim/base/user_memory.h"
 #include "shim/calls/threads/credentials.h"
 #include "shim/calls/threads/foreign_calls.h"

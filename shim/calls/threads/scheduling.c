@@ -3,9 +3,9 @@
 #include "shim/calls/threads/scheduling.h"
 
 #include <linux/ioprio.h>
+#include <linux/sched.h>
 #include <sys/resource.h>
 
-#include "runtime/machine.h"
 #include "shim/core/call/real.h"
 #include "shim/core/thread/binding.h"
 
@@ -35,6 +35,11 @@ static bool is_as_shared(int tid)
     return true;
 }
 
+static bool is_idle(int tid)
+{
+    return (SYS(sched_getscheduler, tid) & ~SCHED_RESET_ON_FORK) == SCHED_IDLE;
+}
+
 static long change(Call *call, long *id)
 {
     Thread *self = call->thread, *thread = thread_lock_by_id((int)*id ? (int)*id : self->tid);
@@ -52,6 +57,8 @@ static long change(Call *call, long *id)
     }
     if (!is_plain && !bind_locked(thread, BOUND_SCHEDULING))
         result = -EAGAIN;
+    if (home && thread_bound(thread) & BOUND_SCHEDULING && !(thread_bound(self) & BOUND_FILTER))
+        bind_mark(thread, BOUND_IDLE, is_idle(m_tid(home)) && !is_idle(m_tid(sysmon_m())));
     if (home)
         home_release(thread_g(thread), true);
     lock_drop(&thread->lock);

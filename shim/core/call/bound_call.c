@@ -1,6 +1,5 @@
 #include "shim/core/call/bound_call.h"
 
-#include "runtime/machine.h"
 #include "shim/core/call/real.h"
 #include "shim/core/thread/binding.h"
 

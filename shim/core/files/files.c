@@ -1,6 +1,5 @@
 #include "shim/core/files/files.h"
 
-#include "runtime/machine.h"
 #include "shim/core/thread/binding.h"
 
 enum { CHUNK_FILES = 1024, CHUNKS = 16384 };

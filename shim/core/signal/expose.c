@@ -2,7 +2,6 @@
 
 #include <sys/socket.h>
 
-#include "runtime/machine.h"
 #include "shim/core/signal/queue.h"
 #include "shim/core/thread/binding.h"
 

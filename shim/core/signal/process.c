@@ -6,7 +6,6 @@
  * may be stale, as after a read of a signalfd. The next Thread to try for that signal mends it. */
 #include "shim/core/signal/process.h"
 
-#include "runtime/machine.h"
 #include "runtime/view.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/action.h"

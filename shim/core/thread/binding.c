@@ -2,7 +2,6 @@
 
 #include <linux/sched.h>
 
-#include "runtime/machine.h"
 #include "shim/core/thread/ids.h"
 
 #define SETTLING_LIMIT SECOND

@@ -2,6 +2,7 @@
  * for good. On a G. */
 #pragma once
 
+#include "runtime/machine.h"
 #include "shim/core/thread/thread.h"
 
 /* Why a Thread runs on its home. */
@@ -11,8 +12,9 @@ enum {
     BOUND_FILTER = 4,
     BOUND_FILES = 8,        /* It has a descriptor table of its own. */
     BOUND_CREDENTIALS = 16, /* They are its own; see credentials.c. Always with BOUND_STATE. */
-    BOUND_INHERITED = 31,
-    BOUND_PRIVATE = 32, /* State that a new thread does not inherit. */
+    BOUND_IDLE = 32,        /* Its policy is SCHED_IDLE. Always with BOUND_SCHEDULING. */
+    BOUND_INHERITED = 63,
+    BOUND_PRIVATE = 64, /* State that a new thread does not inherit. */
 };
 
 typedef struct Binding {
@@ -56,3 +58,19 @@ void run_unfiltered(void (*job)(void *), void *arg);
 /* The kernel thread whose state is that of the Thread `tid`. Any other id is returned as it is. */
 int thread_stand_in(int tid);
 bool thread_is_live_g(int tid);
+
+/* Around work under Locks that other Threads need. The kernel may set a SCHED_IDLE home aside for
+ * seconds, so such a Thread does that work on a worker. The first's result is for the second. */
+static inline bool bind_step_away(Thread *thread)
+{
+    bool is_idle = UNLIKELY(thread_bound(thread) & BOUND_IDLE);
+    if (is_idle)
+        home_go_away();
+    return is_idle;
+}
+
+static inline void bind_step_back(bool is_away)
+{
+    if (UNLIKELY(is_away))
+        home_come_back();
+}

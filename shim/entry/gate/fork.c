@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "arch/frame.h"
-#include "runtime/machine.h"
 #include "shim/base/first_thread.h"
 #include "shim/base/user_memory.h"
 #include "shim/calls/processes/children.h"

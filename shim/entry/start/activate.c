@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "arch/frame.h"
-#include "runtime/machine.h"
 #include "shim/base/export.h"
 #include "shim/base/first_thread.h"
 #include "shim/base/report.h"
