@@ -423,3 +423,39 @@ CASE(renaming_a_bound_thread_does_not_shorten_its_write)
     CHECK_EQ(send(channel.writer, long_message, sizeof long_message, 0), sizeof long_message);
     thread_join(reader);
 }
+
+static pthread_mutex_t idle_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t idle_condition = PTHREAD_COND_INITIALIZER;
+static long idle_turn;
+
+static void take_turns_at(long policy, long first)
+{
+    pthread_mutex_lock(&idle_mutex);
+    for (long turn = first; turn < 20; turn += 2) {
+        while (idle_turn != turn)
+            pthread_cond_wait(&idle_condition, &idle_mutex);
+        CHECK_EQ(sched_getscheduler(0), policy);
+        idle_turn++;
+        pthread_cond_signal(&idle_condition);
+    }
+    pthread_mutex_unlock(&idle_mutex);
+}
+
+static void take_turns_when_idle(long first)
+{
+    take_turns_at(SCHED_IDLE, first);
+}
+
+static void become_idle_and_make_a_player(long first)
+{
+    MUST(sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0}));
+    thread_run(take_turns_when_idle, first);
+}
+
+/* Such a thread leaves its home for each wait and wake-up, and must come back. */
+CASE(idle_threads_keep_their_policy_across_waits)
+{
+    pthread_t thread = thread_start(become_idle_and_make_a_player, 1);
+    take_turns_at(sched_getscheduler(0), 0);
+    thread_join(thread);
+}

@@ -189,3 +189,28 @@ WEFT_CASE(pair_that_wakes_each_other_starves_no_queue)
     crowd_join(pair);
     CHECK_EQ(latecomers_done, LATECOMERS);
 }
+
+static pthread_barrier_t gate;
+static atomic_long past_the_gate;
+
+static void spin_until_all_are_past(long count)
+{
+    pthread_barrier_wait(&gate);
+    for (past_the_gate++; past_the_gate < count;)
+        continue;
+}
+
+/* More light Gs than there is room for outside the Ps, and each then waits unseen for the rest. */
+CASE(crowd_that_wakes_into_a_spin_all_runs)
+{
+    long count = 6 * count_processors() + SEVERAL;
+    pthread_t *threads = calloc(count, sizeof *threads);
+    pthread_barrier_init(&gate, NULL, count + 1);
+    for (long i = 0; i < count; i++)
+        threads[i] = thread_start(spin_until_all_are_past, count);
+    spinners_start(SEVERAL);
+    nap(20 * MS);
+    pthread_barrier_wait(&gate);
+    crowd_join((Crowd){threads, count});
+    spinners_stop();
+}

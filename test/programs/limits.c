@@ -123,3 +123,60 @@ CASE(blocking_calls_finish_when_no_kernel_thread_can_be_made)
     pthread_barrier_wait(&barrier);
     crowd_join(crowd);
 }
+
+static atomic_bool done;
+
+static void spin_until_done(long index UNUSED)
+{
+    pthread_barrier_wait(&barrier);
+    while (!done)
+        continue;
+}
+
+static void write_after_the_word(long word)
+{
+    receive_byte((int)word);
+    nap(50 * MS);
+    send_byte(lifeline.writer, 'x');
+}
+
+CASE(spinners_stop_nobody_when_no_kernel_thread_can_be_made)
+{
+    Channel word = pipe_channel();
+    lifeline = socket_channel();
+    drop_root();
+    pid_t writer = child_start(write_after_the_word, word.reader);
+    pthread_barrier_init(&barrier, NULL, 3 * SEVERAL + 1);
+    Crowd crowd = crowd_start(3L * SEVERAL, spin_until_done);
+    MUST(setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0}));
+    pthread_barrier_wait(&barrier);
+    send_byte(word.writer, 'x');
+    CHECK_EQ(receive_byte(lifeline.reader), 'x');
+    nap(MS);
+    done = true;
+    crowd_join(crowd);
+    child_join(writer);
+}
+
+static sem_t *shared;
+
+static void wait_in_the_kernel(long index UNUSED)
+{
+    pthread_barrier_wait(&barrier);
+    MUST(sem_wait(shared));
+}
+
+/* The waiters take back every M that is recalled, and the first thread is among the heavy ones. */
+CASE(thread_computes_beside_more_waiters_than_kernel_threads)
+{
+    sem_init(shared = shared_memory(sizeof *shared), true, 0);
+    drop_root();
+    pthread_barrier_init(&barrier, NULL, MANY + 1);
+    Crowd crowd = crowd_start(MANY, wait_in_the_kernel);
+    MUST(setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0}));
+    pthread_barrier_wait(&barrier);
+    burn(30 * MS);
+    for (long i = 0; i < MANY; i++)
+        sem_post(shared);
+    crowd_join(crowd);
+}

@@ -4,6 +4,8 @@
  */
 #include "support/common.h"
 
+#include <dirent.h>
+
 static long is_runnable(const char *status)
 {
     return strstr(status, "\nState:\tR") != NULL;
@@ -45,6 +47,54 @@ CASE(busy_threads_fill_the_ps)
     spinners_start(SEVERAL);
     check_demand_of_several_spinners();
     spinners_stop();
+}
+
+static void widen_every_task(long index UNUSED)
+{
+    cpu_set_t two;
+    char path[32];
+    CHECK_EQ(read(STDIN_FILENO, &two, sizeof two), sizeof two);
+    snprintf(path, sizeof path, "/proc/%d/task", getppid());
+    DIR *tasks = opendir(path);
+    CHECK(tasks);
+    for (struct dirent *task; (task = readdir(tasks));)
+        sched_setaffinity((pid_t)strtol(task->d_name, NULL, 10), sizeof two, &two);
+    closedir(tasks);
+}
+
+/* Four for each processor outside the Ps, and perhaps one on each P. */
+static void await_demand_of_heavy_threads(long processors)
+{
+    for (int streak = 0; streak < 20; nap(MS)) {
+        long demand = sum_over_tasks(getppid(), is_runnable);
+        streak = demand >= 4 * processors && demand <= 5 * processors + 1 ? streak + 1 : 0;
+    }
+}
+
+SCENARIO(spin_while_widened)
+{
+    spinners_start(3L * SEVERAL);
+    child_join(child_start(await_demand_of_heavy_threads, 1));
+    child_join(child_start(widen_every_task, 0));
+    child_join(child_start(await_demand_of_heavy_threads, 2));
+}
+
+WEFT_CASE(default_number_of_ps_follows_the_affinity)
+{
+    cpu_set_t allowed, chosen = {0};
+    Channel channel = pipe_channel();
+    require(count_processors() >= 2, "two processors");
+    MUST(sched_getaffinity(0, sizeof allowed, &allowed));
+    for (int cpu = 0; CPU_COUNT(&chosen) < 2; cpu++) {
+        if (CPU_ISSET(cpu, &allowed))
+            CPU_SET(cpu, &chosen);
+        if (CPU_COUNT(&chosen) == 1)
+            MUST(sched_setaffinity(0, sizeof chosen, &chosen));
+    }
+    MUST(write(channel.writer, &chosen, sizeof chosen));
+    MUST(dup2(channel.reader, STDIN_FILENO));
+    MUST(unsetenv("GOMAXPROCS"));
+    scenario_exec("spin_while_widened");
 }
 
 static int fifo;

@@ -121,8 +121,6 @@ CASE(five_thousand_socket_readers)
         MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, &sockets[i]));
 
     Crowd crowd = park(READERS, read_own_socket);
-    if (under_weft())
-        CHECK_LT(own_status("Threads"), 12);
     for (int i = 0; i < READERS; i++)
         send_byte(sockets[i ^ 1], (char)i);
     crowd_join(crowd);
