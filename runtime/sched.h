@@ -109,6 +109,9 @@ typedef enum CallKind {
 void call_enter(CallKind kind, bool may_cut);
 void call_leave(void);
 
+/* Call before making again a call that was cut short, in case its M was recalled for other Gs. */
+void call_pause(void);
+
 /* Whether the calling G has lately been the only one on its P to wait for descriptors or to sleep,
  * and the P has nothing else to do. The kernel then wakes it sooner than the netpoller would, from
  * a CALL_DIRECT. */

@@ -162,3 +162,15 @@ void call_recall_m(void)
         }
     } while ((m = m_after(m)) != start);
 }
+
+/* Sysmon recalls one M at each look. Together the paused Gs come back at half that rate, so the
+ * others mostly find an M free. */
+void call_pause(void)
+{
+    static PER_RUN _Atomic uint32_t paused_count;
+    Nanos now = clock_now();
+    if (!policy_lacks_ms(now))
+        return;
+    g_park(now + 2 * LONG_RUN * ++paused_count);
+    paused_count--;
+}

@@ -117,21 +117,30 @@ static bool start_m(P *p, M *m, bool spinning)
 }
 
 /* One M at a time is on its way, and starts the next when it gets there. A crowd of wake-ups would
- * otherwise make an M each before the first had been counted. A light G does not
- * rely on that one, which the kernel may keep waiting. */
-bool idle_start_m(void)
+ * otherwise make an M each before the first had been counted. A light G does not rely on that one,
+ * which the kernel may keep waiting, if others are idle. */
+static bool start_m_without_p(bool may_make)
 {
-    if (atomic_load(&sched.starting_count) > (PEEK(sched.light.count) ? PEEK(sched.processors) : 0))
+    uint32_t starting = atomic_load(&sched.starting_count);
+    if (starting > (PEEK(sched.light.count) ? PEEK(sched.processors) : 0))
         return true;
     lock_take(&sched.lock);
     M *m = idle_m_pop();
     lock_drop(&sched.lock);
-    return start_m(NULL, m, false);
+    return m || (may_make && !starting) ? start_m(NULL, m, false) : starting;
 }
 
+bool idle_start_m(void)
+{
+    return start_m_without_p(true);
+}
+
+/* Making an M takes longer than a brief backlog lasts. So while another G runs outside the Ps, only
+ * sysmon does. */
 bool idle_fill_outside(void)
 {
-    return queue_for_outside() && idle_start_m();
+    bool may_make = m_current()->kind == M_SERVICE || !PEEK(sched.outside_counts[OUTSIDE_RUNNING]);
+    return queue_for_outside() && start_m_without_p(may_make);
 }
 
 static __attribute__((noinline)) bool wake_spinner(void)

@@ -39,10 +39,15 @@ static inline bool policy_is_strict(void)
     return PEEK(sched.procs) < PEEK(sched.processors);
 }
 
+static inline bool policy_lacks_ms(Nanos now)
+{
+    return now - PEEK(sched.lacked_m_at) < STALL;
+}
+
 /* Whether heavy Gs take turns on the Ps, since they cannot count on an M outside. */
 static inline bool policy_heavy_needs_p(Nanos now)
 {
-    return policy_is_strict() || now - PEEK(sched.lacked_m_at) < STALL;
+    return policy_is_strict() || policy_lacks_ms(now);
 }
 
 /* Call when `g` begins to wait. One run that an interrupt stretched must not make it seem heavy, so

@@ -117,8 +117,11 @@ void sched_run(M *m)
 /* Until it has shown otherwise, a G is taken to be like the one that made it. */
 void g_start(G *g)
 {
-    g->usage = g_current()->usage;
-    g->last_p = g_current()->last_p;
+    M *m = m_current();
+    G *maker = g_current();
+    Nanos run = m->p && PEEK(m->p->is_brisk) ? 0 : clock_now() - PEEK(m->run.start);
+    g->usage = nanos_max(maker->usage, nanos_min(maker->burst + run, LONG_RUN));
+    g->last_p = maker->last_p;
     if (PEEK(g->pins))
         home_send(g);
     else

@@ -219,11 +219,11 @@ static void watch_shared(const Look *look)
 }
 
 /* A P's owner may act on an `is_brisk` that it read before sysmon cleared it. So a P that is
- * claimed counts too, and is looked at before its queue. */
+ * claimed counts too, and the order of these reads matters. */
 Alertness watch_alertness_needed(void)
 {
     FOR_EACH_P (p)
-        if (p_is_claimed(p) || !runq_is_empty(&p->queue) || atomic_load(&p->is_brisk) ||
+        if (atomic_load(&p->is_brisk) || p_is_claimed(p) || !runq_is_empty(&p->queue) ||
             (p->id >= PEEK(sched.procs) && atomic_load(&p->m)))
             return TICKING;
     if (atomic_load(&sched.global.count) || atomic_load(&sched.light.count) || idle_is_unwatched())

@@ -79,11 +79,10 @@ SCENARIO(spin_while_widened)
     child_join(child_start(await_demand_of_heavy_threads, 2));
 }
 
-WEFT_CASE(default_number_of_ps_follows_the_affinity)
+static void spin_on_one_processor(long index UNUSED)
 {
     cpu_set_t allowed, chosen = {0};
     Channel channel = pipe_channel();
-    require(count_processors() >= 2, "two processors");
     MUST(sched_getaffinity(0, sizeof allowed, &allowed));
     for (int cpu = 0; CPU_COUNT(&chosen) < 2; cpu++) {
         if (CPU_ISSET(cpu, &allowed))
@@ -94,7 +93,15 @@ WEFT_CASE(default_number_of_ps_follows_the_affinity)
     MUST(write(channel.writer, &chosen, sizeof chosen));
     MUST(dup2(channel.reader, STDIN_FILENO));
     MUST(unsetenv("GOMAXPROCS"));
+    MUST(unsetenv("WEFT_STATS"));
     scenario_exec("spin_while_widened");
+}
+
+WEFT_CASE(default_number_of_ps_follows_the_affinity)
+{
+    require(count_processors() >= 2, "two processors");
+    make_first_thread();
+    child_join(child_start(spin_on_one_processor, 0));
 }
 
 static int fifo;

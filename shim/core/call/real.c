@@ -5,9 +5,6 @@
 #include "shim/core/signal/expose.h"
 #include "shim/core/thread/m_local.h"
 
-#define RETRY_PAUSE_MIN (100 * MICROSECOND)
-#define RETRY_PAUSE_MAX (10 * MILLISECOND)
-
 /* What weft's handlers have left for the real call on this M. */
 typedef struct Interruptions {
     _Atomic uint32_t count;
@@ -114,7 +111,7 @@ static bool may_cut(long number)
 static long call_until_done(Thread *thread, long number, const long args[6], CallKind kind,
                             SignalSet unblocked)
 {
-    for (Nanos pause = RETRY_PAUSE_MIN;; pause = nanos_min(2 * pause, RETRY_PAUSE_MAX)) {
+    for (;;) {
         long result;
         call_enter(kind, kind == CALL_DIRECT || may_cut(number));
         if (LIKELY(make_call(thread, number, args, kind, unblocked, &result)) ||
@@ -122,7 +119,7 @@ static long call_until_done(Thread *thread, long number, const long args[6], Cal
             return result;
         if (kind == CALL_DIRECT)
             return DIRECT_CALL_CUT;
-        g_park(clock_now() + pause); /* Its M may have been recalled for other Gs. */
+        call_pause();
     }
 }
 
