@@ -1,361 +1,536 @@
-/* runtime/idle.c, find.c and ready.c, and the parts of sysmon.c and watch.c that back them up.
+/* runtime/sched: idle.c, find.c, ready.c, steal.c and sysmon's winding down. Once nothing can move,
+ * sysmon has stopped ticking. Then no G may be queued, unless it is heavy and sysmon dozes, and an
+ * M must be watching for any descriptor or timer. A G may run, or wait in the kernel, for good.
  *
- * Gs are only counted, and `next` counts as part of its queue. What happens under sched.lock is one
- * step. A G may ready another, start the one timer, enter a blocking call or stay on its P for
- * good. Whenever nothing can move, no G may be waiting, and no timer due, beside an idle P.
+ * Gs are only counted, and `next` counts as part of its queue. Every prediction of the policy is a
+ * free choice. An M that could be made counts as idle. What happens under sched.lock is one step,
+ * and procs.pml shows that a P changes hands as if in one.
  *
- * With RECALL, Gs only make blocking calls, which may use up every M and which sysmon may cut. */
-#define PS 2
-#define MS 3
+ * The includer sets the numbers of PS and MS, the DEEDS that Gs may do in all, and which of BRISK,
+ * CALLS, OUTSIDE and EVENTS those include. */
 #define NONE 9
-/* Values of poller_until, after 0. */
-#define DEADLINE 1
-#define FOREVER 2
+#define DORMANT 0
+#define DOZING 1
+#define TICKING 2
+#define MAX_WATCHERS 2
+#define ROOM 1 /* For Gs outside the Ps. */
 
-byte queued[PS], global, idle_p_count = PS, spinning_count, poller_until;
-bool is_idle[PS] = true, keeps[PS], invited[PS], has_long_run[PS];
-byte p_of[MS] = NONE;
-bool is_spinning[MS], is_listed[MS], note[MS];
-byte started = 1, stayers, deeds = DEEDS, timer_on = NONE;
-bool is_due, was_shelved, has_break, is_dormant, is_sysmon_asleep, is_roused;
-bool has_absorbed, lacks_m, is_in_call[MS];
+byte queued[PS], global, light, heavy;
+bool is_idle[PS], is_claimed[PS], is_brisk[PS];
+byte idle_p_count, spinning_count, starting_count, outside_count, watcher_count;
+byte given_p[MS] = NONE;
+bool is_asleep[MS] = true, is_given_spinning[MS];
+byte alertness = TICKING, step, deeds = DEEDS;
+bool is_strict, is_armed;
 
-#define OFFERS(p) ((!keeps[p] || invited[p]) && queued[p])
-#define EARLIEST (timer_on == NONE -> FOREVER : DEADLINE)
-#define ME (_pid)
-#define MINE p_of[ME]
-
-inline pop_p(into) {
-    if
-    :: is_idle[0] -> into = 0; is_idle[0] = false; idle_p_count--
-    :: is_idle[1] -> into = 1; is_idle[1] = false; idle_p_count--
-    :: else -> into = NONE
-    fi
-}
-
-inline push_p(which) { is_idle[which] = true; idle_p_count++ }
-
-inline pop_m() {
-    if
-    :: is_listed[0] -> m = 0; is_listed[0] = false
-    :: is_listed[1] -> m = 1; is_listed[1] = false
-    :: is_listed[2] -> m = 2; is_listed[2] = false
-    :: else -> m = NONE
-    fi
-}
-
-inline sysmon_rouse() {
-#if SYSMON && !defined(BROKEN_no_rousing)
-    atomic { is_roused = is_roused || is_dormant; is_dormant = false }
+#define ME (_pid - 3)
+#define HAS_IDLE_M (is_asleep[0] || is_asleep[1] || is_asleep[MS - 1])
+#define IDLE_M (is_asleep[0] -> 0 : (is_asleep[1] -> 1 : MS - 1))
+#define HAS_SHARED_WORK (global || light || (heavy && is_strict))
+#define HAS_ROOM (!is_strict && outside_count < ROOM)
+/* There may be less room for heavy Gs than for light ones. */
+#define MAY_GO_OUTSIDE (HAS_ROOM && (light || heavy))
+#define MUST_GO_OUTSIDE (HAS_ROOM && light)
+#define IS_OVERFULL (outside_count > (is_strict -> 0 : ROOM))
+#define IS_UNWATCHED (!watcher_count && is_armed)
+#ifdef BROKEN_next_is_kept_without_sysmon
+#define MAY_KEEP(p) true
 #else
-    skip
+#define MAY_KEEP(p) (is_brisk[p] || alertness == TICKING)
+#endif
+
+/* A worker is one atomic sequence, which a rendezvous interrupts. So others move only at these. */
+chan pauses = [0] of { bit };
+inline pause() { pauses!0 }
+active proctype pauser() { end: do :: pauses?_ od }
+
+inline sysmon_rouse() { alertness = TICKING; step = 0 }
+inline rouse_if(condition) { if :: condition -> sysmon_rouse() :: else fi }
+inline keep_dozing_if(condition) { rouse_if(condition && alertness == DORMANT) }
+
+inline idle_p_push(p) { is_idle[p] = true; is_claimed[p] = false; idle_p_count++ }
+inline idle_p_pop(p) {
+    p = (is_idle[0] -> 0 : PS - 1); is_idle[p] = false; is_claimed[p] = true; idle_p_count--
+}
+
+/* These three leave `p` at 0. */
+inline idle_m_pop() { p = IDLE_M; is_asleep[p] = false; p = 0 }
+inline start_m(as_spinner) {
+    given_p[IDLE_M] = p; is_given_spinning[IDLE_M] = as_spinner; idle_m_pop()
+}
+inline shelve() { global = global + queued[p]; queued[p] = 0; idle_p_push(p); p = 0 }
+
+inline idle_wake_spinner() {
+    pause();
+    is_coming = spinning_count > 0;
+    if
+    :: !spinning_count && idle_p_count ->
+       spinning_count = 1;
+       pause();
+       is_coming = idle_p_count > 0;
+       if
+       :: idle_p_count && HAS_IDLE_M -> idle_p_pop(p); start_m(true)
+       :: else ->
+          spinning_count--;
+#ifndef BROKEN_missing_spinner_is_not_made_up_for
+          sysmon_rouse()
+#endif
+       fi
+    :: else
+    fi
+}
+
+inline idle_wake_p() { idle_wake_spinner(); rouse_if(!is_coming); is_coming = false }
+
+inline idle_start_m() {
+    if
+    :: starting_count -> is_coming = true
+    :: (!starting_count || light) && HAS_IDLE_M -> is_coming = true; starting_count++; idle_m_pop()
+    :: !starting_count && !HAS_IDLE_M -> sysmon_rouse()
+    fi
+}
+
+inline idle_fill_outside() {
+    pause();
+    if
+    :: MAY_GO_OUTSIDE -> pause(); idle_start_m()
+    :: !MUST_GO_OUTSIDE || outside_count /* It may leave the making of an M to sysmon. */
+    fi
+}
+
+inline look_at(victim) {
+    if
+    :: !has_work ->
+       pause();
+       if :: has_work = queued[victim] > 0 :: queued[victim] && MAY_KEEP(victim) fi
+    :: else
+    fi
+}
+
+inline steal_is_possible() {
+    look_at(0);
+#if PS > 1
+    look_at(1)
 #endif
 }
 
-inline start_m(as_spinner) {
-    if
-    :: atomic { m != NONE -> p_of[m] = p; is_spinning[m] = as_spinner; note[m] = true }
-    :: atomic {
-           m == NONE && started < WORKERS ->
-           p_of[started] = p; is_spinning[started] = as_spinner; started++
-       }
-    :: atomic { else -> global = global + queued[p]; queued[p] = 0; push_p(p); was_shelved = true }
-       spinning_count = spinning_count - as_spinner;
-       if
-       :: poller_until -> has_break = true
-       :: else -> lacks_m = RECALL
-       fi
-    fi;
-    atomic { p = 0; m = 0 }
-}
+inline has_work_for_p() { pause(); has_work = HAS_SHARED_WORK; steal_is_possible() }
+inline wake_p_if_work() { if :: has_work -> has_work = false; idle_wake_p() :: else fi }
 
-inline idle_wake_p() {
+/* One or two Gs have been woken: `quick` counts the light ones, and `plain` the others. */
+inline wake_gs() {
+    deeds--;
     if
-    :: atomic { idle_p_count && !spinning_count -> spinning_count = 1 }
-       atomic {
-           pop_p(p);
-           if
-           :: p == NONE -> spinning_count--
-           :: else -> pop_m()
-           fi
-       }
-       if
-       :: p != NONE -> start_m(true); sysmon_rouse()
-       :: else -> p = 0
-       fi
-    :: else
+    :: plain = 1
+    :: plain = 2
+#if OUTSIDE
+    :: quick = 1
+    :: quick = 2
+    :: quick = 1; plain = 1
+#endif
     fi
 }
 
-inline idle_watch() {
-    if
-    :: poller_until > EARLIEST -> has_break = true
-    :: !poller_until && timer_on != NONE -> idle_wake_p()
-    :: else
-    fi
+inline take_shared(queue) {
+    queue--;
+#ifndef BROKEN_shared_g_leaves_nobody_watching
+    rouse_if(IS_UNWATCHED)
+#endif
 }
 
-inline idle_take_p() {
-    atomic { pop_p(MINE) }
-    if
-    :: MINE != NONE -> sysmon_rouse()
-    :: else
-    fi
+inline set_claim(value) { if :: mine != NONE -> is_claimed[mine] = value :: else fi }
+
+inline end_run() {
+    is_running = false; is_fast = mine != NONE; set_claim(true);
+    outside_count = outside_count - (mine == NONE)
 }
 
-/* One queue at a time, as has_shared_work() || steal_is_possible() reads them. */
-inline look_for_work() {
-    saw_work = global;
-    saw_work = saw_work || OFFERS(0);
-    saw_work = saw_work || OFFERS(1)
-}
-
-inline idle_hand_off() {
+/* `is_fast`: it is in find_runnable's first try, which does not pass through found(). */
+proctype worker(byte mine) {
+    byte p, plain, quick;
+    bool is_running = mine != NONE, is_spinning, is_fast, must_not_watch;
+    bool is_coming, has_work, is_served, must_wait;
     atomic {
-        p = MINE; MINE = NONE; saw_work = queued[p] || global;
         if
-        :: saw_work -> pop_m()
-        :: else -> push_p(p); p = 0
-        fi
-    }
-    if
-    :: saw_work -> saw_work = false; start_m(false)
-    :: else ->
-       if
-       :: OFFERS(0) || OFFERS(1) -> idle_wake_p()
-       :: else -> idle_watch()
-       fi
-    fi
-}
-
-active [MS] proctype worker() {
-    byte p, m;
-    bool saw_work;
-    ME < started;
+        :: is_running -> goto running
+        :: else
+        fi;
+end_asleep:
+        !is_asleep[ME];
+        mine = given_p[ME]; is_spinning = is_given_spinning[ME];
+        given_p[ME] = NONE; is_given_spinning[ME] = false;
+        starting_count = starting_count - (mine == NONE);
 
 search:
-    if
-    :: MINE == NONE -> goto recheck
-    :: atomic { MINE != NONE && queued[MINE] -> queued[MINE]--; goto found }
-    :: else
-    fi;
-    if
-    :: atomic { global -> global--; goto found }
-    :: else
-    fi;
-    /* steal_from_stalled takes even from a kept queue, and does not count as spinning. */
-    if
-    :: atomic { queued[1 - MINE] -> queued[1 - MINE]--; goto found }
-    :: true
-    fi;
-    if
-    :: atomic { timer_on != NONE && is_due -> timer_on = NONE; goto found }
-    /* Two Gs come due at once, and share() runs between Gs. */
-    :: atomic { timer_on != NONE && is_due -> timer_on = NONE; queued[MINE] = queued[MINE] + 2 }
-       if
-#if SYSMON || defined(BROKEN_backlog_wakes_nobody)
-       :: true /* pace_is_backlog expects them to be brief. */
-#endif
-       :: idle_wake_p()
-       fi;
-       goto search
-    :: else
-    fi;
-    if
-    :: is_spinning[ME]
-    :: !is_spinning[ME] && 2 * spinning_count < PS - idle_p_count ->
-       atomic { is_spinning[ME] = true; spinning_count++ }
-    :: else -> goto release
-    fi;
-    if
-    :: atomic { OFFERS(1 - MINE) -> queued[1 - MINE]--; invited[1 - MINE] = false; goto found }
-    :: else -> invited[1 - MINE] = false
-    fi;
-
-release:
-    atomic {
         if
-        :: global -> goto search
-        :: else -> push_p(MINE); MINE = NONE
-        fi
-    }
+        :: mine == NONE -> goto idle
+        :: else -> must_not_watch = false; pause()
+        fi;
+        if
+        :: !is_fast && is_armed && deeds -> wake_gs(); goto ready /* It polls. */
+        :: global -> /* admit_global */
+           plain = (global / PS < global -> global / PS + 1 : global);
+           has_work = global >= PS; global = global - plain;
+           pause();
+           queued[mine] = queued[mine] + plain; plain = 0;
+           wake_p_if_work();
+           pause()
+        :: true
+        fi;
+#if OUTSIDE
+        if
+        :: light -> take_shared(light); goto found
+        :: !light || (is_fast && is_brisk[mine]) -> pause()
+        fi;
+#endif
+        if
+        :: heavy -> take_shared(heavy); goto found
+        :: queued[mine] -> queued[mine]--; goto found
+        :: !queued[mine] && is_fast -> is_fast = false; goto search
+        :: !queued[mine] && !is_fast
+        fi;
+#if PS > 1
+        if
+        :: spinning_count = spinning_count + !is_spinning; is_spinning = true;
+           pause();
+           if
+           :: queued[1 - mine] ->
+              plain = (queued[1 - mine] + 1) / 2; queued[1 - mine] = queued[1 - mine] - plain;
+              if :: plain > 1 -> pause() :: else fi;
+              queued[mine] = plain - 1; plain = 0;
+              goto found
+           :: true
+           fi
+        :: !is_spinning -> pause()
+        fi;
+#else
+        pause();
+#endif
+        if /* release_p */
+        :: HAS_SHARED_WORK -> goto search
+        :: else -> idle_p_push(mine); mine = NONE
+        fi;
 
-recheck:
+idle: /* take_p_for_work */
 #ifdef BROKEN_look_before_leaving_the_spinners
-    look_for_work();
+        has_work_for_p();
 #endif
-    atomic { spinning_count = spinning_count - is_spinning[ME]; is_spinning[ME] = false }
-#ifndef BROKEN_look_before_leaving_the_spinners
-    look_for_work();
-#endif
-    if
-    :: saw_work ->
-       saw_work = false;
-       idle_take_p();
-       if
-       :: atomic { MINE != NONE -> is_spinning[ME] = true; spinning_count++; goto search }
-       :: else
-       fi
-    :: else
-    fi;
-
-    if
-    :: idle_p_count ->
-       if
-       :: atomic { !poller_until -> poller_until = FOREVER }
-          p = EARLIEST;
-          atomic { poller_until = p; p = 0 }
-          atomic { has_break || (poller_until == DEADLINE && is_due) -> has_break = false }
-          poller_until = 0;
-          idle_take_p();
-          if
-          :: MINE != NONE -> goto search
-          :: else
-          fi
-       :: atomic { else -> p = poller_until }
-#ifndef BROKEN_poller_not_told_of_a_timer
-          has_break = has_break || p > EARLIEST;
-#endif
-          p = 0
-       fi
-    :: else
-    fi;
-
-    atomic {
         if
-        :: idle_p_count && (global || !poller_until) -> goto recheck
-        :: else -> is_listed[ME] = true
-        fi
-    }
-    atomic { note[ME] -> note[ME] = false; goto search }
+        :: is_spinning -> pause(); is_spinning = false; spinning_count--; must_wait = true
+        :: else
+        fi;
+#ifndef BROKEN_look_before_leaving_the_spinners
+        has_work_for_p();
+#endif
+        if
+        :: has_work ->
+           has_work = false;
+           pause();
+           if
+           :: idle_p_count ->
+              idle_p_pop(mine); must_wait = false;
+              pause();
+              is_spinning = true; spinning_count++;
+              goto search
+           :: else ->
+#ifndef BROKEN_spinner_gives_up_in_silence
+              rouse_if(must_wait)
+#endif
+           fi
+        :: else
+        fi;
+        must_wait = false;
+
+#if OUTSIDE
+        pause(); /* take_for_outside */
+        if
+        :: MAY_GO_OUTSIDE ->
+           heavy = heavy - !light; light = light - (light > 0); outside_count++;
+           has_work = true; must_not_watch = false;
+           idle_fill_outside()
+        :: !MUST_GO_OUTSIDE
+        fi;
+#ifndef BROKEN_room_runs_out_in_silence
+        rouse_if(!is_coming && light);
+#endif
+        if
+        :: has_work -> has_work = false; is_coming = false; goto found
+        :: else
+        fi;
+#endif
+
+        pause();
+        if
+#if EVENTS
+        :: !must_not_watch && watcher_count < MAX_WATCHERS ->
+           watcher_count++;
+           pause();
+           if
+           :: goto end_for_good
+           :: watcher_count--; goto idle
+           :: is_armed && deeds ->
+              watcher_count--; wake_gs();
+              pause();
+              if
+              :: idle_p_count -> idle_p_pop(mine)
+              :: else -> must_not_watch = global > 0
+              fi;
+              goto ready
+           fi
+#endif
+        :: must_not_watch = false; /* sleep_until_needed */
+           if
+           :: (idle_p_count && HAS_SHARED_WORK) || MUST_GO_OUTSIDE -> goto idle
+           :: else -> is_asleep[ME] = true
+           fi;
+#if EVENTS && !defined(BROKEN_sleeper_leaves_nobody_watching)
+           pause();
+           rouse_if(IS_UNWATCHED);
+#endif
+           goto end_asleep
+        fi;
 
 found:
-    if
-    :: atomic { is_spinning[ME] -> is_spinning[ME] = false; spinning_count--; p = spinning_count }
+        if
+        :: is_spinning ->
+           pause();
+           is_spinning = false; spinning_count--;
 #ifndef BROKEN_last_spinner_wakes_nobody
-       if
-       :: p == 0 ->
-          look_for_work();
-          if
-          :: saw_work -> saw_work = false; idle_wake_p()
-          :: else
-          fi
-       :: else
-       fi;
+           if
+           :: !spinning_count -> has_work_for_p(); wake_p_if_work()
+           :: else
+           fi
 #endif
-       p = 0
-    :: else
-    fi;
+        :: else
+        fi;
+#if EVENTS && !defined(BROKEN_runner_leaves_nobody_watching)
+        if
+        :: !is_fast -> pause(); rouse_if(IS_UNWATCHED)
+        :: else
+        fi;
+#endif
+        is_fast = false;
+        if /* execute */
+        :: mine != NONE ->
+           pause();
+#ifndef BROKEN_m_is_trusted_to_run_what_it_queued
+           if
+           :: !is_brisk[mine] && queued[mine] && alertness != TICKING -> idle_wake_p()
+           :: else
+           fi;
+#endif
+           is_claimed[mine] = false
+        :: else
+        fi;
+        is_running = true;
 
-    do
-#if RECALL
-    :: atomic { deeds -> deeds-- }
-       idle_hand_off();
-       is_in_call[ME] = true;
-       !is_in_call[ME];
-       idle_take_p();
-       if
-       :: MINE == NONE -> global++; idle_wake_p()
-       :: else
-       fi;
-       goto search
+running:
+        pause();
+        if
+        :: goto end_for_good
+        :: end_run(); goto search
+        :: deeds -> wake_gs(); set_claim(true); goto ready
+        :: deeds -> end_run(); wake_gs(); goto ready /* Its M wakes them, as it leaves. */
+#if EVENTS
+        :: !is_armed -> is_armed = true; end_run(); goto search
+#endif
+#if BRISK
+        :: deeds && mine != NONE && !is_brisk[mine] ->
+           deeds--; is_brisk[mine] = true;
+#ifndef BROKEN_brisk_without_sysmon
+           pause();
+           sysmon_rouse();
+#endif
+           goto running
+#endif
+#if OUTSIDE
+        :: deeds -> /* It is preempted after a long run. */
+           deeds--; end_run();
+           pause();
+           heavy++;
+           if
+           :: is_strict -> idle_wake_spinner(); is_coming = false
+           :: else
+           fi;
+#ifndef BROKEN_heavy_g_without_a_doze
+           pause();
+           keep_dozing_if(true);
+#endif
+           goto search
+        :: deeds && mine == NONE -> /* Its park returns at once. */
+           deeds--; outside_count--;
+           pause();
+           goto go_outside
+        :: deeds && mine != NONE && alertness == TICKING -> /* Its P is taken. */
+           deeds--; outside_count++; is_claimed[mine] = true;
+           goto hand_off
+#endif
+#if CALLS
+        :: deeds && mine != NONE ->
+           deeds--; is_running = false; is_claimed[mine] = true;
+           goto hand_off
+        :: deeds && mine == NONE ->
+           deeds--; end_run(); idle_fill_outside(); is_coming = false;
+           goto in_call
+#endif
+        fi;
+
+#if CALLS || OUTSIDE
+hand_off:
+        p = mine; mine = NONE;
+        pause();
+        if
+        :: (queued[p] || HAS_SHARED_WORK) && HAS_IDLE_M -> start_m(false)
+        :: (queued[p] || HAS_SHARED_WORK) && !HAS_IDLE_M -> shelve(); sysmon_rouse()
+        :: else ->
+           shelve();
+           steal_is_possible();
+#if EVENTS
+           if
+           :: !has_work && IS_UNWATCHED -> pause(); idle_start_m(); is_coming = false
+           :: else
+           fi;
+#endif
+           wake_p_if_work()
+        fi;
+        if
+        :: is_running -> goto running
+        :: else
+        fi;
+in_call:
+        pause();
+        if
+        :: goto end_for_good
+        :: idle_p_count -> idle_p_pop(mine); set_claim(false); is_running = true; goto running
+        :: !idle_p_count && is_strict -> plain = 1; goto ready
+        :: !idle_p_count && !is_strict -> is_running = true; pause()
+        fi;
+go_outside:
+        outside_count++;
+#ifndef BROKEN_too_many_go_outside_unseen
+        keep_dozing_if(IS_OVERFULL);
+#endif
+        goto running;
+#endif
+
+ready:
+        pause();
+        if
+        :: mine == NONE ->
+           global = global + plain; has_work = plain > 0; plain = 0;
+           wake_p_if_work();
+           is_served = quick && !is_running && HAS_ROOM
+        :: mine != NONE && is_brisk[mine] ->
+           pause();
+           queued[mine] = queued[mine] + plain + quick; plain = 0; quick = 0;
+           if :: is_brisk[mine] = false :: true fi; /* Its window may close. */
+           set_claim(!is_running)
+        :: mine != NONE && !is_brisk[mine] ->
+           queued[mine] = queued[mine] + plain; must_wait = plain && is_running;
+           if :: has_work = plain > 0 :: plain fi;
+           if :: is_served = quick > 0 :: quick && is_running fi;
+           plain = 0;
+           set_claim(!is_running)
+        fi;
+#if OUTSIDE
+        if
+        :: quick -> /* ready_light */
+           pause();
+           light = light + quick; quick = 0;
+           idle_wake_spinner();
+           is_coming = is_coming && idle_p_count;
+           if
+           :: !is_coming && !is_served -> idle_fill_outside()
+           :: else
+           fi;
+#ifdef BROKEN_one_m_serves_every_light_g
+           rouse_if(!is_coming && (!is_served || is_running));
 #else
-    :: atomic { deeds -> deeds--; queued[MINE]++ }
-       if
-#if SYSMON
-       :: keeps[MINE] = true
+           rouse_if(!is_coming && (!is_served || is_running || light > 1));
 #endif
-       :: keeps[MINE] = false; idle_wake_p()
-       fi
-    :: atomic { deeds && timer_on == NONE && !is_due -> deeds--; timer_on = MINE; goto search }
-    :: atomic { deeds && started - stayers > 1 -> deeds--; stayers++ }
-       idle_hand_off();
-       false
-    :: atomic { stayers + 1 < WORKERS -> stayers++; has_long_run[MINE] = true }
-       false
-#if SYSMON
-    /* Two Gs that wake each other for ever: the P serves itself, but never searches. */
-    :: atomic { stayers + 1 < WORKERS -> stayers++ }
-       do
-       :: atomic { queued[MINE] -> queued[MINE]-- }
-       :: atomic { timer_on == MINE && is_due -> timer_on = NONE }
-       od
-    /* pace.c's absorb takes the other P's Gs, wakes nobody, and keeps them. */
-    :: atomic {
-           !has_absorbed && queued[1 - MINE] ->
-           has_absorbed = true; queued[1 - MINE]--; queued[MINE]++; keeps[MINE] = true
-       }
+           is_coming = false; is_served = false
+        :: else
+        fi;
 #endif
+#ifndef BROKEN_waker_trusts_a_dormant_sysmon
+        if
+        :: must_wait && !has_work -> must_wait = false; pause(); has_work = alertness != TICKING
+        :: else
+        fi;
 #endif
-    :: goto search
-    od
+        must_wait = false;
+        wake_p_if_work();
+        if
+        :: is_running -> goto running
+        :: else -> goto search
+        fi;
+end_for_good:
+        false
+    }
 }
 
-/* The first Gs come from a thread without a P. */
-active proctype outsider() {
-    byte p, m;
-    global = global + 2 + RECALL;
-    idle_wake_p()
-}
-
-active proctype clock() {
-    timer_on != NONE -> is_due = true
-}
-
-#if SYSMON
-active proctype dormancy() {
-    is_dormant = true;
-    if
-    :: atomic { idle_p_count == PS && !global && poller_until -> is_sysmon_asleep = true }
-       atomic { is_roused -> is_sysmon_asleep = false }
-    :: else
-    fi;
-    atomic { is_dormant = false; is_roused = false }
-}
-#endif
-
-/* Only sysmon can make up for a missing M, or see to a timer while an M never searches. */
-#define WORK_WAITS ((global || queued[0] || queued[1]) && (SYSMON || !was_shelved))
-#define TIMER_WAITS (timer_on != NONE && (SYSMON || !(stayers || was_shelved)))
-#ifdef BROKEN_sysmon_ignores_timers_of_idle_ps
-#define IS_TIMER_OVERDUE false
+/* watch_alertness_needed, one `step` at a time. A sysmon that is roused will start again. */
+#define STEPS (3 * PS + 3)
+#define OF(first, second, third) (step % 3 == 0 -> first : (step % 3 == 1 -> second : third))
+#if defined(BROKEN_sysmon_reads_is_brisk_last)
+#define REASON_OF(p) OF(is_claimed[p], queued[p], is_brisk[p])
+#elif defined(BROKEN_sysmon_ignores_a_claimed_p)
+#define REASON_OF(p) OF(is_brisk[p], false, queued[p])
 #else
-#define IS_TIMER_OVERDUE (timer_on != NONE)
+#define REASON_OF(p) OF(is_brisk[p], is_claimed[p], queued[p])
 #endif
+#define SHARED_REASON \
+    OF(global || light, IS_UNWATCHED, alertness == DORMANT && (heavy || IS_OVERFULL))
+#define IS_LEFT_OUT (step < 3 * PS -> OF(!BRISK, false, false) : OF(false, !EVENTS, !OUTSIDE))
 
-/* Sysmon looks only when all else has stopped, so nothing depends on when it does. */
+inline pass_over() { do :: step < STEPS && IS_LEFT_OUT -> step++ :: else -> break od }
+
 active proctype sysmon() {
-    byte p, m, looks;
-next_look:
+    byte p;
+    bool is_coming;
     do
-    :: timeout && idle_p_count && (WORK_WAITS || TIMER_WAITS) ->
-       atomic { assert(SYSMON && !is_sysmon_asleep && looks <= 2 * DEEDS + 1); looks++ }
-#if SYSMON
-#ifndef BROKEN_no_recall
-       if
-       :: atomic { lacks_m -> lacks_m = false }
-          if
-          :: is_in_call[0] -> is_in_call[0] = false
-          :: is_in_call[1] -> is_in_call[1] = false
-          :: else
-          fi;
-          goto next_look
-       :: else
-       fi;
-#endif
-       if
-#ifndef BROKEN_no_invitation
-       :: atomic { queued[0] -> keeps[0] = false; invited[0] = true }; idle_wake_p()
-       :: atomic { queued[1] -> keeps[1] = false; invited[1] = true }; idle_wake_p()
-#endif
-       :: else
-       fi;
-       if
-       :: global -> idle_wake_p()
-       :: !global && (has_long_run[0] || has_long_run[1] || idle_p_count == PS ||
-                      IS_TIMER_OVERDUE) -> idle_watch()
-       :: else
-       fi
-#endif
+    :: atomic {
+           alertness == TICKING ->
+           if
+           :: is_brisk[0] -> is_brisk[0] = false
+           :: is_brisk[PS - 1] -> is_brisk[PS - 1] = false
+           :: IS_UNWATCHED -> idle_start_m(); is_coming = false
+           :: alertness = DORMANT; pass_over()
+           :: heavy || IS_OVERFULL -> alertness = DOZING; pass_over()
+           fi
+       }
+    :: d_step {
+           alertness != TICKING && step < STEPS ->
+           if
+           :: (step < 3 * PS -> REASON_OF(step / 3) : SHARED_REASON) -> sysmon_rouse()
+           :: else -> step++; pass_over()
+           fi
+       }
+    :: timeout ->
+       assert(!queued[0] && !queued[PS - 1] && !global && !light);
+       assert(alertness == DOZING || (!heavy && !IS_OVERFULL));
+       assert(!IS_UNWATCHED);
+       break
     od
+}
+
+/* The first P runs a G, and any other may. This then plays a G that parks on its home. */
+init {
+    byte m;
+    atomic {
+        if :: is_strict = OUTSIDE :: true fi;
+        for (m : 0 .. PS - 1) { if :: is_asleep[m] = false :: m -> idle_p_push(m) fi }
+        for (m : 0 .. MS - 1) { run worker((is_asleep[m] -> NONE : m)) }
+    }
+end:
+    atomic {
+        EVENTS && !is_armed ->
+        if
+        :: is_armed = true;
+#ifndef BROKEN_home_leaves_nobody_watching
+           rouse_if(IS_UNWATCHED)
+#endif
+        :: true
+        fi
+    }
 }

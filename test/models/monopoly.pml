@@ -1,4 +1,4 @@
-/* runtime/monopoly.c: an unlocked swap never overlaps another M's use of the word. */
+/* runtime/mechanism/monopoly.c: an unlocked swap never overlaps another M's use of the word. */
 #define NONE 0
 #define OFFERED 1
 #define ENDING 2

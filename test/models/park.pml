@@ -1,6 +1,6 @@
-/* runtime/park.c and shim/sync/futex_table.c: a futex wait, on a P or on a home, against any mix of
- * a wake, a requeue, a time-out, a signal and a stale wake-up. The wait must end, the G must be
- * queued at most once and only off its stack, and a wake that was counted must be reported. */
+/* runtime/sched/park.c and shim/calls/futex/table.c: a futex wait, on a P or on a home, against
+ * any mix of a wake, a requeue, a time-out, a signal and a stale wake-up. The wait must end, the G
+ * must be queued at most once and only off its stack, and a counted wake must be reported. */
 mtype = { AWAKE, NOTIFIED, PARKED, ASLEEP, RELEASED, CHANGED, TIMED_OUT, INTERRUPTED }
 
 mtype park = AWAKE, result;

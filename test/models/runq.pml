@@ -1,6 +1,6 @@
-/* runtime/runq.c: an owner pushes and pops while two thieves steal from it and from each other,
- * or one pops its queue as pace.c's absorb does. The owner may move `next` to the back, as find.c
- * does at the end of a chain. Every G must be taken exactly once. */
+/* runtime/parts/runq.c: an owner pushes and pops while two thieves steal from it and from each
+ * other, or one pops its queue as pace.c's absorb does. The owner may move `next` to the back, as
+ * find.c does at the end of a turn. Every G must be taken exactly once. */
 #define SLOTS 4
 #define GS 6
 #define NONE 0
