@@ -47,7 +47,7 @@ struct P {
 
 typedef enum MKind { M_WORKER, M_HOME, M_SERVICE } MKind;
 
-/* Of a worker without a P: whether its G counts against the limit, or seems to wait unseen. */
+/* Of a worker without a P: whether its G counts against the limit, or seems mostly to wait. */
 typedef enum Outside { NOT_OUTSIDE, OUTSIDE_RUNNING, OUTSIDE_STALLED, OUTSIDE_KINDS } Outside;
 
 typedef struct Counters {
@@ -81,7 +81,7 @@ struct M {
     uint64_t random, chaos_draws;
     uint32_t number;
     Stamp called_at;
-    Nanos spin_limit;
+    Nanos spin_limit, predicted_at;
 
     OWN_LINE Note note;
     _Atomic int tid; /* The kernel clears it when the thread is gone. */

@@ -87,10 +87,10 @@ void outside_set(M *m, G *g, Outside outside, Stop why)
     }
 }
 
-void outside_enter(M *m, G *g)
+void outside_enter(M *m, G *g, Outside outside)
 {
     lock_take(&sched.lock);
-    outside_set(m, g, OUTSIDE_RUNNING, STOP_NOT_YET);
+    outside_set(m, g, outside, STOP_NOT_YET);
     lock_drop(&sched.lock);
 }
 

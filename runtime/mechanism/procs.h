@@ -50,7 +50,7 @@ bool p_take_idle(M *m);
 void p_give(P *p, M *m);
 
 /* For a worker with no P, whose G starts or stops running outside the Ps. */
-void outside_enter(M *m, G *g);
+void outside_enter(M *m, G *g, Outside outside);
 void outside_leave(M *m, Stop why);
 
 /* For sysmon: changes its view of an M that is outside, unless that has since begun another run. */

@@ -56,9 +56,15 @@ static __attribute__((noinline)) void give_up_p(M *m, G *g, CallKind kind)
     }
     if (kind == CALL_DIRECT)
         replace_direct_waiter(m, g);
-    /* So that the wake-up just made is not taken for the call's own time. */
-    if (m->is_call_predicted)
-        run_restart(m, clock_now());
+}
+
+/* A crowd of Gs that go from one blocking call to the next would queue for sched.lock, behind a
+ * holder that the kernel has set aside. So they stay outside the Ps, uncounted, and touch nothing
+ * shared. */
+static bool stays_uncounted(M *m, CallKind kind)
+{
+    return kind == CALL_BLOCKS && atomic_load(&m->outside) == OUTSIDE_STALLED &&
+           !policy_is_strict();
 }
 
 void call_enter(CallKind kind, bool may_cut)
@@ -69,8 +75,10 @@ void call_enter(CallKind kind, bool may_cut)
                            g->blocking_call == PEEK(g->context.last_call);
     if (UNLIKELY(m->is_call_predicted))
         kind = CALL_BLOCKS;
-    if (UNLIKELY(kind >= CALL_BLOCKS) && m->kind == M_WORKER)
+    if (UNLIKELY(kind >= CALL_BLOCKS) && m->kind == M_WORKER && !stays_uncounted(m, kind))
         give_up_p(m, g, kind);
+    if (UNLIKELY(m->is_call_predicted))
+        m->predicted_at = clock_now();
     m->called_at = kind == CALL_MAY_BLOCK ? stamp_renew(clock_read(CLOCK_MONOTONIC_COARSE))
                                           : PEEK(sched.stamp);
     POKE(m->may_cut_call, may_cut);
@@ -95,9 +103,9 @@ long call_kernel(long number, const long args[6])
     return result;
 }
 
-static void learn_from_call(M *m, G *g, Nanos lasted)
+static void learn_from_call(M *m, G *g, Nanos now)
 {
-    if (m->is_call_predicted && lasted < 2 * WAKE_COST) {
+    if (m->is_call_predicted && now - m->predicted_at < 2 * WAKE_COST) {
         g->blocking_credit--;
     } else if (m->is_call_predicted || PEEK(m->call_kind) == CALL_MAY_BLOCK) {
         g->blocking_call = PEEK(g->context.last_call);
@@ -112,15 +120,20 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
     if (atomic_load(&m->outside) == OUTSIDE_RUNNING && !policy_is_strict())
         return;
     Nanos now = clock_now();
-    learn_from_call(m, g, now - PEEK(m->run.start));
+    CallKind kind = PEEK(m->call_kind);
+    learn_from_call(m, g, now);
+    if (stays_uncounted(m, kind))
+        return;
     /* A direct call does next to no work, which is not worth a reading of the M's clock. */
-    if (PEEK(m->call_kind) == CALL_DIRECT)
+    if (kind == CALL_DIRECT)
         run_restart(m, now);
     else
         run_charge(m, g, now);
     g->burst = 0;
     POKE(m->run.number, PEEK(m->run.number) + 1);
-    if (p_take_idle(m)) {
+    if (kind == CALL_BLOCKS && policy_is_crowd_in_calls()) {
+        sched_run_outside(m, g, OUTSIDE_STALLED);
+    } else if (p_take_idle(m)) {
         g->last_p = (uint8_t)m->p->id;
         if (trace_is_on())
             trace_run_begin(m->p, g);
@@ -128,7 +141,7 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
     } else if (policy_is_strict()) {
         sched_switch(commit_requeue, STOP_HANDOFF);
     } else {
-        sched_run_outside(m, g);
+        sched_run_outside(m, g, OUTSIDE_RUNNING);
     }
 }
 
@@ -171,6 +184,6 @@ void call_pause(void)
     Nanos now = clock_now();
     if (!policy_lacks_ms(now))
         return;
-    g_park(now + 2 * LONG_RUN * ++paused_count);
+    g_park(now + nanos_min(2 * LONG_RUN * ++paused_count, LINGER));
     paused_count--;
 }

@@ -44,6 +44,8 @@ static G *take_shared(GList *queue)
     lock_take(&sched.lock);
     G *g = glist_pop(queue);
     lock_drop(&sched.lock);
+    if (g && idle_is_unwatched()) /* As in `found`: this M may not run out of work again. */
+        sysmon_rouse();
     return g;
 }
 

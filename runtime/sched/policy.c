@@ -56,6 +56,12 @@ bool policy_has_room_for_light(void)
     return !policy_is_strict() && running_outside() < most_outside() + PEEK(sched.processors);
 }
 
+bool policy_is_crowd_in_calls(void)
+{
+    return !policy_is_strict() &&
+           (PEEK(sched.outside_counts[OUTSIDE_STALLED]) || !PEEK(sched.idle_p_count));
+}
+
 bool policy_is_overfull(void)
 {
     return running_outside() > most_outside() + (policy_is_strict() ? 0 : PEEK(sched.processors));

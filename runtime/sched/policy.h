@@ -86,6 +86,9 @@ unsigned policy_watcher_limit(void);
 bool policy_has_room_for_heavy(void);
 bool policy_has_room_for_light(void);
 
+/* Whether a G that is back from a call that blocks is likely to be one of many. */
+bool policy_is_crowd_in_calls(void);
+
 /* For sysmon: shares the processors between the Ps and the heavy Gs, given what the Ps have. */
 void policy_set_outside_limit(unsigned busy_ps, unsigned queued);
 

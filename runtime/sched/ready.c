@@ -73,7 +73,8 @@ static COLD void ready_light(GList *list, bool is_served)
         return;
     if (!is_served && idle_fill_outside())
         return;
-    if (!is_served && policy_is_strict())
+    /* A home's seccomp filter may forbid a look at another M's clock. */
+    if (!is_served && policy_is_strict() && m_current()->kind != M_HOME)
         preempt_longest_run();
     if (!is_served || m_running(m_current()) || PEEK(sched.light.count) > 1)
         sysmon_rouse();

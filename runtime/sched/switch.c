@@ -64,10 +64,10 @@ static Context *choose(M *m, G *g)
     }
 }
 
-void sched_run_outside(M *m, G *g)
+void sched_run_outside(M *m, G *g, Outside outside)
 {
-    outside_enter(m, g);
-    if (policy_is_overfull())
+    outside_enter(m, g, outside);
+    if (outside == OUTSIDE_STALLED || policy_is_overfull())
         sysmon_keep_dozing();
 }
 
@@ -81,7 +81,7 @@ static Context *commit_and_choose(void *commit)
     POKE(m->cpu.context, &m->idle);
     G *next = ((G * (*)(M *, G *)) commit)(m, g);
     if (UNLIKELY(!m->p) && next && m->kind == M_WORKER)
-        sched_run_outside(m, next);
+        sched_run_outside(m, next, OUTSIDE_RUNNING);
     return choose(m, next);
 }
 

@@ -1,6 +1,7 @@
 /* Switching away from a G, and the loop of an M. */
 #pragma once
 
+#include "runtime/mechanism/model.h"
 #include "runtime/view.h"
 
 /* Switches away, then calls `commit` on the M's own stack. The G is no longer running there, and
@@ -18,4 +19,4 @@ G *commit_requeue(M *m, G *g);
 void sched_end_run(M *m, G *g, Stop why);
 
 /* Lets `g` go on upon `m`, which has no P. */
-void sched_run_outside(M *m, G *g);
+void sched_run_outside(M *m, G *g, Outside outside);

@@ -156,6 +156,9 @@ static void watch_outside_m(M *m, Look *look)
     if (!g)
         return;
     sight(m, look);
+    if (PEEK(m->outside) == OUTSIDE_STALLED && m->seen.call_since == look->now &&
+        PEEK(m->call_kind) == CALL_BLOCKS && !policy_is_strict())
+        return;
     RunReport run = measure(m, look);
     Verdict verdict = policy_judge_outside(&run);
     /* It counts again once it has used enough time to show that it is not just faulting afresh. */
