@@ -206,7 +206,9 @@ static void watch_shared(const Look *look)
             netpoll_check(NETPOLL_BATCH, &woken);
         call_recall_m();
     }
-    if (alarm_time() <= look->now - SHORT_RUN)
+    /* A watcher that is late is about to run, unless something else runs in its place. */
+    bool is_busy = look->busy_ps || PEEK(sched.outside_counts[OUTSIDE_RUNNING]);
+    if (alarm_time() <= look->now - (is_busy ? SHORT_RUN : LONG_RUN))
         park_answer_alarm(&woken);
     ready_all(&woken);
     if (idle_has_shared_work())
