@@ -116,6 +116,7 @@ typedef struct Sched {
     _Atomic unsigned procs, processors;
     _Atomic unsigned p_count; /* The most that `procs` has been. */
     _Atomic Stamp stamp;
+    _Atomic uint32_t suspect_call; /* One more than the last call that blocked unexpectedly. */
 
     OWN_LINE _Atomic uint32_t idle_p_count, spinning_count;
     _Atomic uint32_t starting_count;   /* Ms that were woken without a P, and have yet to run. */

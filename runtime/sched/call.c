@@ -67,12 +67,23 @@ static bool stays_uncounted(M *m, CallKind kind)
            !policy_is_strict();
 }
 
+static bool has_blocked_in(const G *g, uint16_t call)
+{
+    return g->blocking_credit && g->blocking_call == call;
+}
+
+/* The threads of a pool do alike, so what sysmon found out about one is tried on the others. */
+static bool is_likely_to_block(G *g)
+{
+    uint16_t call = PEEK(g->context.last_call);
+    return has_blocked_in(g, call) || PEEK(sched.suspect_call) == call + 1U;
+}
+
 void call_enter(CallKind kind, bool may_cut)
 {
     M *m = m_current();
     G *g = g_current();
-    m->is_call_predicted = UNLIKELY(g->blocking_credit) && kind == CALL_MAY_BLOCK &&
-                           g->blocking_call == PEEK(g->context.last_call);
+    m->is_call_predicted = kind == CALL_MAY_BLOCK && UNLIKELY(is_likely_to_block(g));
     if (UNLIKELY(m->is_call_predicted))
         kind = CALL_BLOCKS;
     if (UNLIKELY(kind >= CALL_BLOCKS) && m->kind == M_WORKER && !stays_uncounted(m, kind))
@@ -105,11 +116,17 @@ long call_kernel(long number, const long args[6])
 
 static void learn_from_call(M *m, G *g, Nanos now)
 {
+    uint16_t call = PEEK(g->context.last_call);
     if (m->is_call_predicted && now - m->predicted_at < 2 * WAKE_COST) {
-        g->blocking_credit--;
+        if (has_blocked_in(g, call))
+            g->blocking_credit--;
+        else
+            POKE(sched.suspect_call, 0);
     } else if (m->is_call_predicted || PEEK(m->call_kind) == CALL_MAY_BLOCK) {
-        g->blocking_call = PEEK(g->context.last_call);
+        g->blocking_call = call;
         g->blocking_credit = STREAK;
+        if (!m->is_call_predicted)
+            POKE(sched.suspect_call, call + 1U);
     }
 }
 

@@ -7,12 +7,13 @@
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 
-static long sleep_until(Thread *thread, Deadline deadline)
+static long sleep_until(Call *call, Deadline deadline)
 {
+    Thread *thread = call->thread;
     struct timespec at = to_timespec(deadline.at);
     const long args[6] = {deadline.clock, TIMER_ABSTIME, (long)&at};
     long result = DIRECT_CALL_CUT;
-    if (call_prefers_direct() && !thread_bound(thread))
+    if (call->number == SYS_clock_nanosleep && call_prefers_direct() && !thread_bound(thread))
         result = real_call_with(thread, SYS_clock_nanosleep, args, CALL_DIRECT);
     call_note_wait();
     if (result != DIRECT_CALL_CUT)
@@ -22,14 +23,14 @@ static long sleep_until(Thread *thread, Deadline deadline)
     return result == -ETIMEDOUT ? 0 : result;
 }
 
-static long sleep_for(Thread *thread, long request, long remainder)
+static long sleep_for(Call *call, long request, long remainder)
 {
     Nanos span;
     long result = timespec_read(request, &span);
     if (result)
         return result;
     Deadline deadline = deadline_after(span);
-    if (!sleep_until(thread, deadline))
+    if (!sleep_until(call, deadline))
         return 0;
     struct timespec left = to_timespec(deadline_remaining(deadline));
     return remainder && COPY_OUT(remainder, left) ? -EFAULT : -EINTR;
@@ -37,7 +38,7 @@ static long sleep_for(Thread *thread, long request, long remainder)
 
 long sys_nanosleep(Call *call)
 {
-    return sleep_for(call->thread, call->arg[0], call->arg[1]);
+    return sleep_for(call, call->arg[0], call->arg[1]);
 }
 
 long sys_clock_nanosleep(Call *call)
@@ -48,9 +49,9 @@ long sys_clock_nanosleep(Call *call)
         deadline.clock != CLOCK_TAI && !(deadline.clock == CLOCK_BOOTTIME && is_absolute))
         return cpu_clock_sleep(call);
     if (!is_absolute)
-        return sleep_for(call->thread, call->arg[2], call->arg[3]);
+        return sleep_for(call, call->arg[2], call->arg[3]);
     long error = timespec_read(call->arg[2], &deadline.at);
-    return error ? error : sleep_until(call->thread, deadline);
+    return error ? error : sleep_until(call, deadline);
 }
 
 long sys_sched_yield(Call *call)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/close_range.h>
+#include <sys/stat.h>
 
 #include "runtime/machine.h"
 #include "shim/base/cpu_quota.h"
@@ -16,7 +17,8 @@ static PER_RUN struct {
 /* A process that has since lost sight of /proc keeps the quota that it had. */
 static void read_quota(void)
 {
-    if (!SYS(faccessat, AT_FDCWD, CGROUP_FILE, F_OK))
+    struct stat status;
+    if (!SYS(newfstatat, AT_FDCWD, CGROUP_FILE, &status, 0))
         survey.quota = cpu_quota(CGROUP_FILE, "/proc/self/mountinfo");
 }
 
