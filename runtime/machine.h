@@ -15,8 +15,7 @@ int m_tid(M *m);
 G *m_running(M *m);
 bool m_is_in_call(M *m);
 
-/* Room for the runtime's user. It outlasts the kernel thread, and goes to the next one on this M.
- */
+/* Room for the runtime's user. It passes to the next kernel thread on this M. */
 enum { M_LOCAL_SIZE = 192 };
 void *m_local(M *m);
 
@@ -26,8 +25,7 @@ M *sysmon_m(void);
 /* Runs `job` there, and waits for it. */
 void sysmon_run(void (*job)(void *), void *arg);
 
-/* Starts a kernel thread that runs no G, and ends when `body` returns. Returns NULL if it cannot.
- */
+/* Starts a kernel thread that runs no G, and ends when `body` returns. NULL if it cannot. */
 M *m_start_service(void (*body)(M *));
 
 /* For such a thread, and for the leader's duty. Both end early once there is pending work. */
@@ -83,9 +81,7 @@ void cross_call(M *m, void (*function)(void *), void *arg);
  * meanwhile, so none inherits the state that they replace. Returns what `lead` did. */
 long cross_call_all(long (*lead)(void *), void (*follow)(void *), void *arg);
 
-/* Between these, no M starts and no kick reaches the caller, which may take no Lock of the
- * runtime's.
- */
+/* Between these, no M starts and no kick reaches the caller, which may take no runtime Lock. */
 void m_begin_exclusive(void);
 void m_end_exclusive(void);
 

@@ -60,8 +60,7 @@ bool netpoll_take_firing(PollWait *wait);
 int netpoll_begin_try(PollWait *wait, bool may_block);
 void netpoll_end_try(PollWait *wait);
 
-/* Returns the PollDesc that it left, still locked. That of waits without a duplicate is weft's own.
- */
+/* Returns the PollDesc that it left, still locked: weft's own, if it had no duplicate. */
 PollDesc *netpoll_leave(PollWait *wait);
 
 /* With desc->lock held, before the descriptor is closed. Its waits go on with `duplicate`,
@@ -73,8 +72,7 @@ void netpoll_forsake(PollDesc *desc);
 
 bool netpoll_is_closed(const PollDesc *desc);
 
-/* At activation: returns 0 or minus an error. Its descriptors go in `fds`, for the caller to place.
- */
+/* At activation: returns 0 or minus an error. The caller places the descriptors in `fds`. */
 long netpoll_open(OwnFd fds[POLLER_FDS_MAX]);
 
 /* Makes whoever is blocked on those descriptors return. */

@@ -12,8 +12,7 @@ typedef struct M M;
 typedef struct SchedConfig {
     unsigned procs, processors; /* See sched_resize. */
     Nanos timer_slack;
-    size_t
-        user_size; /* This much room for the caller lies just before each G. Whole cache lines. */
+    size_t user_size; /* Room for the caller just before each G, in whole cache lines. */
     int kick_signal;
     bool count_peak;
     /* Runs on each new kernel thread, with every signal blocked. Returns 0 or minus an error. */

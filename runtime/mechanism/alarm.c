@@ -1,7 +1,6 @@
 /* A timer's starter adds it and then reads the alarm. Whoever answers the alarm clears it and then
  * reads the timers. So one of them covers the timer. A timer that is stopped leaves the alarm as it
- * is: most time-outs never fire, and one needless wake-up is cheaper than a system call for each.
- */
+ * is: most time-outs never fire, and one needless wake-up costs less than a call for each. */
 #include "runtime/mechanism/alarm.h"
 
 #include "runtime/mechanism/model.h"

@@ -86,8 +86,7 @@ Nanos cpu_time_estimate(G *g)
         time += m_cpu_time(m) - g->meter_start;
     else if (m)
         time += run_cpu_time(m, m_cpu_time(m));
-    /* What a run is charged in the end may be less than this estimate, and a clock never goes back.
-     */
+    /* The run may be charged less than this estimate, and a clock never goes back. */
     time = g->cpu_time_shown = nanos_max(time, g->cpu_time_shown);
     lock_drop(&g->meter_lock);
     return time;

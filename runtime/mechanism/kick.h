@@ -4,8 +4,7 @@
 #include "runtime/sched.h"
 
 /* These interrupt a call that may be cut, a CALL_DIRECT, and the waits in the netpoller. Each
- * returns whether it found one. A kick may come just before the system call, and then does nothing.
- */
+ * returns whether it found one. A kick that comes just before the system call does nothing. */
 bool kick_call(M *m);
 bool kick_direct_call(M *m);
 bool kick_watchers(void);

@@ -1,7 +1,6 @@
 /* An M in a page fault looks like one that the kernel has set aside. Two things tell them apart:
  * the process's count of major faults has grown, or its count of involuntary switches did not when
- * the M stopped. The first misses userfaultfd, and the second misses most faults on a busy machine.
- */
+ * the M stopped. The first misses userfaultfd, and the second most faults on a busy machine. */
 #include "runtime/sched/faults.h"
 
 #include <sys/resource.h>

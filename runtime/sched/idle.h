@@ -8,8 +8,7 @@
 bool idle_wake_spinner(void);
 void idle_wake_p(void);
 
-/* Wakes an M without a P, to run a G outside the Ps or else to watch. Returns false if it cannot.
- */
+/* Wakes an M without a P, to run a G outside the Ps or else to watch. False if it cannot. */
 bool idle_start_m(void);
 
 /* Starts such an M if a G waits for one, and there is room. Returns whether one is coming. */

@@ -4,8 +4,7 @@
 #include "runtime/sched.h"
 
 /* How many events a P takes when it runs out of work. The rest queue in the kernel, so that a G
- * which is woken inside the program, and may hold what others need, does not wait behind them all.
- */
+ * woken inside the program, which may hold what others need, does not wait behind them all. */
 enum { NETPOLL_BATCH = 16 };
 
 /* Whether any descriptor is watched. */

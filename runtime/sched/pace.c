@@ -1,9 +1,9 @@
 /* Waking an M costs microseconds, and Gs that share a lock run slower on two processors than on
  * one. So a P keeps its Gs to itself in two cases:
  *
- *   is_brisk    Its Gs run so briefly that its whole queue drains before a thief could help. It
- * does not time them one by one. keeps_next  A G that wakes another has lately parked at once, so
- * `next` is about to run.
+ *   is_brisk    Its Gs run so briefly that its whole queue drains before a thief could help.
+ *               It does not time them one by one.
+ *   keeps_next  A G that wakes another has lately parked at once, so `next` is about to run.
  *
  * Both are predictions, and hold only while sysmon is ticking. When one is wrong, sysmon sees Gs
  * waiting beside an idle P and invites a thief, so the cost is a delay of one tick.

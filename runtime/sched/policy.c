@@ -37,8 +37,7 @@ bool policy_polls_for_itself(P *p)
     return p->pace.fruitful_polls % STREAK == 0 && PEEK(p->pace.mean_run) < 2 * WAKE_COST;
 }
 
-/* A second watcher is what notices the next event while the first runs a G, with nothing ticking.
- */
+/* A second watcher notices the next event while the first runs a G, with nothing ticking. */
 unsigned policy_watcher_limit(void)
 {
     if (clock_now() - PEEK(sched.self_polled_at) >= LONG_RUN)
@@ -78,9 +77,7 @@ void policy_set_outside_limit(unsigned busy_ps, unsigned queued)
         POKE(sched.outside_limit, limit);
 }
 
-/* An M that the kernel has set aside looks the same as one in a page fault, but for how long it
- * lasts.
- */
+/* Without a sign of faults, the kernel has most likely just set the M aside. */
 static bool is_stalled(const RunReport *run)
 {
     return run->stalled_for >= (run->may_be_faulting ? SHORT_RUN : STALL);

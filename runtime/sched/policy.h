@@ -8,14 +8,12 @@
 
 /* What it costs to wake a kernel thread. Less work than this is not worth another M. */
 #define WAKE_COST (5 * MICROSECOND)
-/* With less time than this between switches and wake-ups, Gs run faster on one processor than two.
- */
+/* Gs that switch or wake more often than this run faster on one processor than on two. */
 #define BRISK_EVENT MICROSECOND
 /* About the longest that the kernel keeps a woken thread waiting. It bounds a chain of Gs that wake
  * each other, a backlog for which no M is woken, and a spin. */
 #define SHORT_RUN (50 * MICROSECOND)
-/* A G that runs for this long while others wait is left to the kernel. Also sysmon's longest tick.
- */
+/* A G that runs this long while others wait is left to the kernel. Sysmon's longest tick. */
 #define LONG_RUN MILLISECOND
 /* How long such a G runs while others like it wait. */
 #define SLICE (3 * MILLISECOND)
@@ -101,8 +99,7 @@ typedef enum Verdict { LET_RUN, LEAVE_P, PREEMPT, IS_STALLED, IS_IN_CALL } Verdi
 typedef struct RunReport {
     Nanos age, cpu_time, stalled_for, in_call_for; /* The last is -1 outside a call. */
     bool is_brief_call;
-    bool
-        may_be_faulting; /* The process has lately waited for pages, and has processors to spare. */
+    bool may_be_faulting; /* The process lately waited for pages, with time to spare. */
 } RunReport;
 
 /* `are_gs_queued`: some that are not heavy wait for the P. */

@@ -125,8 +125,7 @@ static __attribute__((noinline)) void put_and_share(M *m, P *p, GList *list, Pos
     bool is_running = m_running(m), is_queued = false;
     bool is_about_to_switch = !is_running || (position == NEXT && PEEK(p->keeps_next));
     for (G *g; (g = glist_pop(list));) {
-        /* A G that wakes one and then parks at once needs no help with it, however long it has run.
-         */
+        /* A G that wakes one and then parks at once needs no help, however long it has run. */
         bool needs_no_help = is_about_to_switch && runq_is_empty(&p->queue) && !list->first;
         if (!needs_no_help && is_light(g, p)) {
             glist_push(&light, g);

@@ -34,8 +34,7 @@ static Context *execute(M *m, G *g)
             trace_run_begin(p, g);
         p_unclaim(m);
     }
-    /* kick_g must see the G here, or the G its attention. On a brisk P, sysmon makes up for a miss.
-     */
+    /* kick_g must see the G here, or the G its attention. On a brisk P, sysmon kicks again. */
     if (UNLIKELY(!p || !PEEK(p->is_brisk)))
         atomic_thread_fence(memory_order_seq_cst);
     return &g->context;

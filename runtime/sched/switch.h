@@ -14,8 +14,7 @@ noreturn void sched_run(M *m);
 /* A `commit` that queues the G. */
 G *commit_requeue(M *m, G *g);
 
-/* The first half of a switch: times the run of `g`, and leaves `m` with its P claimed or with none.
- */
+/* The first half of a switch: times the run, and leaves `m` with its P claimed or with none. */
 void sched_end_run(M *m, G *g, Stop why);
 
 /* Lets `g` go on upon `m`, which has no P. */

@@ -129,8 +129,7 @@ long sys_set_credentials(Call *call)
     return change.was_refused ? abort_process(call->thread) : change.result;
 }
 
-/* Each kernel thread that makes the call gets a domain of its own, so the Thread must stay on one.
- */
+/* Each kernel thread that makes the call gets its own domain, so the Thread must stay on one. */
 long sys_landlock_restrict_self(Call *call)
 {
     return bind_by_id(PEEK(call->thread->tid), BOUND_STATE) < 0 ? -EAGAIN
