@@ -5,14 +5,14 @@
 #include <linux/futex.h>
 
 #include "shim/base/shared_maps.h"
-#include "shim/base/user_memory.h"
+#include "shim/calls/futex/outsiders.h"
 #include "shim/calls/futex/pi.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 
-enum { FUTEX2_SIZE_32 = 2, FUTEX2_PRIVATE_FLAG = 128 };
+enum { KNOWN_OPERATIONS = 15 }; /* The bits that they take. */
 
 static bool is_shared(long address, bool is_private)
 {
@@ -32,16 +32,23 @@ static long compare(FutexKey key, uint32_t expected)
 }
 
 static long wait(Thread *thread, FutexKey key, uint32_t expected, uint32_t bitset,
-                 Deadline deadline)
+                 Deadline deadline, bool is_plain)
 {
+    FutexWait *own = &futex_of(thread)->wait;
     Bucket *bucket = bucket_lock(key);
+    POKE(own->key, key); /* So that outsiders_catch_up waits for the outcome. */
     long error = compare(key, expected);
-    if (!error) {
-        futex_of(thread)->wait.bitset = bitset;
-        bucket_add(bucket, key, &futex_of(thread)->wait, thread);
-    }
+    bool is_too_late = is_plain && outsiders_are_admitted();
+    own->bitset = bitset;
+    own->expected = expected;
+    if (error || is_too_late)
+        POKE(own->key, 0);
+    else
+        bucket_add(bucket, key, own, thread);
     lock_drop(&bucket->lock);
     chaos_window();
+    if (UNLIKELY(is_too_late))
+        return error;
     if (!error)
         error = futex_await(thread, deadline);
     else
@@ -62,6 +69,7 @@ static long wake(FutexKey key, int most, uint32_t bitset)
     int count = bucket->keys ? bucket_wake(bucket, key, most, bitset, &woken) : 0;
     lock_drop(&bucket->lock);
     g_ready_all(&woken);
+    count += outsiders_wake(key, most - count, bitset);
     if (UNLIKELY(key & KEY_NOT_PRIVATE) && !count && compare(key, 0) == -EFAULT)
         return -EFAULT;
     return count;
@@ -87,6 +95,7 @@ static long requeue(FutexKey from, FutexKey to, int most_woken, int most_moved,
     Bucket *source, *target;
     if (most_woken < 0 || most_moved < 0)
         return -EINVAL;
+    long wanted = (long)most_woken + most_moved;
     bucket_lock_two(from, to, &source, &target);
     long count = expected ? compare(from, *expected) : 0;
     if (!count) {
@@ -100,7 +109,9 @@ static long requeue(FutexKey from, FutexKey to, int most_woken, int most_moved,
     }
     bucket_unlock_two(source, target);
     g_ready_all(&woken);
-    return count;
+    /* Those in the kernel are woken in place of being moved. */
+    long rest = nanos_min(wanted - count, INT32_MAX);
+    return count < 0 ? count : count + outsiders_wake(from, (int)rest, FUTEX_BITSET_MATCH_ANY);
 }
 
 static int32_t twelve_bits(uint32_t encoded, int shift)
@@ -134,21 +145,23 @@ static long wake_op(const Call *call, FutexKey first, FutexKey second)
     GList woken = {0};
     Bucket *a, *b;
     bucket_lock_two(first, second, &a, &b);
-    long holds = apply(key_word(second), call->arg[5]), count = holds < 0 ? holds : 0;
-    if (holds >= 0)
-        count += bucket_wake(a, first, at_least_one(call->arg[2]), FUTEX_BITSET_MATCH_ANY, &woken);
-    if (holds > 0)
-        count += bucket_wake(b, second, at_least_one(call->arg[3]), FUTEX_BITSET_MATCH_ANY, &woken);
+    long holds = apply(key_word(second), call->arg[5]);
+    int most_a = holds >= 0 ? at_least_one(call->arg[2]) : 0;
+    int most_b = holds > 0 ? at_least_one(call->arg[3]) : 0;
+    int count_a = bucket_wake(a, first, most_a, FUTEX_BITSET_MATCH_ANY, &woken);
+    int count_b = bucket_wake(b, second, most_b, FUTEX_BITSET_MATCH_ANY, &woken);
     bucket_unlock_two(a, b);
     g_ready_all(&woken);
-    return count;
+    count_a += outsiders_wake(first, most_a - count_a, FUTEX_BITSET_MATCH_ANY);
+    count_b += outsiders_wake(second, most_b - count_b, FUTEX_BITSET_MATCH_ANY);
+    return holds < 0 ? holds : (long)count_a + count_b;
 }
 
 static long wait_requeue_pi(Call *call, FutexKey key, FutexKey lock, Deadline deadline)
 {
     if (key == lock)
         return -EINVAL;
-    long result = wait(call->thread, key, call->arg[2], FUTEX_BITSET_MATCH_ANY, deadline);
+    long result = wait(call->thread, key, call->arg[2], FUTEX_BITSET_MATCH_ANY, deadline, false);
     if (result == -EINTR || result == RESTART_IF_ALLOWED)
         return RESTART_ALWAYS;
     return result || futex_pi_is_owner(call->thread, lock) ? result : -EAGAIN;
@@ -161,17 +174,21 @@ static bool is_pi(int operation)
            operation == FUTEX_WAIT_REQUEUE_PI;
 }
 
+static bool is_plain_wait(int operation)
+{
+    return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET;
+}
+
 static bool has_timeout(int operation)
 {
-    return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET ||
-           operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2 ||
+    return is_plain_wait(operation) || operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2 ||
            operation == FUTEX_WAIT_REQUEUE_PI;
 }
 
 static COLD long in_kernel(Call *call, int operation)
 {
     Thread *thread = call->thread;
-    if (!is_pi(operation) || !home_of(thread_g(thread)))
+    if (!is_pi(operation & KNOWN_OPERATIONS) || !home_of(thread_g(thread)))
         return real_call_as(call, has_timeout(operation) ? CALL_BLOCKS : CALL_BRIEF);
     /* The kernel takes the owner from the calling thread, whose id is the one in the word. */
     call->kind = CALL_BLOCKS;
@@ -248,68 +265,56 @@ static inline long in_table(Call *call)
     uint32_t bitset = operation >= FUTEX_WAIT_BITSET ? call->arg[5] : FUTEX_BITSET_MATCH_ANY;
     if (operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET)
         return bitset ? wake(key, at_least_one(call->arg[2]), bitset) : -EINVAL;
-    if (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET)
-        return bitset ? wait(call->thread, key, call->arg[2], bitset, deadline) : -EINVAL;
+    if (is_plain_wait(operation))
+        return bitset ? wait(call->thread, key, call->arg[2], bitset, deadline, true) : -EINVAL;
     return rare_operation(call, operation, is_private, deadline);
+}
+
+COLD long futex_serve_unknown(Call *call, FutexKey key, int operation, long most, uint32_t bitset)
+{
+    outsiders_enter();
+    long result = real_call_as(call, has_timeout(operation) ? CALL_BLOCKS : CALL_MAY_BLOCK);
+    outsiders_leave();
+    if (result < 0 || is_plain_wait(operation) || !is_user_address((long)key))
+        return result;
+    if (operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET)
+        return result + wake(key, (int)(most - result), bitset);
+    wake(key, INT32_MAX, FUTEX_BITSET_MATCH_ANY);
+    return result;
+}
+
+/* The kernel knows no G's id, so it cannot release the lock. A wake-up on a spare word has it do
+ * what the new flags ask for besides, such as clearing the robust list's pending entry. */
+static COLD long unlock_pi_with_flags(Call *call, FutexKey key)
+{
+    uint64_t spare[2] = {0};
+    long wake_up = (call->arg[1] & ~KNOWN_OPERATIONS) | FUTEX_WAKE;
+    long error = SYS(futex, spare, wake_up, 1, NULL, spare + 1);
+    if (!error)
+        error = futex_pi_unlock(call->thread, key);
+    return error ? error : SYS(futex, spare, wake_up, 1, NULL, call->arg[4]);
+}
+
+static COLD long with_unknown_bits(Call *call, FutexKey key, int known)
+{
+    if (known == FUTEX_UNLOCK_PI && call->arg[0] % sizeof(uint32_t) == 0)
+        return unlock_pi_with_flags(call, key);
+    return futex_serve_unknown(call, key, known, at_least_one(call->arg[2]),
+                               known == FUTEX_WAKE ? FUTEX_BITSET_MATCH_ANY : call->arg[5]);
 }
 
 long sys_futex(Call *call)
 {
-    if (is_shared(call->arg[0], call->arg[1] & FUTEX_PRIVATE_FLAG))
-        return in_kernel(call, (int)call->arg[1] & FUTEX_CMD_MASK);
+    int operation = (int)call->arg[1] & FUTEX_CMD_MASK;
+    bool is_private = call->arg[1] & FUTEX_PRIVATE_FLAG;
+    if (is_shared(call->arg[0], is_private) ||
+        (outsiders_are_admitted() && is_plain_wait(operation)))
+        return in_kernel(call, operation);
+    if (UNLIKELY((unsigned)operation > FUTEX_LOCK_PI2))
+        return with_unknown_bits(call, key_for(call->arg[0], is_private),
+                                 operation & KNOWN_OPERATIONS);
     bool is_away = bind_step_away(call->thread);
     long result = in_table(call);
     bind_step_back(is_away);
     return result;
-}
-
-/* The calls of Linux 6.7 are the old operations with their arguments rearranged. */
-static long as_futex(Call *call, long flags, int operation, const long args[6])
-{
-    if ((flags & ~FUTEX2_PRIVATE_FLAG) != FUTEX2_SIZE_32)
-        return -EINVAL;
-    Call old = *call;
-    old.number = SYS_futex;
-    for (int i = 0; i < 6; i++)
-        old.arg[i] = args[i];
-    old.arg[1] = operation | (flags & FUTEX2_PRIVATE_FLAG);
-    return sys_futex(&old);
-}
-
-/* futex_wake(word, bitset, count, flags) */
-long sys_futex_wake(Call *call)
-{
-    const long *arg = call->arg;
-    if (!(int)arg[2] || arg[1] >> 32)
-        return real_call(call);
-    return as_futex(call, (int)arg[3], FUTEX_WAKE_BITSET,
-                    (long[]){arg[0], 0, arg[2], 0, 0, arg[1]});
-}
-
-/* futex_wait(word, expected, bitset, flags, deadline, clock) */
-long sys_futex_wait(Call *call)
-{
-    const long *arg = call->arg;
-    clockid_t clock = arg[4] ? (clockid_t)arg[5] : CLOCK_MONOTONIC;
-    if ((arg[1] | arg[2]) >> 32 || (clock != CLOCK_MONOTONIC && clock != CLOCK_REALTIME))
-        return -EINVAL;
-    long result = as_futex(call, (int)arg[3],
-                           FUTEX_WAIT_BITSET | (clock == CLOCK_REALTIME ? FUTEX_CLOCK_REALTIME : 0),
-                           (long[]){arg[0], 0, arg[1], arg[4], 0, arg[2]});
-    return result == -EINTR ? RESTART_IF_ALLOWED : result;
-}
-
-/* futex_requeue(pair, flags, woken, moved) */
-long sys_futex_requeue(Call *call)
-{
-    struct futex_waitv pair[2];
-    if (call->arg[1] || !call->arg[0])
-        return -EINVAL;
-    if (COPY_IN(pair, call->arg[0]))
-        return -EFAULT;
-    if (pair[0].flags != pair[1].flags || pair[0].val >> 32)
-        return -EINVAL;
-    return as_futex(call, pair[0].flags, FUTEX_CMP_REQUEUE,
-                    (long[]){(long)pair[0].uaddr, 0, call->arg[2], call->arg[3],
-                             (long)pair[1].uaddr, (long)pair[0].val});
 }

@@ -1,8 +1,9 @@
-/* A bucket lists its keys, and each key has a ring of waiters in order of arrival. So a crowd on
- * one futex costs nothing to another in the same bucket. */
+/* A bucket lists its keys, and each key has a ring of waiters in order of priority and arrival. So
+ * a crowd on one futex costs nothing to another in the same bucket. */
 #include "shim/calls/futex/table.h"
 
 #include "shim/core/call/wait.h"
+#include "shim/core/thread/binding.h"
 
 enum { BUCKET_BITS = 16 };
 
@@ -59,15 +60,31 @@ FutexWait *bucket_first(Bucket *bucket, FutexKey key)
     return *link_to(bucket, key);
 }
 
+/* Returns the wait that `wait` goes before, in a ring that is not empty. As in the kernel, that is
+ * the first of a lower real-time priority. */
+static COLD FutexWait *place_by_priority(FutexWait **link, FutexWait *wait)
+{
+    FutexWait *first = *link, *behind = first;
+    while (thread_priority(behind->previous->thread) < thread_priority(wait->thread)) {
+        if ((behind = behind->previous) == first) {
+            wait->next_key = first->next_key;
+            *link = wait;
+            break;
+        }
+    }
+    return behind;
+}
+
 void bucket_add(Bucket *bucket, FutexKey key, FutexWait *wait, Thread *thread)
 {
     FutexWait **link = link_to(bucket, key), *first = *link;
     wait->thread = thread;
     POKE(wait->key, key);
     if (first) {
-        wait->next = first;
-        wait->previous = first->previous;
-        wait->previous->next = first->previous = wait;
+        FutexWait *behind = UNLIKELY(bind_has_priorities()) ? place_by_priority(link, wait) : first;
+        wait->next = behind;
+        wait->previous = behind->previous;
+        wait->previous->next = behind->previous = wait;
     } else {
         wait->next = wait->previous = *link = wait;
         wait->next_key = NULL;
@@ -155,6 +172,21 @@ COLD void futex_withdraw_all(Thread *thread)
             unlink_wait(bucket, wait);
         lock_drop(&bucket->lock);
     }
+}
+
+COLD void futex_release_all(void)
+{
+    GList woken = {0};
+    for (Bucket *bucket = buckets; bucket < buckets + (1 << BUCKET_BITS); bucket++) {
+        lock_take(&bucket->lock);
+        for (FutexWait **link = &bucket->keys; *link;)
+            if (PEEK((*link)->key) & KEY_PI)
+                link = &(*link)->next_key;
+            else
+                bucket_release(bucket, *link, &woken);
+        lock_drop(&bucket->lock);
+    }
+    g_ready_all(&woken);
 }
 
 long futex_await(Thread *thread, Deadline deadline)

@@ -13,7 +13,7 @@ typedef struct FutexWait {
     _Atomic uintptr_t key; /* 0 unless it is queued. */
     struct FutexWait *next, *previous, *next_key;
     Thread *thread;
-    uint32_t bitset;
+    uint32_t bitset, expected;
 } FutexWait;
 
 typedef struct ThreadFutex {
@@ -54,6 +54,9 @@ bool futex_withdraw(FutexWait *wait);
 
 /* With no bucket locked: takes every wait of a Thread off its queue, by a search of the table. */
 void futex_withdraw_all(Thread *thread);
+
+/* With no bucket locked: ends every wait, but for those on priority-inheriting locks. */
+void futex_release_all(void);
 
 /* On a queued Thread, with no bucket locked: returns 0 once released, else -EINTR or -ETIMEDOUT. */
 long futex_await(Thread *thread, Deadline deadline);

@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 
 #include "shim/base/shared_maps.h"
-#include "shim/calls/futex/table.h"
+#include "shim/calls/futex/outsiders.h"
 #include "shim/core/call/real.h"
 #include "shim/core/call/wait.h"
 #include "shim/core/signal/state.h"
@@ -16,6 +16,7 @@ typedef struct Vector {
     struct futex_waitv entries[FUTEX_WAITV_MAX];
     FutexWait waits[FUTEX_WAITV_MAX];
     unsigned count, shared_count, queued;
+    bool is_unknown; /* It is in error, or from a newer kernel. */
 } Vector;
 
 static bool is_shared(const struct futex_waitv *entry)
@@ -40,6 +41,8 @@ static long enqueue(Vector *vector, Thread *thread)
         Bucket *bucket = bucket_lock(key);
         long error = compare(entry);
         wait->bitset = FUTEX_BITSET_MATCH_ANY;
+        if (!error && outsiders_are_admitted())
+            error = RESTART_ALWAYS;
         if (!error)
             bucket_add(bucket, key, wait, thread);
         lock_drop(&bucket->lock);
@@ -70,6 +73,7 @@ static long read_vector(const Call *call, Vector *vector, Deadline *deadline)
 {
     vector->count = call->arg[1];
     vector->shared_count = vector->queued = 0;
+    vector->is_unknown = false;
     *deadline = (Deadline){call->arg[3] ? (clockid_t)call->arg[4] : CLOCK_MONOTONIC, FOREVER};
     if ((int)call->arg[2] || !call->arg[0] || !vector->count || vector->count > FUTEX_WAITV_MAX ||
         (deadline->clock != CLOCK_MONOTONIC && deadline->clock != CLOCK_REALTIME))
@@ -78,9 +82,9 @@ static long read_vector(const Call *call, Vector *vector, Deadline *deadline)
         return -EFAULT;
     for (struct futex_waitv *entry = vector->entries; entry < vector->entries + vector->count;
          entry++) {
-        if ((entry->flags & ~FUTEX_PRIVATE_FLAG) != FUTEX_32 || entry->__reserved ||
-            entry->uaddr % sizeof(uint32_t) || entry->val >> 32)
-            return -EINVAL;
+        vector->is_unknown |= (entry->flags & ~FUTEX_PRIVATE_FLAG) != FUTEX_32 ||
+                              entry->__reserved || entry->uaddr % sizeof(uint32_t) ||
+                              entry->val >> 32;
         vector->shared_count += is_shared(entry);
     }
     return call->arg[3] ? timespec_read(call->arg[3], &deadline->at) : 0;
@@ -95,6 +99,12 @@ static __attribute__((noinline)) long wait_on_vector(Call *call)
         return result;
     if (vector.shared_count == vector.count)
         return real_call(call);
+    if (vector.is_unknown || outsiders_are_admitted()) {
+        outsiders_enter();
+        result = real_call(call);
+        outsiders_leave();
+        return result;
+    }
     bool is_away = bind_step_away(call->thread);
     if (!(result = enqueue(&vector, call->thread)))
         result = await_any(&vector, call->thread, deadline);

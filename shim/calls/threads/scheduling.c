@@ -15,6 +15,14 @@ typedef struct Scheduling {
     uint64_t words[AFFINITY_WORDS + ATTRIBUTE_WORDS + 1];
 } Scheduling;
 
+/* The first version of struct sched_attr, whose header clashes with libc's. */
+typedef struct Attributes {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice, priority;
+    uint64_t runtime, deadline, period;
+} Attributes;
+
 static void read_scheduling(int tid, Scheduling *into)
 {
     uint64_t *attributes = into->words + AFFINITY_WORDS;
@@ -35,9 +43,19 @@ static bool is_as_shared(int tid)
     return true;
 }
 
-static bool is_idle(int tid)
+static Attributes read_attributes(int tid)
 {
-    return (SYS(sched_getscheduler, tid) & ~SCHED_RESET_ON_FORK) == SCHED_IDLE;
+    Attributes attributes = {0};
+    SYS(sched_getattr, tid, &attributes, sizeof attributes, 0);
+    return attributes;
+}
+
+/* What the futex table must know of a bound Thread. */
+static void note_policy(Thread *thread, M *home)
+{
+    Attributes own = read_attributes(m_tid(home)), shared = read_attributes(m_tid(sysmon_m()));
+    bind_mark(thread, BOUND_IDLE, own.policy == SCHED_IDLE && shared.policy != SCHED_IDLE);
+    bind_set_priority(thread, own.priority - shared.priority);
 }
 
 static long change(Call *call, long *id)
@@ -58,7 +76,7 @@ static long change(Call *call, long *id)
     if (!is_plain && !bind_locked(thread, BOUND_SCHEDULING))
         result = -EAGAIN;
     if (home && thread_bound(thread) & BOUND_SCHEDULING && !(thread_bound(self) & BOUND_FILTER))
-        bind_mark(thread, BOUND_IDLE, is_idle(m_tid(home)) && !is_idle(m_tid(sysmon_m())));
+        note_policy(thread, home);
     if (home)
         home_release(thread_g(thread), true);
     lock_drop(&thread->lock);

@@ -31,6 +31,20 @@ void bind_mark(Thread *thread, unsigned reason, bool holds)
         binding_of(thread)->reasons &= ~reason;
 }
 
+static PER_RUN _Atomic bool has_priorities;
+
+void bind_set_priority(Thread *thread, int priority)
+{
+    POKE(binding_of(thread)->priority, (int8_t)priority);
+    if (priority)
+        has_priorities = true;
+}
+
+bool bind_has_priorities(void)
+{
+    return PEEK(has_priorities);
+}
+
 void bind_first(unsigned reason)
 {
     home_pin(thread_g(thread_first));
@@ -81,6 +95,7 @@ bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared)
         return false;
     }
     home_pin(thread_g(child));
+    bind_set_priority(child, thread_priority(thread_current()));
     binding_of(child)->reasons = reasons;
     return true;
 }

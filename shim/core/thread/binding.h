@@ -19,6 +19,7 @@ enum {
 
 typedef struct Binding {
     _Atomic uint8_t reasons;
+    _Atomic int8_t priority; /* Its real-time priority, less that of the shared Ms. */
 } Binding;
 
 DEFINE_PART(Binding, binding_of, Thread, parts.binding)
@@ -28,6 +29,16 @@ static inline unsigned thread_bound(Thread *thread)
 {
     return atomic_load(&binding_of(thread)->reasons);
 }
+
+static inline int thread_priority(Thread *thread)
+{
+    return PEEK(binding_of(thread)->priority);
+}
+
+void bind_set_priority(Thread *thread, int priority);
+
+/* Whether any Thread has had a priority other than 0. On any M. */
+bool bind_has_priorities(void);
 
 /* Adds or removes a reason, for a Thread that stays bound either way. */
 void bind_mark(Thread *thread, unsigned reason, bool holds);

@@ -7,6 +7,7 @@
 #include "arch/frame.h"
 #include "shim/base/first_thread.h"
 #include "shim/base/user_memory.h"
+#include "shim/calls/futex/outsiders.h"
 #include "shim/calls/processes/children.h"
 #include "shim/core/files/files.h"
 #include "shim/core/hidden/hidden.h"
@@ -132,9 +133,20 @@ long fork_process(Call *call, uint64_t flags, uintptr_t sp)
     lock_drop(&thread->lock);
     if (!children_hold_home(thread))
         return -EAGAIN;
+    /* posix_spawn's child is glibc's own code, which uses no futex. */
+    bool is_guest =
+        flags & CLONE_VM && flags & CLONE_VFORK && !signal_is_in_libc_section(birth.mask);
+    if (is_guest)
+        outsiders_enter();
+    else if (flags & CLONE_VM && !(flags & CLONE_VFORK))
+        outsiders_admit();
     home_enter();
     long pid = clone_here(call, &birth);
     home_unpin();
+    if (is_guest) {
+        outsiders_leave();
+        outsiders_catch_up();
+    }
     return pid;
 }
 

@@ -3,6 +3,7 @@
 
 #include "shim/calls/futex/condition.h"
 #include "shim/calls/futex/futex.h"
+#include "shim/calls/futex/futex2.h"
 #include "shim/calls/futex/real_id.h"
 #include "shim/calls/futex/robust.h"
 #include "shim/calls/futex/waitv.h"

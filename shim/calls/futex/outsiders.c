@@ -1,0 +1,64 @@
+/* An outsider is counted before it can wait, and a waker reads the count after it has changed the
+ * word. So the waker asks the kernel too, or the kernel sees the change. */
+#include "shim/calls/futex/outsiders.h"
+
+#include <linux/futex.h>
+
+static PER_RUN struct {
+    OWN_LINE _Atomic uint32_t count;
+    _Atomic bool are_admitted;
+} outsiders;
+
+void outsiders_enter(void)
+{
+    outsiders.count++;
+}
+
+void outsiders_leave(void)
+{
+    outsiders.count--;
+}
+
+int outsiders_wake(FutexKey key, int most, uint32_t bitset)
+{
+    if (LIKELY(!atomic_load(&outsiders.count)) || most <= 0)
+        return 0;
+    int operation = FUTEX_WAKE_BITSET | (key & KEY_NOT_PRIVATE ? 0 : FUTEX_PRIVATE_FLAG);
+    long count = SYS(futex, key_word(key), operation, most, NULL, NULL, bitset);
+    return count < 0 ? 0 : (int)count;
+}
+
+static bool is_stale(const FutexWait *wait, FutexKey key)
+{
+    uint32_t value;
+    return !arch_load32(key_word(key), &value) && value != wait->expected;
+}
+
+void outsiders_catch_up(void)
+{
+    GList woken = {0};
+    FOR_EACH_THREAD (thread) {
+        FutexWait *wait = &futex_of(thread)->wait;
+        FutexKey key = atomic_load(&wait->key);
+        if (!key || key & KEY_PI)
+            continue;
+        Bucket *bucket = bucket_lock(key);
+        if (PEEK(wait->key) == key && is_stale(wait, key))
+            bucket_release(bucket, wait, &woken);
+        lock_drop(&bucket->lock);
+    }
+    g_ready_all(&woken);
+}
+
+/* A wait may end for no reason, so each of those in the table is made again, in the kernel. */
+void outsiders_admit(void)
+{
+    outsiders_enter();
+    if (!atomic_exchange(&outsiders.are_admitted, true))
+        futex_release_all();
+}
+
+bool outsiders_are_admitted(void)
+{
+    return UNLIKELY(atomic_load(&outsiders.are_admitted));
+}

@@ -1,0 +1,22 @@
+/* Futexes in private memory that the kernel's own table serves too: for a task outside weft that
+ * shares the memory, or for an operation that weft does not know. On a G. */
+#pragma once
+
+#include "shim/calls/futex/table.h"
+
+/* Around a time in which anything may wait in the kernel. Wake-ups then go there as well. */
+void outsiders_enter(void);
+void outsiders_leave(void);
+
+/* Wakes up to `most` that wait in the kernel, if any may, and counts them. On any M. */
+int outsiders_wake(FutexKey key, int most, uint32_t bitset);
+
+/* Makes up for wake-ups that went to the kernel alone: ends each wait whose word has changed. */
+void outsiders_catch_up(void);
+
+/* For an outsider that stays. From now on every plain wait is the kernel's, where it can reach it.
+ */
+void outsiders_admit(void);
+
+/* Read it with the bucket locked before joining it, or outsiders_admit may miss the wait. */
+bool outsiders_are_admitted(void);
