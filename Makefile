@@ -15,6 +15,7 @@ ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname 
 ARCHES := $(patsubst arch/%/arch.mk,%,$(wildcard arch/*/arch.mk))
 OTHER_ARCHES := $(filter-out $(ARCH),$(ARCHES))
 $(if $(filter $(ARCH),$(ARCHES)),,$(error weft runs on $(ARCHES), and $(CC) builds for $(ARCH)))
+.DEFAULT_GOAL := all
 include arch/$(ARCH)/arch.mk
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror
@@ -46,7 +47,7 @@ $(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/entry/port/$(ARCH)/exports.m
 
 $(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile arch/$(ARCH)/arch.mk | supported-libc
 	@mkdir -p $(@D)
-	$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -flto $(CONFINED) $(WARNINGS) -MMD -MP -c -o $@ $<
+	$(CC) $(LANGUAGE) $(CPPFLAGS) $(ARCH_CPPFLAGS) $(CFLAGS) -flto $(CONFINED) $(WARNINGS) -MMD -MP -c -o $@ $<
 
 supported-libc:
 	@$(CC) $(LANGUAGE) $(CPPFLAGS) $(CFLAGS) -fsyntax-only shim/base/supported.h

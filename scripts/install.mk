@@ -36,4 +36,4 @@ deb:
 	@scripts/need gcc libc6-dev libzydis-dev libffi-dev dpkg-dev
 	rm -rf $(BUILD)/deb
 	@$(MAKE) $(BUILD_IN_PARALLEL) install PREFIX=/usr DESTDIR=$(BUILD)/deb/debian/weft
-	CC='$(CC)' DLOPENED='$(ARCH_DLOPENED) -lffi' scripts/package/deb $(VERSION) $(BUILD)/deb $(BUILD)
+	CC='$(CC)' BUILT_IN='$(ARCH_BUILT_IN)' scripts/package/deb $(VERSION) $(BUILD)/deb $(BUILD)

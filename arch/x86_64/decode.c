@@ -1,33 +1,34 @@
-/* Instruction decoding with Zydis. It is loaded privately and only while patching, so that its
- * symbols never meet the program's and a program without threads does not pay for it. */
-#include <Zydis/Zydis.h>
-#include <dlfcn.h>
-
+/* Instruction decoding with Zydis. A private copy of it runs, only while patching, so its symbols
+ * never meet the program's and a program without threads does not pay for it. */
 #include "arch/x86_64/decode.h"
 
-static void *library;
+#include <Zydis/Zydis.h>
+
+#include "arch/x86_64/image.h"
+
+extern uint8_t zydis_begin[] __attribute__((visibility("hidden")));
+extern uint8_t zydis_end[] __attribute__((visibility("hidden")));
+
+static const Code library = {zydis_begin, zydis_end};
 static ZydisDecoder decoder;
 static __typeof__(ZydisDecoderDecodeInstruction) *decode;
 
-const char *arch_decoder_open(void)
+long arch_decoder_open(void)
 {
-    char name[] = "libZydis.so.M.m";
-    name[sizeof name - 4] = (char)('0' + ZYDIS_VERSION_MAJOR(ZYDIS_VERSION));
-    name[sizeof name - 2] = (char)('0' + ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
-    library = dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
-    if (!library)
-        return dlerror();
-    __typeof__(ZydisDecoderInit) *init = dlsym(library, "ZydisDecoderInit");
-    __typeof__(ZydisDecoderEnableMode) *enable = dlsym(library, "ZydisDecoderEnableMode");
-    decode = dlsym(library, "ZydisDecoderDecodeInstruction");
+    long error = image_open(library);
+    if (error)
+        return error;
+    __typeof__(ZydisDecoderInit) *init = image_symbol(library, "ZydisDecoderInit");
+    __typeof__(ZydisDecoderEnableMode) *enable = image_symbol(library, "ZydisDecoderEnableMode");
+    decode = image_symbol(library, "ZydisDecoderDecodeInstruction");
     init(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     enable(&decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    return NULL;
+    return 0;
 }
 
 void arch_decoder_close(void)
 {
-    dlclose(library);
+    image_close(library);
 }
 
 static bool is_wide_vector(const ZydisDecodedInstruction *decoded)

@@ -12,8 +12,8 @@ typedef struct Site {
 
 enum { ARCH_STUB_MAX = 64 };
 
-/* Loads and unloads the instruction decoder, which planning needs. */
-const char *arch_decoder_open(void);
+/* Loads and unloads the instruction decoder, which planning needs. Returns 0 or minus an error. */
+long arch_decoder_open(void);
 void arch_decoder_close(void);
 
 /* Lists the sites in `text` that are safe to patch; any other is left to trap. */

@@ -17,7 +17,6 @@ OK, NOTE, FAIL = "ok", "note", "FAIL"
 MADV_GUARD_INSTALL = 102
 MAKE_A_THREAD = "import threading; t = threading.Thread(); t.start(); t.join()"
 REMEDIES = {
-    "Zydis": "install Zydis 4 (on Debian, libzydis4.0)",
     "Syscall User Dispatch": "use Linux 5.11 or later, and let any seccomp profile allow prctl",
     "writable code": "set MemoryDenyWriteExecute=no, or lift the like policy",
     "descriptors": "raise ulimit -n",

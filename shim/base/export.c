@@ -1,13 +1,13 @@
 #include "shim/base/export.h"
 
-#include <dlfcn.h>
+#include "shim/base/symbols.h"
 
 extern Next nexts_begin[] __asm__("__start_weft_next") __attribute__((visibility("hidden")));
 extern Next nexts_end[] __asm__("__stop_weft_next") __attribute__((visibility("hidden")));
 
 COLD void *next_find(Next *next)
 {
-    void *function = dlsym(RTLD_NEXT, next->name);
+    void *function = symbol_find_next(next->name);
     POKE(next->function, function);
     return function;
 }

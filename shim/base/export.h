@@ -13,7 +13,7 @@ typedef struct Next {
 
 void *next_find(Next *next);
 
-/* Call before the first thread is made: dlsym takes a lock that a thread in a constructor holds. */
+/* Call before the first thread is made: the search takes a lock that another thread may hold. */
 void next_find_all(void);
 
 /* The function that `name` would be without weft. */

@@ -1,5 +1,6 @@
 #include "shim/base/symbols.h"
 
+#include "arch/patch.h"
 #include "shim/base/text.h"
 
 enum { OLD_VERSION = 0x8000 };
@@ -16,6 +17,7 @@ typedef struct Range {
 typedef struct Search {
     const char *soname, *name;
     void *found;
+    bool is_past_weft;
 } Search;
 
 uintptr_t symbol_dynamic_value(const Object *object, long tag)
@@ -95,14 +97,20 @@ static int visit(Object *object, size_t size, void *arg)
 {
     Search *search = arg;
     (void)size;
-    if (symbol_is_object(object, search->soname))
+    if (search->soname ? symbol_is_object(object, search->soname) : search->is_past_weft)
         search->found = look_up(object, search->name);
+    search->is_past_weft |= object->dlpi_addr == (uintptr_t)own_code_begin;
     return search->found != NULL;
 }
 
 void *symbol_find(const char *soname, const char *name)
 {
-    Search search = {soname, name, NULL};
+    Search search = {.soname = soname, .name = name};
     dl_iterate_phdr(visit, &search);
     return search.found;
+}
+
+void *symbol_find_next(const char *name)
+{
+    return symbol_find(NULL, name);
 }

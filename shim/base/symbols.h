@@ -15,6 +15,9 @@ typedef ElfW(Sym) Symbol;
 void *symbol_find(const char *soname, const char *name);
 bool symbol_is_object(const Object *object, const char *soname);
 
+/* In the first object after weft that defines it, as RTLD_NEXT would. */
+void *symbol_find_next(const char *name);
+
 /* Steps through the definitions of `name`, one for each version. `after` starts as NULL. */
 const Symbol *symbol_next(const Object *object, const char *name, const Symbol *after);
 

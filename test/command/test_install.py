@@ -34,7 +34,7 @@ class Install(Case):
         machine = self.output(run("dpkg", "--print-architecture")).strip()
         package = BUILD / f"weft_{weft('--version').stdout.split()[1]}_{machine}.deb"
         depends = self.output(run("dpkg-deb", "--field", package, "Depends"))
-        for needed in "libc6", "libzydis" if machine == "amd64" else "libffi", "python3":
+        for needed in "libc6", "libffi", "python3":
             self.assertIn(needed, depends)
         root = self.scratch()
         self.output(run("dpkg-deb", "--extract", package, root))

@@ -9,14 +9,6 @@
 
 enum { FUNCTIONS = 4, SITES_MAX = 64 };
 
-void *__real_dlopen(const char *name, int flags);
-
-/* AddressSanitizer refuses RTLD_DEEPBIND. */
-void *__wrap_dlopen(const char *name, int flags)
-{
-    return __real_dlopen(name, flags & ~RTLD_DEEPBIND);
-}
-
 static bool find(const void *table, const uint8_t *address, Code *function)
 {
     const Code *functions = table;

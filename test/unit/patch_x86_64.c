@@ -21,7 +21,7 @@ static void set_up(void)
     page = mmap(NULL, ARCH_PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
                 -1, 0);
     cr_assert_neq(page, MAP_FAILED);
-    cr_assert_null(arch_decoder_open());
+    cr_assert_eq(arch_decoder_open(), 0);
 }
 
 SUITE(patch, .init = set_up, .fini = arch_decoder_close);

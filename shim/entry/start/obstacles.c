@@ -1,6 +1,5 @@
 #include "shim/entry/start/obstacles.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <linux/prctl.h>
 
@@ -68,11 +67,12 @@ static int is_go_object(struct dl_phdr_info *object, size_t size, void *unused)
     return symbol_next(object, "_cgo_topofstack", NULL) != NULL;
 }
 
-static bool defines(const char *symbol)
+/* Every sanitizer that watches threads intercepts their creation under the first of these names. */
+static int is_sanitizer(struct dl_phdr_info *object, size_t size, void *unused)
 {
-    bool is_defined = dlsym(RTLD_DEFAULT, symbol);
-    (void)dlerror(); /* The program must not find this failure. */
-    return is_defined;
+    (void)size, (void)unused;
+    return symbol_next(object, "__interceptor_pthread_create", NULL) ||
+           symbol_next(object, "__asan_init", NULL) || symbol_next(object, "__tsan_init", NULL);
 }
 
 const char *obstacles_find(ProcessStatus *status)
@@ -86,8 +86,7 @@ const char *obstacles_find(ProcessStatus *status)
         return "the program has installed a seccomp filter";
     if (dl_iterate_phdr(is_go_object, NULL))
         return "the process has a Go runtime";
-    /* Every sanitizer that watches threads intercepts their creation under this name. */
-    if (defines("__interceptor_pthread_create") || defines("__asan_init") || defines("__tsan_init"))
+    if (dl_iterate_phdr(is_sanitizer, NULL))
         return "the process has a sanitizer runtime";
     if (status->threads != 1 || SYS(gettid, 0) != SYS(getpid, 0))
         return "kernel threads are already running";

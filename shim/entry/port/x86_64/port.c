@@ -83,9 +83,9 @@ const char *port_patch(const ObjectCode *libc, const Detour *detours, size_t det
     static bool is_patched;
     if (is_patched)
         return NULL;
-    const char *obstacle = arch_decoder_open();
-    if (obstacle)
-        return obstacle;
+    long error = arch_decoder_open();
+    if (error)
+        return error == -ENOMEM ? "memory is short" : CODE_IS_FORBIDDEN;
     is_patched = patch_objects(libc, detours, detour_count);
     arch_decoder_close();
     return is_patched ? NULL : CODE_IS_FORBIDDEN;
