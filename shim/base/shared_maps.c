@@ -1,130 +1,127 @@
-/* A sorted array under a sequence lock. Readers may see it in any state, and look again if the
- * sequence moved. An array that was outgrown stays mapped for them. */
+/* A bit for each page, in a radix tree, so that no cost depends on the number of mappings. Nodes
+ * are never freed and each store leaves the tree whole, so readers take no lock. */
 #include "shim/base/shared_maps.h"
 
 #include "runtime/lock.h"
 #include "shim/base/text.h"
 
-typedef struct Range {
-    _Atomic uintptr_t start, end;
-} Range;
+/* A node is one page: of links or, in a leaf, of bits. The tree spans addresses of 63 bits. */
+enum { NODE_SHIFT = 9, WORD_SHIFT = 6, WORD_BITS = 1 << WORD_SHIFT };
+enum { LEAF_SHIFT = NODE_SHIFT + WORD_SHIFT, ROOT_SHIFT = LEAF_SHIFT + 4 * NODE_SHIFT };
+
+/* A Link is a node's address, or one of these for a range that is all alike. */
+typedef _Atomic uintptr_t Link;
+static const uintptr_t NONE = 0, ALL = ~(uintptr_t)0;
 
 static PER_RUN struct {
-    OWN_LINE _Atomic uint32_t sequence;
-    _Atomic size_t count;
-    Range *_Atomic ranges;
-    size_t capacity;
-    Lock lock;
+    OWN_LINE Link shared;
+    Link last_pages; /* Of shared mappings, since the bits of neighbours run together. */
+    OWN_LINE Lock lock;
 } maps;
 
-/* The position of the first range that ends after `address`. */
-static size_t search(Range *ranges, size_t count, uintptr_t address)
+/* A Link spans 1 << shift pages. This gives the span of those in the node that it links to. */
+static unsigned below(unsigned shift)
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = (low + count) / 2;
-        if (atomic_load(&ranges[middle].end) <= address)
-            low = middle + 1;
-        else
-            count = middle;
+    return shift - NODE_SHIFT;
+}
+
+static Link *child(uintptr_t node, unsigned shift, uintptr_t page)
+{
+    return (Link *)node + (page >> below(shift)) % (1 << NODE_SHIFT);
+}
+
+/* Returns the word of bits that has `page`. In `*shift` goes the span that has the same word. */
+static uintptr_t look_up(Link *root, uintptr_t page, unsigned *shift)
+{
+    uintptr_t value = *root;
+    for (*shift = ROOT_SHIFT; *shift > WORD_SHIFT && value != NONE && value != ALL;
+         *shift = below(*shift))
+        value = *child(value, *shift, page);
+    return value;
+}
+
+/* The first page from `page` on whose bit is `wanted`, or `end` if there is none before that. */
+static uintptr_t find(Link *root, uintptr_t page, uintptr_t end, bool wanted)
+{
+    for (unsigned shift; page < end; page = ((page >> shift) + 1) << shift) {
+        uintptr_t word = look_up(root, page, &shift) ^ (wanted ? NONE : ALL);
+        if ((word >>= page % WORD_BITS))
+            return page + __builtin_ctzl(word) < end ? page + __builtin_ctzl(word) : end;
     }
-    return low;
+    return end;
 }
 
-/* Returns the end of the first range that overlaps, or 0. */
-static uintptr_t overlap(uintptr_t start, uintptr_t end)
+static uintptr_t expand(uintptr_t value)
 {
-    for (unsigned steps = 0;; backoff(&steps)) {
-        uint32_t sequence = atomic_load(&maps.sequence);
-        size_t count = atomic_load(&maps.count); /* First, so that it fits the array. */
-        Range *ranges = atomic_load(&maps.ranges);
-        size_t at = search(ranges, count, start);
-        uintptr_t found =
-            at < count && atomic_load(&ranges[at].start) < end ? atomic_load(&ranges[at].end) : 0;
-        if (sequence % 2 == 0 && atomic_load(&maps.sequence) == sequence)
-            return found;
+    Link *node;
+    while (!(node = pages_map(sizeof(Link) << NODE_SHIFT)))
+        thread_nap();
+    for (size_t i = 0; value != NONE && i < 1 << NODE_SHIFT; i++)
+        POKE(node[i], value);
+    return (uintptr_t)node;
+}
+
+/* Gives `value` to `page` and to as many after it, short of `end`, as one store can. Returns the
+ * next page. */
+static uintptr_t paint_some(Link *link, uintptr_t page, uintptr_t end, uintptr_t value)
+{
+    for (unsigned shift = ROOT_SHIFT;; shift = below(shift)) {
+        uintptr_t old = *link, span = 1UL << shift, limit = (page | (span - 1)) + 1;
+        if (old == value)
+            return limit;
+        if (shift == WORD_SHIFT) {
+            uintptr_t mask = ALL << page % WORD_BITS & ALL >> (end < limit ? limit - end : 0);
+            *link = (old & ~mask) | (value & mask);
+            return limit;
+        }
+        if (old == NONE || old == ALL) {
+            bool is_covered = page % span == 0 && end >= limit;
+            *link = old = is_covered ? value : expand(old);
+            if (is_covered)
+                return limit;
+        }
+        link = child(old, shift, page);
     }
 }
 
-/* Release, so that a reader who sees the value also sees that the sequence is odd. */
-static void put(Range *range, uintptr_t start, uintptr_t end)
+static void paint(Link *root, uintptr_t page, uintptr_t end, uintptr_t value)
 {
-    atomic_store_explicit(&range->start, start, memory_order_release);
-    atomic_store_explicit(&range->end, end, memory_order_release);
+    while (page < end)
+        page = paint_some(root, page, end, value);
 }
 
-static void copy(Range *to, Range *from)
+static uintptr_t page_of(uintptr_t address)
 {
-    put(to, PEEK(from->start), PEEK(from->end));
-}
-
-static bool reserve(size_t count)
-{
-    if (count <= maps.capacity)
-        return true;
-    size_t capacity = maps.capacity ? 2 * maps.capacity : ARCH_PAGE / sizeof(Range);
-    Range *ranges = pages_map(capacity * sizeof *ranges);
-    if (!ranges)
-        return false;
-    for (size_t i = 0; i < maps.count; i++)
-        copy(&ranges[i], &maps.ranges[i]);
-    maps.ranges = ranges;
-    maps.capacity = capacity;
-    return true;
-}
-
-/* Makes room for `added` ranges in place of those from `first` up to `last`. */
-static void splice(size_t first, size_t last, size_t added)
-{
-    Range *ranges = maps.ranges;
-    size_t tail = maps.count - last, to = first + added;
-    for (size_t i = 0; i < tail && to != last; i++) {
-        size_t n = to < last ? i : tail - 1 - i;
-        copy(&ranges[to + n], &ranges[last + n]);
-    }
-    maps.count = to + tail;
-}
-
-static void replace(uintptr_t start, uintptr_t end, bool is_shared)
-{
-    Range *ranges = maps.ranges;
-    size_t first = search(ranges, maps.count, start), last = first;
-    while (last < maps.count && ranges[last].start < end)
-        last++;
-    uintptr_t before = first < last && ranges[first].start < start ? ranges[first].start : start;
-    uintptr_t after = first < last && ranges[last - 1].end > end ? ranges[last - 1].end : end;
-    splice(first, last, (before < start) + is_shared + (after > end));
-    if (before < start)
-        put(&ranges[first++], before, start);
-    if (is_shared)
-        put(&ranges[first++], start, end);
-    if (after > end)
-        put(&ranges[first], end, after);
+    return address / arch_page_size();
 }
 
 void shared_maps_set(uintptr_t start, size_t size, bool is_shared)
 {
-    uintptr_t end = (start + size + arch_page_size() - 1) & -arch_page_size();
-    if (end <= start || (!is_shared && !overlap(start, end)))
+    uintptr_t first = page_of(start), end = page_of(start + size + arch_page_size() - 1);
+    if (end <= first || end >> ROOT_SHIFT ||
+        (!is_shared && find(&maps.shared, first, end, true) == end))
         return;
     lock_take(&maps.lock);
-    while (!reserve(maps.count + 2))
-        thread_nap();
-    maps.sequence++;
-    replace(start, end, is_shared);
-    maps.sequence++;
+    paint(&maps.shared, first, end, is_shared ? ALL : NONE);
+    paint(&maps.last_pages, first, end, NONE);
+    if (is_shared)
+        paint(&maps.last_pages, end - 1, end, ALL);
     lock_drop(&maps.lock);
 }
 
 bool shared_maps_has(uintptr_t address)
 {
-    return overlap(address, address + 1);
+    unsigned shift;
+    uintptr_t page = page_of(address);
+    return !(page >> ROOT_SHIFT) && look_up(&maps.shared, page, &shift) >> page % WORD_BITS & 1;
 }
 
 size_t shared_maps_size_at(uintptr_t start)
 {
-    uintptr_t end = overlap(start, start + 1);
-    return end ? end - start : 0;
+    if (!shared_maps_has(start))
+        return 0;
+    uintptr_t last = find(&maps.last_pages, page_of(start), 1UL << ROOT_SHIFT, true);
+    return find(&maps.shared, page_of(start), last + 1, false) * arch_page_size() - start;
 }
 
 /* start-end rwxs ... */
@@ -140,5 +137,5 @@ static void visit_mapping(const char *line, void *unused)
 
 long shared_maps_init(void)
 {
-    return reserve(1) ? text_each_line("/proc/self/maps", visit_mapping, NULL) : -ENOMEM;
+    return text_each_line("/proc/self/maps", visit_mapping, NULL);
 }
