@@ -13,7 +13,7 @@
 /* What arch_switch pops. */
 typedef struct SwitchFrame {
     uint8_t vectors[256];
-    uint32_t mxcsr, x87, pkru, probed_page;
+    uint32_t mxcsr, x87, pkru, padding;
     uintptr_t r15, r14, r13, r12, rbx, rbp, pc;
 } SwitchFrame;
 
@@ -21,13 +21,12 @@ typedef struct SwitchFrame {
 AT(Context, attention, 0);
 AT(Context, sp, CONTEXT_SP);
 AT(Context, tls, CONTEXT_TLS);
+AT(Context, gate_stack, CONTEXT_GATE_STACK);
 AT(Cpu, context, CPU_CONTEXT);
 AT(Cpu, stack, CPU_STACK);
 AT(Cpu, gate, CPU_GATE);
 AT(Cpu, attend, CPU_ATTEND);
 AT(Cpu, x87, CPU_X87);
-AT(Cpu, probed_page, CPU_PROBED_PAGE);
-AT(SwitchFrame, probed_page, SWITCH_PROBED_PAGE);
 AT(Cpu, in_program, CPU_IN_PROGRAM);
 AT(Frame, regs[REG_RDI], FRAME_RDI);
 AT(Frame, regs[REG_EFL], FRAME_FLAGS);
@@ -151,7 +150,7 @@ static SwitchFrame *push_switch_frame(Context *context, uintptr_t top, void (*pc
     frame->x87 = (uint32_t)(uint8_t)status << 16 | control;
     if (arch_features & FEATURE_PKRU)
         __asm__ volatile("rdpkru" : "=a"(frame->pkru) : "c"(0) : "rdx");
-    frame->rbp = frame->probed_page = 0;
+    frame->rbp = 0;
     frame->pc = (uintptr_t)pc;
     context->sp = frame;
     return frame;
@@ -167,7 +166,8 @@ void arch_context_init(Context *context, void *top, void (*entry)(void *), void 
 
 void arch_context_clone(Context *context, const Frame *parent, uintptr_t sp, uintptr_t tls)
 {
-    Frame *child = (Frame *)((sp - RED_ZONE - sizeof(Frame)) & -16UL);
+    Frame *top = arch_gate_stack(context);
+    Frame *child = (top ? top : (Frame *)((sp - RED_ZONE) & -16UL)) - 1;
     for (int i = 0; i <= REG_RIP; i++)
         child->regs[i] = parent->regs[i];
     child->state = NULL;

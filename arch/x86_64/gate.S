@@ -30,9 +30,14 @@
     .cfi_escape 0x10, \column, 3, 0x70 + \base, (\offset & 0x7f) | 0x80, \offset >> 7
 .endm
 
-/* Tells unwinders that the caller's registers are in the Frame at DWARF register `base`. */
-.macro CFI_FRAME base
+/* These tell unwinders that the caller's stack pointer, or all of its registers, are in the Frame at
+ * DWARF register `base`. */
+.macro CFI_FRAME_SP base
     .cfi_escape 0x0f, 4, 0x70 + \base, FRAME_RSP | 0x80, 0, 0x06
+.endm
+
+.macro CFI_FRAME base
+    CFI_FRAME_SP \base
     CFI_SLOT \base, 3, FRAME_RBX
     CFI_SLOT \base, 4, FRAME_RSI
     CFI_SLOT \base, 5, FRAME_RDI
@@ -48,27 +53,29 @@
  * clobber %rcx and %r11. Whenever it cannot go on it runs the instruction, which then traps, or
  * reaches the kernel if this is no M. */
 BEGIN arch_gate_entry
+    .cfi_signal_frame /* Only across such a frame does gdb follow a change of stacks. */
     .cfi_def_cfa %rsp, 0
     .cfi_register %rip, %rcx
     mov %gs:CPU_CONTEXT, %r11
     cmpl $0, (%r11)
     jne arch_gate_decline
-    lea -GATE_DEPTH(%rsp), %r11
-    shr $12, %r11
-    cmp %gs:CPU_PROBED_PAGE, %r11d
-    je 1f
-    cmpb $0, -GATE_DEPTH(%rsp) /* An overflow faults here, before weft holds anything. */
-    mov %r11d, %gs:CPU_PROBED_PAGE
+    mov CONTEXT_GATE_STACK(%r11), %r11
+    test $GATE_OWN, %r11b
+    jnz 1f
+    sub %rsp, %r11
+    cmp $GATE_SHALLOW, %r11
+    ja arch_gate_decline
+    lea -RED_ZONE - FRAME_SIZE(%rsp), %r11
+    and $-16, %r11
+    or $GATE_OWN, %r11
 1:  movb $0, %gs:CPU_IN_PROGRAM
 LABEL arch_gate_entered
-    mov %rsp, %r11
-    .cfi_def_cfa %r11, 0
-    sub $RED_ZONE + FRAME_SIZE, %rsp
-    and $-16, %rsp
+    mov %rsp, FRAME_RSP - GATE_OWN(%r11)
+    lea -GATE_OWN(%r11), %rsp
+    CFI_FRAME_SP 7
     MOVE_REGISTERS save, rsp
     mov %rdi, FRAME_RDI(%rsp)
     mov %rcx, FRAME_RIP(%rsp)
-    mov %r11, FRAME_RSP(%rsp)
     movq $0, FRAME_STATE(%rsp)
     CFI_FRAME 7
     mov %rsp, %rdi

@@ -62,12 +62,9 @@ bool arch_interrupted(ucontext_t *context, bool is_fault)
 bool arch_fault_recover(ucontext_t *context)
 {
     greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
-    if (within(*pc, arch_access_begin, arch_access_failed))
-        *pc = (greg_t)arch_access_failed;
-    else if (within(*pc, arch_gate_entry, arch_gate_entered))
-        *pc = (greg_t)arch_gate_decline; /* Too little stack; a trapped call needs none. */
-    else
+    if (!within(*pc, arch_access_begin, arch_access_failed))
         return false;
+    *pc = (greg_t)arch_access_failed;
     return true;
 }
 

@@ -3,14 +3,14 @@
 
 #define CONTEXT_SP 8
 #define CONTEXT_TLS 16
+#define CONTEXT_GATE_STACK 24
 
 #define CPU_CONTEXT 8
 #define CPU_STACK 16
 #define CPU_GATE 24
 #define CPU_ATTEND 32
 #define CPU_X87 40
-#define CPU_PROBED_PAGE 44
-#define CPU_IN_PROGRAM 48
+#define CPU_IN_PROGRAM 44
 
 /* A Frame starts with the kernel's general registers, in the kernel's order. */
 #define FRAME_R8 0
@@ -39,13 +39,17 @@
 #define SWITCH_MXCSR 256
 #define SWITCH_X87 260
 #define SWITCH_PKRU 264
-#define SWITCH_PROBED_PAGE 268
 #define SWITCH_SAVED 272
 
 #define RED_ZONE 128
 
-/* The most that a light Frame and the calls above it take of the program's stack. */
+/* The most that a light Frame and the calls above it take of a stack. */
 #define GATE_DEPTH 3072
+
+/* Context.gate_stack is the place for the Frame plus GATE_OWN, or else the start of a lent stack.
+ * That serves calls made within GATE_SHALLOW of it. */
+#define GATE_OWN 1
+#define GATE_SHALLOW 4096
 
 #define FEATURE_FSGSBASE 1
 #define FEATURE_PKRU 2

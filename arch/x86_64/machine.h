@@ -25,8 +25,7 @@ typedef struct Cpu {
     void *stack;
     void (*gate)(Frame *);
     void (*attend)(Frame *);
-    uint32_t x87;         /* The control and status words now in the processor. */
-    uint32_t probed_page; /* The gate has found this page of the current stack to be there. */
+    uint32_t x87; /* The control and status words now in the processor. */
     /* Also the selector of Syscall User Dispatch: calls trap only while this is 1. */
     _Atomic uint8_t in_program;
     uintptr_t signal_stack, signal_stack_size;
@@ -150,3 +149,28 @@ static inline uintptr_t ucontext_sp(const ucontext_t *context)
 
 /* Architectures order the arguments of clone differently. */
 enum { ARCH_CLONE_CHILD_TID = 3, ARCH_CLONE_TLS = 4 };
+
+/* The gate runs on a stack of the Context's own, if it has one. If not, the Context may lend the
+ * one that starts at `sp`, which needs ARCH_LENT_STACK bytes. Any other call traps. */
+enum { ARCH_HAS_GATE_STACK = true, ARCH_LENT_STACK = GATE_SHALLOW + GATE_DEPTH };
+
+static inline void *arch_gate_stack(const Context *context)
+{
+    return context->gate_stack & GATE_OWN ? (void *)(context->gate_stack - GATE_OWN + FRAME_SIZE)
+                                          : NULL;
+}
+
+static inline void arch_set_gate_stack(Context *context, void *top)
+{
+    context->gate_stack = (uintptr_t)top - FRAME_SIZE + GATE_OWN;
+}
+
+static inline void arch_lend_stack(Context *context, uintptr_t sp)
+{
+    context->gate_stack = sp & -2UL;
+}
+
+static inline bool arch_gate_has_stack(const Context *context, uintptr_t sp)
+{
+    return context->gate_stack & GATE_OWN || context->gate_stack - sp <= GATE_SHALLOW;
+}

@@ -18,8 +18,6 @@ BEGIN arch_switch
     mov SWITCH_X87(%rsp), %ax
     mov %eax, SWITCH_X87(%rsp)
     mov %eax, %gs:CPU_X87
-    mov %gs:CPU_PROBED_PAGE, %eax
-    mov %eax, SWITCH_PROBED_PAGE(%rsp)
     mov %gs:CPU_CONTEXT, %r8
     mov %rsp, CONTEXT_SP(%r8)
     cmpb $FEATURE_FSGSBASE, arch_features(%rip)
@@ -37,8 +35,6 @@ BEGIN arch_switch
     mov CONTEXT_SP(%rax), %rsp
     .cfi_restore_state
     mov CONTEXT_TLS(%rax), %rsi
-    mov SWITCH_PROBED_PAGE(%rsp), %eax
-    mov %eax, %gs:CPU_PROBED_PAGE
     cmpb $FEATURE_FSGSBASE, arch_features(%rip)
     jne .Lload_rare
 .Lload_tls:

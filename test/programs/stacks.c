@@ -1,6 +1,7 @@
 /* A thread's stack is what it asked for, and ends in a guard. */
 #include "support/common.h"
 
+#include <gnu/libc-version.h>
 #include <ucontext.h>
 
 typedef struct {
@@ -44,6 +45,41 @@ CASE(guard_is_as_large_as_asked)
 {
     for (long round = 0; round < 60; round++)
         run_with_sizes((1 + round % 5) * 4 * MIB, (1 + round % 3 * 8) * PAGE, probe_guard);
+}
+
+static void touch_the_bottom(long guard UNUSED)
+{
+    volatile char *bottom = own_stack().bottom;
+    for (long offset = 0; offset < MIB; offset += PAGE)
+        bottom[offset] = 1;
+}
+
+/* These are too large for glibc's own cache. */
+CASE(no_guard_outlives_its_thread)
+{
+    for (long round = 0; round < 6; round++) {
+        long guard = (2 - round % 3) * LARGEST_PAGE;
+        run_with_sizes(64 * MIB - guard, guard, touch_the_bottom);
+    }
+}
+
+static void read_the_mapping_around_the_stack(long index UNUSED)
+{
+    char line[PATH_MAX], *rest;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    CHECK(maps);
+    while (fgets(line, sizeof line, maps)) {
+        uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, NULL, 16);
+        for (uintptr_t at = start; (uintptr_t)line - start < end - start && at < end; at += PAGE)
+            (void)*(volatile char *)at;
+    }
+    fclose(maps);
+}
+
+CASE(what_maps_calls_readable_is_readable)
+{
+    require(strverscmp(gnu_get_libc_version(), "2.42") < 0, "a glibc without guard markers");
+    crowd_run(SEVERAL, read_the_mapping_around_the_stack);
 }
 
 static void write_below_the_stack(long index UNUSED)

@@ -36,11 +36,7 @@ long sys_munmap(Call *call)
         return 0;
     if (call->arg[0] % arch_page_size() == 0)
         shared_maps_set(call->arg[0], call->arg[1], false);
-    long result = real_try(call->thread, call->number, call->arg);
-    /* Splitting merged stacks can need more mappings than the limit. The memory can still go. */
-    if (result == -ENOMEM)
-        TRY(call->thread, madvise, call->arg[0], call->arg[1], MADV_DONTNEED);
-    return result;
+    return real_try(call->thread, call->number, call->arg);
 }
 
 long sys_mremap(Call *call)
@@ -64,7 +60,8 @@ long sys_mprotect(Call *call)
 
 long sys_madvise(Call *call)
 {
-    return stacks_can_skip_advice(call) ? 0 : real_call(call);
+    long result = 0;
+    return stacks_can_skip_advice(call) || stacks_advise(call, &result) ? result : real_call(call);
 }
 
 long sys_shmat(Call *call)

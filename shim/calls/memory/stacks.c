@@ -1,45 +1,28 @@
-/* glibc maps a stack with no access, opens all but the guard, and unmaps it once its own small
- * cache is full. Here the first two become one mapping with a guard marker, so that neighbours
- * merge and max_map_count sets no limit, and the third puts the stack in a pool.
- *
- * A record is what lets a stack into the pool. Records sit in a cache that may forget any of them;
- * a stack without one is simply unmapped. As with glibc's cache, a reused stack keeps its old
- * contents, except for the control block at its top, which glibc expects to be zero. */
+/* glibc maps a stack and then makes its guard: by opening all the rest or, since 2.42, by
+ * installing markers. It unmaps the stack once its own small cache is full. Here that puts the
+ * stack on a shelf, guard and all, so that the next thread's costs no system call. As with glibc's
+ * cache, a reused stack keeps its old contents, except for the control block at its top, which
+ * glibc expects to be zero. */
 #include "shim/calls/memory/stacks.h"
 
 #include <string.h>
 #include <sys/mman.h>
 
-#include "shim/core/call/real.h"
+#include "shim/calls/memory/stack_space.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 
-enum { GUARD_INSTALL = 102, GUARD_REMOVE = 103 }; /* madvise, since Linux 6.13 */
-enum { RECORD_BITS = 13, SIZES = 4, SHELF_MAX = 1024 };
+enum { SIZES = 4, SHELF_MAX = 1024 };
 
 /* A thread that has run for less than this cannot have touched much of its stack. */
 #define UNTOUCHED_STACK_TIME (500 * MICROSECOND)
-
-typedef struct Stack {
-    Lock lock;
-    uint32_t used_top; /* Bytes from the control block to the end. */
-    uintptr_t end;
-    size_t size, guard;
-} Stack;
-
-/* An unused stack holds this at its very top. */
-typedef struct Shelved {
-    struct Shelved *next;
-    size_t guard;
-    uint32_t used_top;
-} Shelved;
 
 typedef struct Shelf {
     _Atomic size_t size;
     _Atomic unsigned count;
     unsigned fewest; /* Since the last trim. */
-    Shelved *top;
+    Stack *top;
 } Shelf;
 
 typedef struct Shard {
@@ -48,7 +31,6 @@ typedef struct Shard {
 } Shard;
 
 static PER_RUN struct {
-    Stack *records;
     Shard *shards; /* One for each P. */
     _Atomic bool is_trim_due;
 } stacks;
@@ -62,16 +44,8 @@ void stacks_expect(Thread *thread, NewStack *stack)
 
 bool stacks_init(void)
 {
-    stacks.records = pages_map(sizeof(Stack) << RECORD_BITS);
     stacks.shards = pages_map(MAX_PS * sizeof(Shard));
-    return stacks.records && stacks.shards;
-}
-
-static Stack *lock_record(uintptr_t end)
-{
-    Stack *record = &stacks.records[end / ARCH_PAGE * 0x9e3779b97f4a7c15 >> (64 - RECORD_BITS)];
-    lock_take(&record->lock);
-    return record;
+    return stacks.shards && stack_space_init();
 }
 
 static uintptr_t page_end(uintptr_t address)
@@ -79,9 +53,9 @@ static uintptr_t page_end(uintptr_t address)
     return (address | (arch_page_size() - 1)) + 1;
 }
 
-static Shelved *pop(Shelf *shelf)
+static Stack *pop(Shelf *shelf)
 {
-    Shelved *shelved = shelf->top;
+    Stack *shelved = shelf->top;
     shelf->top = shelved->next;
     POKE(shelf->count, PEEK(shelf->count) - 1);
     if (shelf->fewest > PEEK(shelf->count))
@@ -94,9 +68,9 @@ static bool has(Shelf *shelf, size_t size)
     return PEEK(shelf->size) == size && PEEK(shelf->count);
 }
 
-static Shelved *unshelve(size_t size)
+static Stack *unshelve(size_t size)
 {
-    Shelved *shelved = NULL;
+    Stack *shelved = NULL;
     for (unsigned i = 0, id = sched_shard(); i < sched_shard_count() && !shelved; i++) {
         Shard *shard = &stacks.shards[id];
         id = id + 1 == sched_shard_count() ? 0 : id + 1;
@@ -111,20 +85,19 @@ static Shelved *unshelve(size_t size)
     return shelved;
 }
 
-static bool shelve(const Stack *stack)
+static bool shelve(Stack *stack)
 {
     Shard *shard = &stacks.shards[sched_shard()];
-    Shelved *shelved = (Shelved *)stack->end - 1;
     Shelf *shelf = NULL;
     lock_take(&shard->lock);
     for (Shelf *each = shard->shelves; each < shard->shelves + SIZES; each++)
-        if (has(each, stack->size) || (!shelf && !PEEK(each->count)))
+        if (has(each, stack_size(stack)) || (!shelf && !PEEK(each->count)))
             shelf = each;
     bool fits = shelf && PEEK(shelf->count) < SHELF_MAX;
     if (fits) {
-        *shelved = (Shelved){shelf->top, stack->guard, stack->used_top};
-        shelf->top = shelved;
-        POKE(shelf->size, stack->size);
+        stack->next = shelf->top;
+        shelf->top = stack;
+        POKE(shelf->size, stack_size(stack));
         POKE(shelf->count, PEEK(shelf->count) + 1);
     }
     lock_drop(&shard->lock);
@@ -133,96 +106,107 @@ static bool shelve(const Stack *stack)
     return fits;
 }
 
-static long set_guard(NewStack *stack, size_t guard)
+/* NULL unless glibc is making a thread, and weft may make calls of its own for it. */
+static NewStack *expected(Thread *thread)
 {
-    long error = 0;
-    if (stack->guard > guard) {
-        SYS(madvise, stack->base, stack->guard, GUARD_REMOVE);
-        error = SYS(mprotect, stack->base, stack->guard, PROT_READ | PROT_WRITE);
-    }
-    if (!error && guard && guard != stack->guard && SYS(madvise, stack->base, guard, GUARD_INSTALL))
-        error = SYS(mprotect, stack->base, guard, PROT_NONE);
-    stack->guard = guard;
-    return error;
+    return thread_bound(thread) & BOUND_FILTER ? NULL : *new_stack_of(thread);
 }
 
 bool stacks_map(Call *call, long *result)
 {
-    Thread *thread = call->thread;
+    NewStack *making = expected(call->thread);
     size_t size = call->arg[1];
     int rights = (int)call->arg[2], flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK;
-    if (!*new_stack_of(thread) || call->arg[0] || (int)call->arg[3] != flags ||
-        rights & PROT_EXEC || size % arch_page_size() || thread_bound(thread) & BOUND_FILTER)
+    if (!making || call->arg[0] || (int)call->arg[3] != flags || rights & PROT_EXEC ||
+        size % arch_page_size())
         return false;
-    Shelved *shelved = unshelve(size);
-    NewStack stack = {.size = size};
-    if (shelved) {
-        char *end = (char *)(shelved + 1);
-        stack.base = (uintptr_t)end - size;
-        stack.guard = shelved->guard;
-        memset(end - shelved->used_top, 0, shelved->used_top);
-    } else {
-        /* Unreserved, or a fork would be charged for all the merged stacks in one piece. */
-        stack.base =
-            TRY(thread, mmap, 0, (long)size, PROT_READ | PROT_WRITE, flags | MAP_NORESERVE, -1);
-        if (is_error((long)stack.base))
-            return false;
-    }
-    if (rights != PROT_NONE)
-        set_guard(&stack, 0);
-    **new_stack_of(thread) = stack;
-    *result = (long)stack.base;
+    Stack *stack = unshelve(size);
+    if (stack)
+        memset((char *)stack->end - stack->used_top, 0, stack->used_top);
+    else if (!(stack = stack_space_take(size)))
+        return false;
+    stack->used_top = 0;
+    *making = (NewStack){.stack = stack};
+    *result = (long)stack->base;
     return true;
 }
 
 bool stacks_protect(Call *call, long *result)
 {
-    Thread *thread = call->thread;
-    NewStack *stack = *new_stack_of(thread);
+    NewStack *making = expected(call->thread);
     uintptr_t start = call->arg[0], end = start + call->arg[1];
-    if (!stack || thread_bound(thread) & BOUND_FILTER)
+    if (!making)
         return false;
-    if (stack->base && start >= stack->base && end == stack->base + stack->size) {
-        *result = set_guard(stack, start - stack->base);
-        return *result || !(call->arg[2] & PROT_EXEC);
+    Stack *stack = making->stack;
+    if (stack && start >= stack->base && end == stack->end) {
+        making->has_guard = true;
+        making->was_reshaped = call->arg[2] & PROT_EXEC;
+        *result = stack_space_set_guard(stack, start - stack->base, false);
+        return *result || !making->was_reshaped;
     }
-    if (!stack->base) {
+    if (stack && start == stack->base && call->arg[2] == PROT_NONE) {
+        /* The kernel has refused the markers that glibc asked for. */
+        *result = stack_space_set_guard(stack, end - start, false);
+        return true;
+    }
+    if (!stack) {
         /* glibc is moving the guard of a stack from its own cache. */
-        stack->was_reshaped = true;
+        making->was_reshaped = true;
         if (call->arg[2] != PROT_NONE)
             SYS(madvise, start, end - start, GUARD_REMOVE);
     }
     return false;
 }
 
-void stacks_note_clone(Thread *parent, uintptr_t tls)
+bool stacks_advise(Call *call, long *result)
 {
-    NewStack *stack = *new_stack_of(parent);
-    bool is_new = stack && page_end(tls) == stack->base + stack->size;
-    if (stack && !is_new && !stack->was_reshaped)
-        return;
-    Stack *record = lock_record(page_end(tls));
-    if (is_new) {
-        record->end = page_end(tls);
-        record->size = stack->size;
-        record->guard = stack->guard;
-        record->used_top = record->end - tls + ARCH_BELOW_TLS;
-    } else if (record->end == page_end(tls)) {
-        record->end = 0;
+    int advice = (int)call->arg[2];
+    NewStack *making =
+        advice == GUARD_INSTALL || advice == GUARD_REMOVE ? expected(call->thread) : NULL;
+    if (!making)
+        return false;
+    Stack *stack = making->stack;
+    if (!stack || advice == GUARD_REMOVE || (uintptr_t)call->arg[0] != stack->base) {
+        making->was_reshaped = true;
+        return false;
     }
-    lock_drop(&record->lock);
+    making->has_guard = true;
+    *result = stack_space_set_guard(stack, call->arg[1], true);
+    return true;
+}
+
+size_t stacks_note_clone(Thread *parent, uintptr_t tls, uintptr_t sp)
+{
+    NewStack *making = *new_stack_of(parent);
+    bool is_new = making && making->stack && making->stack->end == page_end(tls);
+    Stack *stack = is_new ? making->stack : stack_table_find(page_end(tls), BY_END, false);
+    if (!stack)
+        return 0;
+    if (is_new) {
+        if (!making->has_guard)
+            stack_space_set_guard(stack, 0, false);
+        stack->used_top = stack->end - tls + ARCH_BELOW_TLS;
+    }
+    /* Where weft has not seen glibc's calls, the guard may be anywhere. */
+    if (!making || making->was_reshaped || thread_bound(parent) & BOUND_FILTER)
+        stack->used_top = 0;
+    uintptr_t floor = stack->base + stack->guard;
+    return stack->used_top && sp > floor && sp <= stack->end ? sp - floor : 0;
+}
+
+static void give_back(void *stack)
+{
+    stack_space_give(stack);
 }
 
 bool stacks_unmap(Call *call)
 {
-    uintptr_t end = call->arg[0] + call->arg[1];
-    Stack *record = lock_record(end), stack = {.end = 0};
-    if (record->end == end) {
-        stack = *record;
-        record->end = 0;
-    }
-    lock_drop(&record->lock);
-    return stack.end && stack.size == (size_t)call->arg[1] && shelve(&stack);
+    Stack *stack = stack_table_find(call->arg[0] + call->arg[1], BY_END, false);
+    if (!stack || stack->base != (uintptr_t)call->arg[0])
+        return false;
+    if (!stack->used_top || !shelve(stack))
+        run_unfiltered(give_back, stack);
+    return true;
 }
 
 bool stacks_can_skip_advice(Call *call)
@@ -238,13 +222,12 @@ static bool trim_shelf(Shard *shard, Shelf *shelf, bool all)
 {
     for (bool is_done = false; !is_done;) {
         lock_take(&shard->lock);
-        size_t size = PEEK(shelf->size);
         is_done = !PEEK(shelf->count) || (!all && !shelf->fewest);
-        Shelved *shelved = is_done ? NULL : pop(shelf);
+        Stack *shelved = is_done ? NULL : pop(shelf);
         shelf->fewest = is_done ? PEEK(shelf->count) : shelf->fewest - (shelf->fewest > 0);
         lock_drop(&shard->lock);
         if (shelved)
-            pages_unmap((char *)(shelved + 1) - size, size);
+            stack_space_give(shelved);
     }
     return PEEK(shelf->count);
 }

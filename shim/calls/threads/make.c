@@ -11,6 +11,7 @@
 #include "shim/core/signal/process.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
+#include "shim/core/thread/gate_stack.h"
 #include "shim/core/thread/ids.h"
 
 static const uint64_t NEEDED_FLAGS = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD;
@@ -23,6 +24,7 @@ void thread_adopt_first(Thread *thread)
 {
     thread_first = thread;
     thread->tid = thread->id = process_id;
+    gate_stack_prepare(thread, 0, 0);
     if (arch_needs_whole_state())
         *thread_attention(thread) |= ATTENTION_WHOLE_STATE;
     SYS(prctl, PR_GET_NAME, thread->name);
@@ -74,6 +76,7 @@ long thread_make(Call *call, const struct clone_args *args)
         return -EAGAIN;
     }
     uintptr_t tls = args->flags & CLONE_SETTLS ? args->tls : arch_tls();
+    gate_stack_prepare(child, args->stack + args->stack_size, args->stack_size);
     arch_context_clone(g_context(thread_g(child)), call->frame, args->stack + args->stack_size,
                        tls);
     /* Pairs with thread_next and thread_lock_by_id. */

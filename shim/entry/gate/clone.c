@@ -4,10 +4,14 @@
 #include "shim/calls/threads/make.h"
 #include "shim/entry/gate/fork.h"
 
-static long make_thread(Call *call, const struct clone_args *args)
+/* The size that glibc gives includes the guard, so it becomes the room that is known to be there.
+ */
+static long make_thread(Call *call, struct clone_args *args)
 {
-    if (args->flags & CLONE_SETTLS)
-        stacks_note_clone(call->thread, args->tls);
+    uintptr_t sp = args->stack + args->stack_size;
+    args->stack_size =
+        args->flags & CLONE_SETTLS ? stacks_note_clone(call->thread, args->tls, sp) : 0;
+    args->stack = sp - args->stack_size;
     return thread_make(call, args);
 }
 

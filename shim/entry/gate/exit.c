@@ -4,6 +4,7 @@
 #include "shim/calls/processes/exec.h"
 #include "shim/calls/threads/credentials.h"
 #include "shim/core/signal/lifecycle.h"
+#include "shim/core/thread/gate_stack.h"
 #include "shim/core/thread/ids.h"
 #include "shim/entry/foreign/foreign.h"
 #include "shim/entry/gate/borrowed_stack.h"
@@ -63,6 +64,7 @@ void exit_reap(G *g)
 {
     Thread *thread = thread_of(g);
     futex_reap(thread);
+    gate_stack_release(thread);
     if (thread->id != process_id)
         id_release(thread->id);
 }

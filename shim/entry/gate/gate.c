@@ -8,6 +8,7 @@
 #include "shim/core/signal/altstack.h"
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/state.h"
+#include "shim/core/thread/gate_stack.h"
 #include "shim/core/thread/m_local.h"
 #include "shim/entry/gate/borrowed_stack.h"
 #include "shim/entry/gate/table.h"
@@ -69,6 +70,7 @@ void gate_serve_trap(Frame *frame, long unused)
 {
     Thread *thread = thread_current();
     sched_count_trap();
+    gate_stack_note_trap(thread, frame_sp(frame));
     altstack_note_position(thread, frame_sp(frame));
     if (signal_is_due(thread))
         gate_leave(frame, RESTART_ALWAYS);
