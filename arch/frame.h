@@ -59,9 +59,12 @@ bool arch_frame_missed_gate(const Frame *frame);
  * that must not be left half done. */
 bool arch_interrupted(ucontext_t *context, bool is_fault);
 
-/* In the handler of a trapped call: if it is of another ABI, such as int 0x80, makes it as it is.
- */
+/* In the handler of a trapped call: if it is of another ABI, such as int 0x80, or a probe's, has it
+ * made as it is. */
 bool arch_serve_foreign_call(ucontext_t *context, const siginfo_t *info);
+
+/* In a fault handler: true if this is no fault, but the end of such a call. */
+bool arch_end_foreign_call(ucontext_t *context, const siginfo_t *info);
 
 /* In a fault handler: true if weft expected the fault, and `context` now reports it. */
 bool arch_fault_recover(ucontext_t *context);

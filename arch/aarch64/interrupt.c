@@ -112,3 +112,9 @@ bool arch_frame_missed_gate(const Frame *frame)
     return (long)frame->regs[0] == -EINTR && frame->pc % sizeof last == 0 &&
            !arch_load32((const Instruction *)frame->pc - 1, &last) && arch_is_svc(last);
 }
+
+bool arch_end_foreign_call(ucontext_t *context, const siginfo_t *info)
+{
+    (void)context, (void)info;
+    return false;
+}

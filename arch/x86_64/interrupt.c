@@ -8,6 +8,8 @@ extern const char arch_gate_entered[], arch_gate_leaving[], arch_gate_left[], ar
     arch_gate_barred[], arch_load_leaving[], arch_load_barred[], arch_abortable_begin[],
     arch_abortable_end[], arch_access_begin[], arch_access_failed[];
 
+enum { CALL_URETPROBE = 335, CALL_UPROBE = 336, FLAG_TRAP = 0x100 };
+
 long arch_legacy_call(const greg_t *regs);
 
 /* Inside the library, so that it is within a jump's reach of libc. */
@@ -84,8 +86,30 @@ bool arch_frame_missed_gate(const Frame *frame)
 bool arch_serve_foreign_call(ucontext_t *context, const siginfo_t *info)
 {
     greg_t *regs = context->uc_mcontext.gregs;
-    if (info->si_arch == AUDIT_ARCH_X86_64)
+    if (info->si_arch != AUDIT_ARCH_X86_64) {
+        regs[REG_RAX] = arch_legacy_call(regs);
+        return true;
+    }
+    if (info->si_syscall != CALL_URETPROBE && info->si_syscall != CALL_UPROBE)
         return false;
-    regs[REG_RAX] = arch_legacy_call(regs);
+    /* The kernel takes these only from its own trampolines. So the call runs again where it is,
+     * with dispatch off for a single step. */
+    Cpu *cpu = arch_cpu();
+    regs[REG_RIP] -= ARCH_SYSCALL_SIZE;
+    regs[REG_EFL] |= FLAG_TRAP;
+    cpu->is_stepping = true;
+    atomic_store_explicit(&cpu->in_program, 0,
+                          memory_order_relaxed); /* Only this thread needs it. */
     return true;
+}
+
+bool arch_end_foreign_call(ucontext_t *context, const siginfo_t *info)
+{
+    Cpu *cpu = arch_cpu();
+    if (!cpu->is_stepping)
+        return false;
+    cpu->is_stepping = false;
+    context->uc_mcontext.gregs[REG_EFL] &= ~FLAG_TRAP;
+    arch_enter_program();
+    return info->si_signo == SIGTRAP;
 }

@@ -28,6 +28,7 @@ typedef struct Cpu {
     uint32_t x87; /* The control and status words now in the processor. */
     /* Also the selector of Syscall User Dispatch: calls trap only while this is 1. */
     _Atomic uint8_t in_program;
+    bool is_stepping; /* Over a call that must be made where it is. */
     uintptr_t signal_stack, signal_stack_size;
 } Cpu;
 

@@ -30,6 +30,11 @@ static void after_fault(Frame *frame, long unused)
 
 static void on_fault(const siginfo_t *info, ucontext_t *context)
 {
+    if (arch_end_foreign_call(context, info)) {
+        if (PEEK(arch_context()->attention) & ATTENTION_URGENT)
+            enter(context, info, gate_leave);
+        return;
+    }
     if (arch_fault_recover(context))
         return;
     if (arch_interrupted(context, true))
