@@ -70,6 +70,9 @@ void netpoll_close(PollDesc *desc, PollDesc *duplicate);
 /* With desc->lock held: stops watching, and fires every wait. */
 void netpoll_forsake(PollDesc *desc);
 
+/* With desc->lock held: whether the number has ceased to be the file that is being watched. */
+bool netpoll_is_stale(PollDesc *desc);
+
 bool netpoll_is_closed(const PollDesc *desc);
 
 /* At activation: returns 0 or minus an error. The caller places the descriptors in `fds`. */

@@ -113,6 +113,12 @@ bool netpoll_take_firing(PollWait *wait)
     return atomic_load(&wait->is_fired) && atomic_exchange(&wait->is_fired, false);
 }
 
+bool netpoll_is_stale(PollDesc *desc)
+{
+    unsigned events = PEEK(desc->watched);
+    return events && poller_watch(desc->fd, desc, events, events);
+}
+
 bool netpoll_is_closed(const PollDesc *desc)
 {
     return desc == &netpoll.closed;

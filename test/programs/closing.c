@@ -1,6 +1,8 @@
 /* Descriptors that are closed or replaced, during a wait or between two. */
 #include "support/common.h"
 
+#include <sys/resource.h>
+
 static Channel channel;
 
 static void take_byte(long expected)
@@ -45,6 +47,28 @@ CASE(call_keeps_its_file_across_close)
     send_byte(successor.writer, 's');
     finish_receiving(reader);
     take_byte('s');
+}
+
+static void close_with_a_full_table(rlim_t hard_limit)
+{
+    MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){128, hard_limit}));
+    pthread_t reader = start_receiving();
+    while (dup(STDIN_FILENO) != -1)
+        continue;
+    MUST(close(channel.reader));
+    CHECK_EQ(dup(STDIN_FILENO), channel.reader);
+    finish_receiving(reader);
+}
+
+CASE(call_keeps_its_file_at_the_soft_limit)
+{
+    close_with_a_full_table(256);
+}
+
+CASE(call_keeps_its_file_at_the_hard_limit)
+{
+    drop_root();
+    close_with_a_full_table(128);
 }
 
 CASE(call_keeps_its_file_across_dup2)

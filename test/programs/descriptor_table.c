@@ -3,6 +3,7 @@
 
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/select.h>
 #include <sys/stat.h>
 
 enum { LIMIT = 512 };
@@ -23,6 +24,7 @@ static void wait_once(void)
 
 static void start_with_a_small_table(void)
 {
+    drop_root(); /* or weft could keep its descriptors beyond the limit */
     MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, LIMIT}));
     channel = pipe_channel();
     wait_once();
@@ -71,6 +73,60 @@ CASE(waits_work_when_the_table_is_full)
         continue;
     CHECK_EQ(errno, EMFILE);
     wait_once();
+}
+
+CASE(every_number_below_a_raised_limit_can_be_opened)
+{
+    MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT / 2, 2L * LIMIT}));
+    channel = pipe_channel();
+    wait_once();
+    MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, 2L * LIMIT}));
+    while (dup(STDIN_FILENO) != -1)
+        continue;
+    for (int fd = 0; fd < LIMIT; fd++)
+        MUST(fcntl(fd, F_GETFD));
+    wait_once();
+}
+
+static long select_at_once(int count, fd_set *readers)
+{
+    return select(count, readers, NULL, NULL, &(struct timeval){0});
+}
+
+CASE(select_looks_no_further_than_the_table)
+{
+    enum { HIGH_LIMIT = 2 * FD_SETSIZE };
+    static fd_set sets[HIGH_LIMIT / FD_SETSIZE];
+    struct rlimit limit;
+    MUST(getrlimit(RLIMIT_NOFILE, &limit));
+    require(limit.rlim_max >= HIGH_LIMIT && own_status("FDSize") <= FD_SETSIZE, "a small table");
+    limit.rlim_cur = HIGH_LIMIT;
+    MUST(setrlimit(RLIMIT_NOFILE, &limit));
+    make_first_thread();
+    memset(&sets[1], 0xff, sizeof sets[1]);
+    FD_SET(STDIN_FILENO, &sets[0]);
+    CHECK_EQ(select_at_once(getdtablesize(), sets), 1);
+    CHECK(FD_ISSET(0, &sets[1]) && FD_ISSET(FD_SETSIZE - 1, &sets[1]));
+
+    /* The table has then grown, though only its last descriptor shows it. */
+    for (int fd = 0; fd <= FD_SETSIZE;)
+        fd = MUST(dup(STDIN_FILENO));
+    for (int fd = FD_SETSIZE; fd > STDERR_FILENO; fd--)
+        close(fd);
+    memset(sets, 0, sizeof sets);
+    FD_SET(1, &sets[1]);
+    CHECK_EQ(select_at_once(getdtablesize(), sets), 1);
+}
+
+CASE(select_refuses_every_unused_number)
+{
+    start_with_a_small_table();
+    MUST(dup2(STDIN_FILENO, LIMIT / 2));
+    for (int fd = LIMIT / 2 + 1; fd < LIMIT; fd++) {
+        fd_set set = {0};
+        FD_SET(fd, &set);
+        CHECK_ERRNO(select_at_once(fd + 1, &set), EBADF);
+    }
 }
 
 CASE(closed_standard_input_stays_free)

@@ -1,6 +1,7 @@
 /* Very many threads, and what happens when there can be no more. */
 #include "support/common.h"
 
+#include <sys/file.h>
 #include <sys/resource.h>
 
 static pthread_barrier_t barrier;
@@ -31,6 +32,43 @@ WEFT_CASE(hundred_thousand_threads_park)
     check_few_kernel_threads();
     pthread_barrier_wait(&barrier);
     crowd_join(crowd);
+}
+
+enum { SCATTERED = 150000 };
+static sem_t releases[SCATTERED];
+
+static void await_release(long index)
+{
+    semaphore_take(&releases[index]);
+}
+
+static void join_every_other(pthread_t *threads, long first, long count)
+{
+    for (long i = first; i < count; i += 2) {
+        sem_post(&releases[i]);
+        thread_join(threads[i]);
+    }
+}
+
+WEFT_CASE(scattered_joins_leave_the_program_its_mappings)
+{
+    static pthread_t threads[SCATTERED];
+    long count = stacks_that_fit() < SCATTERED ? stacks_that_fit() / 2 : SCATTERED;
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 2 * LARGEST_PAGE);
+    make_first_thread();
+    long before = own_status("VmSize") * KIB;
+    for (long i = 0; i < count; i++)
+        threads[i] = thread_start_with(&small, await_release, i);
+    join_every_other(threads, 0, count);
+    for (int i = 0; i < 1000; i++)
+        shared_memory(PAGE);
+    for (long i = 0; i < count / 4; i += 2)
+        threads[i] = thread_start_with(&small, await_release, i);
+    join_every_other(threads, 1, count);
+    join_every_other(threads, 0, count / 4);
+    AWAIT(own_status("VmSize") * KIB - before < count * 2 * LARGEST_PAGE / 4);
 }
 
 CASE(dead_threads_leave_nothing)
@@ -179,4 +217,48 @@ CASE(thread_computes_beside_more_waiters_than_kernel_threads)
     for (long i = 0; i < MANY; i++)
         sem_post(shared);
     crowd_join(crowd);
+}
+
+enum { BLOCKERS = 4 * SEVERAL };
+static int blocked_on[BLOCKERS];
+
+static void read_or_lock(long index)
+{
+    pthread_barrier_wait(&barrier);
+    arrived++;
+    if (index % 2)
+        CHECK_EQ(receive_byte(blocked_on[index]), 'x');
+    else
+        MUST(flock(blocked_on[index], LOCK_SH));
+}
+
+/* The calls take turns on the few kernel threads, so each is made many times over. */
+CASE(blocked_calls_keep_their_files_when_no_kernel_thread_can_be_made)
+{
+    int writers[BLOCKERS], witnesses[BLOCKERS], locked = file_open(0), other = file_open(1);
+    MUST(flock(locked, LOCK_EX));
+    for (int i = 0; i < BLOCKERS; i++) {
+        Channel terminal = terminal_channel();
+        blocked_on[i] = i % 2 ? terminal.reader : MUST(reopen(locked, O_RDWR));
+        writers[i] = terminal.writer;
+        witnesses[i] = MUST(dup(blocked_on[i]));
+    }
+    drop_root();
+    pthread_barrier_init(&barrier, NULL, BLOCKERS + 1);
+    Crowd crowd = crowd_start(BLOCKERS, read_or_lock);
+    MUST(setrlimit(RLIMIT_NPROC, &(struct rlimit){0, 0}));
+    pthread_barrier_wait(&barrier);
+    AWAIT(arrived == BLOCKERS);
+    nap(100 * MS);
+    for (int i = 0; i < BLOCKERS; i++)
+        MUST(dup2(other, blocked_on[i]));
+    nap(100 * MS);
+    MUST(flock(locked, LOCK_UN));
+    for (int i = 1; i < BLOCKERS; i += 2)
+        CHECK_EQ(write(writers[i], "x\n", 2), 2);
+    crowd_join(crowd);
+    for (int i = 0; i < BLOCKERS; i += 2) {
+        CHECK_ERRNO(flock(locked, LOCK_EX | LOCK_NB), EWOULDBLOCK);
+        MUST(flock(witnesses[i], LOCK_UN));
+    }
 }

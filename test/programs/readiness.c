@@ -1,6 +1,7 @@
 /* poll, select and epoll. */
 #include "support/common.h"
 
+#include <linux/perf_event.h>
 #include <sys/epoll.h>
 #include <sys/mount.h>
 #include <sys/select.h>
@@ -259,4 +260,80 @@ CASE(one_file_may_join_many_epolls_that_were_waited_on)
     }
     for (long i = 0; i < COUNT_OF(epolls); i++)
         MUST(epoll_ctl(epolls[i], EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}));
+}
+
+static int epolls[SEVERAL];
+static atomic_long waiting, woken;
+
+static void watch_exclusively(void)
+{
+    channel = pipe_channel();
+    for (int i = 0; i < SEVERAL; i++)
+        epolls[i] = watch(channel.reader, EPOLLIN | EPOLLET | EPOLLEXCLUSIVE);
+}
+
+static void count_wake_up(long index)
+{
+    waiting++;
+    woken += events_within(epolls[index], -1);
+}
+
+static void check_each_event_wakes_one(void)
+{
+    Crowd crowd = crowd_start(SEVERAL, count_wake_up);
+    AWAIT(waiting == SEVERAL);
+    nap(200 * MS);
+    send_byte(channel.writer, 'x');
+    AWAIT(woken);
+    settle();
+    CHECK_EQ(woken, 1);
+    close(channel.writer);
+    crowd_join(crowd);
+}
+
+CASE(exclusive_event_wakes_one_waiter)
+{
+    make_first_thread();
+    watch_exclusively();
+    check_each_event_wakes_one();
+}
+
+CASE(exclusive_watch_may_be_older_than_the_first_thread)
+{
+    watch_exclusively();
+    check_each_event_wakes_one();
+}
+
+static void compute_at_each_word(long unused UNUSED)
+{
+    close(channel.writer);
+    for (char word; read(channel.reader, &word, 1) == 1;) {
+        settle();
+        for (volatile long steps = 20000000; steps;)
+            steps--;
+    }
+}
+
+/* The ring tells only the first who asks. */
+CASE(samples_of_a_perf_ring_wake_poll_and_epoll)
+{
+    struct perf_event_attr sampling = {.type = PERF_TYPE_SOFTWARE,
+                                       .size = sizeof sampling,
+                                       .config = PERF_COUNT_SW_TASK_CLOCK,
+                                       .sample_period = MS,
+                                       .wakeup_events = 1,
+                                       .exclude_kernel = true};
+    channel = pipe_channel();
+    pid_t child = child_start(compute_at_each_word, 0);
+    int ring = (int)syscall(SYS_perf_event_open, &sampling, child, -1, -1, 0);
+    require(ring >= 0, "perf events");
+    MUST(mmap(NULL, 17 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, ring, 0));
+    make_first_thread();
+    int epoll = watch(ring, EPOLLIN);
+    for (int round = 0; round < 4; round++) {
+        send_byte(channel.writer, 'x');
+        CHECK_EQ(round % 2 ? events_within(epoll, -1) : await_events(ring, POLLIN) == POLLIN, 1);
+    }
+    close(channel.writer);
+    child_join(child);
 }

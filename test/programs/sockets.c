@@ -3,6 +3,7 @@
 
 #include <linux/net_tstamp.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #define TIMEOUT (20 * MS)
 
@@ -252,4 +253,87 @@ CASE(message_in_the_error_queue_does_not_end_a_send)
     pthread_t reader = thread_start(drain_flood_late, channel.reader);
     CHECK_EQ(send(channel.writer, flood, sizeof flood, 0), sizeof flood);
     thread_join(reader);
+}
+
+CASE(negative_timeout_fails_at_once)
+{
+    make_first_thread();
+    Channel channel = tcp_channel();
+    int alias = MUST(dup(channel.reader));
+    MUST(setsockopt(alias, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){-1, 0},
+                    sizeof(struct timeval)));
+    CHECK_ERRNO(read(alias, &(char){0}, 1), EAGAIN);
+    CHECK_ERRNO(read(channel.reader, &(char){0}, 1), EAGAIN);
+    set_timeout(alias, SO_RCVTIMEO, 0);
+    pthread_t writer = thread_start(send_late, channel.writer);
+    receive_byte(channel.reader);
+    thread_join(writer);
+}
+
+enum { HELPINGS = 40, HELPING = 256 * KIB };
+
+static void read_steadily(long fd)
+{
+    for (int i = 0; i < HELPINGS; i++, nap(TIMEOUT))
+        drain((int)fd, HELPING);
+}
+
+CASE(unix_send_timeout_limits_each_stall)
+{
+    static char data[HELPINGS * HELPING];
+    Channel channel = socket_channel();
+    pthread_t reader = thread_start(read_steadily, channel.reader);
+    set_timeout(channel.writer, SO_SNDTIMEO, TIMEOUT * HELPINGS * 3 / 4);
+    CHECK_EQ(write(channel.writer, data, sizeof data), sizeof data);
+    thread_join(reader);
+}
+
+CASE(write_that_connects_reports_a_refusal)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int deaf = MUST(socket(AF_INET, SOCK_STREAM, 0)), on = true;
+    MUST(bind(deaf, (struct sockaddr *)&address, sizeof address));
+    MUST(getsockname(deaf, (struct sockaddr *)&address, &(socklen_t){sizeof address}));
+    make_first_thread();
+    for (int use_alias = 0; use_alias < 2; use_alias++) {
+        int fd = MUST(socket(AF_INET, SOCK_STREAM, 0));
+        require(!setsockopt(fd, IPPROTO_TCP, TCP_FASTOPEN_CONNECT, &on, sizeof on) &&
+                    !setsockopt(fd, IPPROTO_TCP, TCP_FASTOPEN_NO_COOKIE, &on, sizeof on) &&
+                    !connect(fd, (struct sockaddr *)&address, sizeof address),
+                "TCP Fast Open");
+        CHECK_ERRNO(send(use_alias ? MUST(dup(fd)) : fd, "x", 1, MSG_NOSIGNAL), ECONNREFUSED);
+    }
+}
+
+/* With the request unread, the close resets the connection. */
+static void reply_in_halves_and_reset(long fd)
+{
+    send_byte((int)fd, 'a');
+    settle();
+    send_byte((int)fd, 'b');
+    MUST(close((int)fd));
+}
+
+CASE(msg_waitall_takes_all_that_came_before_a_reset)
+{
+    for (int round = 0; round < 6; round++) {
+        Channel channel = round % 2 ? tcp_channel() : socket_channel();
+        char reply[2];
+        setsockopt(channel.writer, IPPROTO_TCP, TCP_NODELAY, &(int){true}, sizeof(int));
+        send_byte(channel.reader, '?');
+        pthread_t server = thread_start(reply_in_halves_and_reset, channel.writer);
+        CHECK_EQ(recv(channel.reader, reply, sizeof reply, MSG_WAITALL), sizeof reply);
+        thread_join(server);
+    }
+}
+
+CASE(msg_waitall_stops_at_the_urgent_mark)
+{
+    Channel channel = tcp_channel();
+    char bytes[4];
+    make_first_thread();
+    CHECK_EQ(send(channel.writer, "ab!", 3, MSG_OOB), 3);
+    CHECK_EQ(send(channel.writer, "cd", 2, 0), 2);
+    await_events(channel.reader, POLLPRI);
+    CHECK_EQ(recv(channel.reader, bytes, sizeof bytes, MSG_WAITALL), 2);
 }

@@ -36,13 +36,21 @@ CallKind blocking_kind(const Blocking *blocking)
     return blocking->wait && blocking->wait->is_direct ? CALL_DIRECT : CALL_BLOCKS;
 }
 
+static __attribute__((noinline)) long call_and_block(Blocking *blocking, long number,
+                                                     const long args[6])
+{
+    Call call = {.number = number,
+                 .arg = {args[0], args[1], args[2], args[3], args[4], args[5]},
+                 .thread = blocking->call->thread,
+                 .kind = blocking_kind(blocking)};
+    return real_call_keeping(&call, blocking->wait);
+}
+
 long blocking_call(Blocking *blocking, long number, long args[6], bool may_block)
 {
-    Thread *thread = blocking->call->thread;
     args[0] = blocking_begin_try(blocking, may_block);
-    long result = UNLIKELY(may_block)
-                      ? real_call_with(thread, number, args, blocking_kind(blocking))
-                      : real_try(thread, number, args);
+    long result = UNLIKELY(may_block) ? call_and_block(blocking, number, args)
+                                      : real_try(blocking->call->thread, number, args);
     blocking_end_try(blocking);
     return result;
 }
@@ -68,6 +76,21 @@ bool blocking_has_failed(Blocking *blocking)
     return !(~blocking_poll(blocking, 0) & (POLLERR | POLLHUP));
 }
 
+int blocking_ask(Blocking *blocking, unsigned long request)
+{
+    int answer = 0;
+    blocking_call(blocking, SYS_ioctl, (long[6]){0, (long)request, (long)&answer}, false);
+    return answer;
+}
+
+int blocking_option(Blocking *blocking, int name)
+{
+    int value =
+        files_socket_option(blocking->call->thread, blocking_begin_try(blocking, false), name);
+    blocking_end_try(blocking);
+    return value;
+}
+
 bool blocking_is_in_place(const Blocking *blocking)
 {
     return !blocking->wait || blocking->wait->desc == &blocking->file->poll;
@@ -83,10 +106,12 @@ static long wait_and_attempt(Blocking *blocking, Deadline deadline)
         Deadline step = deadline;
         if (blocking->may_miss_events)
             step.at = nanos_min(step.at, clock_now() + period);
-        while (!netpoll_take_firing(blocking->wait) && !(error = thread_wait(thread, step)) &&
-               !expose_is_wanted(thread))
-            if (UNLIKELY(thread_bound(thread)))
+        while (!netpoll_take_firing(blocking->wait)) {
+            if (UNLIKELY(thread_bound(thread) || !PEEK(blocking->wait->desc->watched)))
                 return blocking->attempt(blocking, true);
+            if ((error = thread_wait(thread, step)) || expose_is_wanted(thread))
+                break;
+        }
         if (error == -ETIMEDOUT && step.at < deadline.at)
             error = 0;
         blocking->edges = netpoll_edges(&blocking->file->poll);
@@ -120,6 +145,8 @@ static long run(Blocking *blocking)
     Nanos patience = files_patience(blocking->call->thread, file, blocking->direction);
     if (!patience)
         return skips_first ? blocking->attempt(blocking, false) : -EAGAIN;
+    if (UNLIKELY(patience == PATIENCE_UNKNOWN))
+        return blocking->attempt(blocking, true);
     chaos_window();
     PollWait wait = {.events = blocking->direction,
                      .is_exclusive = blocking->is_exclusive,

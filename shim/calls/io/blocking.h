@@ -45,6 +45,10 @@ long blocking_call(Blocking *blocking, long number, long args[6], bool may_block
 /* The conditions that poll reports at once. */
 long blocking_poll(Blocking *blocking, short events);
 
+/* The integer that an ioctl, or an option of SOL_SOCKET, gives; or 0. */
+int blocking_ask(Blocking *blocking, unsigned long request);
+int blocking_option(Blocking *blocking, int name);
+
 /* Whether an end of file, an error or urgent data has ever been reported. */
 bool blocking_was_unusual(const Blocking *blocking);
 

@@ -6,6 +6,7 @@
 
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/files_waits.h"
+#include "shim/calls/io/table_size.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
 #include "shim/core/hidden/hidden.h"
@@ -27,6 +28,7 @@ static long closing(Call *call, int fd)
 
 long sys_close(Call *call)
 {
+    table_size_note_closing(call->thread, call->arg[0], call->arg[0]);
     return closing(call, (int)call->arg[0]);
 }
 
@@ -54,6 +56,7 @@ long sys_close_range(Call *call)
         error = bind_for_call(&unshare, BOUND_STATE | BOUND_FILES);
     if (error || flags & CLOSE_RANGE_CLOEXEC)
         return error ? error : real_call(call);
+    table_size_note_closing(call->thread, first, last);
     error = close_known(call->thread, first, last);
     return error ? error : hidden_close_range(first, last);
 }
@@ -61,7 +64,9 @@ long sys_close_range(Call *call)
 long sys_dup(Call *call)
 {
     files_note_duplicate((int)call->arg[0]);
-    return real_call(call);
+    long fd = real_call(call);
+    table_size_note_chosen(fd);
+    return fd;
 }
 
 long sys_dup_onto(Call *call)
@@ -79,7 +84,9 @@ long sys_dup_onto(Call *call)
         if (error)
             return error;
     }
-    return closing(call, to);
+    long fd = closing(call, to);
+    table_size_note_chosen(fd);
+    return fd;
 }
 
 /* The kernel cannot signal a G, so the process stands in for it. */
@@ -106,7 +113,8 @@ long sys_fcntl(Call *call)
         return result;
     case F_SETLKW:
     case F_OFD_SETLKW:
-        return real_call_as(call, CALL_BLOCKS);
+        call->kind = CALL_BLOCKS;
+        return files_call_keeping(call);
     case F_SETOWN:
         if ((int)call->arg[2] >= THREAD_ID_MIN)
             call->arg[2] = process_id;

@@ -1,31 +1,21 @@
-/* Watching an epoll descriptor nests it in weft's own, which can show in two ways. Some files under
- * /proc report a change only to the first who asks. And the kernel limits the paths from one file
- * through nested epolls. When either may matter, weft stops watching any. */
+/* Watching an epoll descriptor nests it in weft's own, which can show in three ways. Some files
+ * report a change only to the first who asks. EPOLLEXCLUSIVE stops at the first epoll that has a
+ * thread waiting in the kernel, and so would wake all. And the kernel limits the paths from one
+ * file through nested epolls. When any of these may matter, weft stops watching any. */
 #include "shim/calls/io/epolls.h"
 
-#include <linux/magic.h>
 #include <sys/epoll.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 
+#include "shim/base/user_memory.h"
+#include "shim/calls/io/files_kind.h"
 #include "shim/core/call/real.h"
-#include "shim/core/files/files.h"
 #include "shim/core/thread/binding.h"
 
 static PER_RUN _Atomic bool are_off_limits;
 
-static bool is_under_proc(int fd)
+void epolls_keep_away(void)
 {
-    struct statfs system = {0};
-    struct stat status = {0};
-    return !SYS(fstatfs, fd, &system) && system.f_type == PROC_SUPER_MAGIC &&
-           !SYS(fstat, fd, &status) && S_ISREG(status.st_mode);
-}
-
-void epolls_init(unsigned table_size)
-{
-    for (unsigned fd = 0; fd < table_size && !are_off_limits; fd++)
-        are_off_limits = is_under_proc((int)fd);
+    are_off_limits = true;
 }
 
 bool epolls_are_off_limits(void)
@@ -57,9 +47,11 @@ long sys_epoll_ctl(Call *call)
     if ((int)call->arg[1] != EPOLL_CTL_ADD || are_off_limits)
         return real_call(call);
     FileKind kind = files_peek_kind((int)call->arg[2]);
-    if ((!kind || kind == FILE_PLAIN) && !(thread_bound(call->thread) & BOUND_FILTER) &&
-        is_under_proc((int)call->arg[2]))
-        retreat(NULL);
+    uint32_t events;
+    if ((!COPY_IN(events, call->arg[3]) && events & EPOLLEXCLUSIVE) ||
+        ((!kind || kind == FILE_PLAIN) && !(thread_bound(call->thread) & BOUND_FILTER) &&
+         files_reports_once((int)call->arg[2])))
+        run_unfiltered(retreat, NULL);
     long result = real_call(call);
     if ((result != -EINVAL && result != -ELOOP) || are_off_limits)
         return result;

@@ -3,8 +3,8 @@
 
 #include "shim/core/call/call.h"
 
-/* At activation. `table_size` bounds the descriptors that are open. */
-void epolls_init(unsigned table_size);
+/* At activation, if the program has already given cause. */
+void epolls_keep_away(void);
 
 /* Whether waits on epoll descriptors must block in the kernel. */
 bool epolls_are_off_limits(void);

@@ -1,14 +1,34 @@
 #include "shim/calls/io/files_kind.h"
 
+#include <linux/magic.h>
+#include <linux/perf_event.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "shim/calls/io/files_mode.h"
+#include "shim/calls/io/files_waits.h"
 #include "shim/core/call/real.h"
 
 enum { MEMORY_DEVICES = 1 };
+
+static bool is_perf_event(int anonymous)
+{
+    uint64_t id;
+    return !SYS(ioctl, anonymous, PERF_EVENT_IOC_ID, &id);
+}
+
+bool files_reports_once(int fd)
+{
+    struct statfs system = {0};
+    struct stat status = {0};
+    SYS(fstatfs, fd, &system);
+    if (system.f_type == ANON_INODE_FS_MAGIC)
+        return is_perf_event(fd);
+    return system.f_type == PROC_SUPER_MAGIC && !SYS(fstat, fd, &status) && S_ISREG(status.st_mode);
+}
 
 static FileKind classify_socket(Thread *thread, int fd)
 {
@@ -16,12 +36,19 @@ static FileKind classify_socket(Thread *thread, int fd)
         return FILE_DATAGRAM;
     if (files_socket_option(thread, fd, SO_RCVLOWAT) > 1)
         files_note_low_water();
+    if (files_socket_option(thread, fd, SO_PROTOCOL) != IPPROTO_TCP)
+        return FILE_STREAM;
+    int defers_connect = 0;
+    socklen_t size = sizeof defers_connect;
+    TRY(thread, getsockopt, fd, IPPROTO_TCP, TCP_FASTOPEN_CONNECT, (long)&defers_connect,
+        (long)&size);
+    if (defers_connect)
+        return FILE_WAITING;
     char layer[16];
-    socklen_t size = sizeof layer;
-    bool is_bare_tcp =
-        files_socket_option(thread, fd, SO_PROTOCOL) == IPPROTO_TCP &&
+    size = sizeof layer;
+    bool is_bare =
         !TRY(thread, getsockopt, fd, IPPROTO_TCP, TCP_ULP, (long)layer, (long)&size) && !size;
-    return is_bare_tcp ? FILE_TCP : FILE_STREAM;
+    return is_bare ? FILE_TCP : FILE_STREAM;
 }
 
 static FileKind classify(Thread *thread, int fd)
@@ -38,7 +65,7 @@ static FileKind classify(Thread *thread, int fd)
     case S_IFCHR:
         return (status.st_rdev >> 8 & 0xfff) == MEMORY_DEVICES ? FILE_PLAIN : FILE_TERMINAL;
     case 0:
-        return FILE_COUNTER;
+        return is_perf_event(fd) ? FILE_PLAIN : FILE_COUNTER;
     default:
         return FILE_PLAIN;
     }
@@ -56,8 +83,20 @@ static COLD FileKind learn_kind(Thread *thread, File *file)
     return kind;
 }
 
+/* A try on these would succeed on a regular file too, but might read it short. */
+static COLD bool is_replaced(Thread *thread, File *file, FileKind kind)
+{
+    if ((kind != FILE_PIPE && kind != FILE_COUNTER) || PEEK(file->seems_nonblocking) ||
+        classify(thread, file->poll.fd) == kind)
+        return false;
+    files_forget(file);
+    return true;
+}
+
 FileKind files_kind(Thread *thread, File *file)
 {
     FileKind kind = PEEK(file->kind);
-    return LIKELY(kind) ? kind : learn_kind(thread, file);
+    return LIKELY(kind) && !(files_may_close_unseen() && is_replaced(thread, file, kind))
+               ? kind
+               : learn_kind(thread, file);
 }

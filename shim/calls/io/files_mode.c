@@ -2,10 +2,19 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "shim/core/call/real.h"
 
+enum { FILTER_WORDS = 64, WORD_BITS = 64 };
+
 static PER_RUN _Atomic bool may_have_low_water;
+
+/* A filter, by inode so that it holds for every descriptor, of sockets that have had one. */
+static PER_RUN struct {
+    _Atomic bool is_used;
+    _Atomic uint64_t words[FILTER_WORDS];
+} negative_timeouts;
 
 int files_socket_option(Thread *thread, int fd, int name)
 {
@@ -25,6 +34,28 @@ bool files_has_low_water(Thread *thread, int fd)
     return UNLIKELY(PEEK(may_have_low_water)) && files_socket_option(thread, fd, SO_RCVLOWAT) > 1;
 }
 
+static unsigned filter_index(Thread *thread, int fd)
+{
+    struct stat status = {0};
+    TRY(thread, fstat, fd, (long)&status);
+    return status.st_ino % ((size_t)FILTER_WORDS * WORD_BITS);
+}
+
+void files_note_negative_timeout(Thread *thread, int fd)
+{
+    unsigned index = filter_index(thread, fd);
+    negative_timeouts.words[index / WORD_BITS] |= 1UL << index % WORD_BITS;
+    negative_timeouts.is_used = true;
+}
+
+static bool may_have_negative_timeout(Thread *thread, int fd)
+{
+    if (LIKELY(!negative_timeouts.is_used))
+        return false;
+    unsigned index = filter_index(thread, fd);
+    return negative_timeouts.words[index / WORD_BITS] >> index % WORD_BITS & 1;
+}
+
 static unsigned timeout_bit(bool is_write)
 {
     return is_write ? KNOWS_WRITE_TIMEOUT : KNOWS_READ_TIMEOUT;
@@ -34,11 +65,19 @@ static Nanos read_timeout(Thread *thread, File *file, bool is_write)
 {
     struct timeval span = {0};
     socklen_t size = sizeof span;
-    if (kind_is_socket(PEEK(file->kind)))
-        TRY(thread, getsockopt, file->poll.fd, SOL_SOCKET, is_write ? SO_SNDTIMEO : SO_RCVTIMEO,
-            (long)&span, (long)&size);
-    if ((!span.tv_sec && !span.tv_usec) || span.tv_sec >= FOREVER / SECOND)
+    FileKind kind = PEEK(file->kind);
+    if (!kind_is_socket(kind))
         return FOREVER;
+    TRY(thread, getsockopt, file->poll.fd, SOL_SOCKET, is_write ? SO_SNDTIMEO : SO_RCVTIMEO,
+        (long)&span, (long)&size);
+    if (!span.tv_sec && !span.tv_usec)
+        return may_have_negative_timeout(thread, file->poll.fd) ? PATIENCE_UNKNOWN : FOREVER;
+    if (span.tv_sec >= FOREVER / SECOND)
+        return FOREVER;
+    /* TCP's is for the whole call. Others, Unix sockets among them, may start it anew at each
+     * stall. */
+    if (is_write && kind != FILE_TCP)
+        return PATIENCE_UNKNOWN;
     return span.tv_sec * SECOND + span.tv_usec * MICROSECOND;
 }
 

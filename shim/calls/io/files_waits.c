@@ -1,9 +1,15 @@
 #include "shim/calls/io/files_waits.h"
 
+#include <fcntl.h>
+
+#include "shim/core/call/real.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/thread/binding.h"
 
 #define HOLDER_PERIOD (20 * MICROSECOND)
+#define HANDOVER_PERIOD MILLISECOND
+/* A poll never shows that it is in the kernel, and has no need to keep the file. */
+#define HANDOVER_PATIENCE (100 * MILLISECOND)
 
 /* Counts itself and then looks for a closer; files_begin_close does the reverse. */
 bool files_hold(File *file)
@@ -20,17 +26,6 @@ void files_release(File *file)
     file->holders--;
 }
 
-bool files_join(File *file, PollWait *wait, bool is_held, uint32_t generation, uint32_t edges)
-{
-    if (is_held)
-        lock_take(&file->poll.lock);
-    else if (!files_lock_if_current(file, generation))
-        return false;
-    long error = netpoll_join(&file->poll, wait, edges);
-    lock_drop(&file->poll.lock);
-    return !error;
-}
-
 /* With the lock held. */
 static void forget(File *file)
 {
@@ -38,6 +33,39 @@ static void forget(File *file)
     POKE(file->kind, FILE_UNKNOWN);
     POKE(file->private_era, 0);
     POKE(file->drained_at, 0);
+}
+
+static COLD void forget_replaced(File *file)
+{
+    netpoll_forsake(&file->poll);
+    forget(file);
+}
+
+void files_forget(File *file)
+{
+    lock_take(&file->poll.lock);
+    forget_replaced(file);
+    lock_drop(&file->poll.lock);
+}
+
+COLD long files_call_afresh(Call *call, File *file)
+{
+    files_forget(file);
+    return real_call(call);
+}
+
+bool files_join(File *file, PollWait *wait, bool is_held, uint32_t generation, uint32_t edges)
+{
+    if (is_held)
+        lock_take(&file->poll.lock);
+    else if (!files_lock_if_current(file, generation))
+        return false;
+    bool is_stale = files_may_close_unseen() && netpoll_is_stale(&file->poll);
+    if (is_stale)
+        forget_replaced(file);
+    bool has_joined = !is_stale && !netpoll_join(&file->poll, wait, edges);
+    lock_drop(&file->poll.lock);
+    return has_joined;
 }
 
 void files_leave(PollWait *wait)
@@ -52,6 +80,22 @@ void files_leave(PollWait *wait)
     lock_drop(&desc->lock);
 }
 
+long files_call_keeping(Call *call)
+{
+    File *file = thread_bound(call->thread) ? NULL : files_get((int)call->arg[0]);
+    PollWait wait = {.is_direct = true};
+    if (!file || !files_join(file, &wait, false, file->generation, 0))
+        return real_call(call);
+    long result = real_call_keeping(call, &wait);
+    netpoll_end_try(&wait);
+    /* Such a lock goes with the duplicate. The kernel too takes it back, and says so. */
+    if (!result && call->number == SYS_fcntl && (int)call->arg[1] == F_SETLKW &&
+        wait.desc != &file->poll)
+        result = -EBADF;
+    files_leave(&wait);
+    return result;
+}
+
 static COLD File *make_duplicate(File *file)
 {
     int fd = hidden_make_duplicate(file->poll.fd);
@@ -63,15 +107,41 @@ static COLD File *make_duplicate(File *file)
     return duplicate;
 }
 
+typedef struct Closing {
+    File *file;
+    Nanos deadline; /* Once the waits have been told to block in the kernel. */
+    bool is_ready;
+} Closing;
+
+/* With no number free for a duplicate, only a call that is blocked in the kernel keeps the file. So
+ * this sends the waits there, and says whether some have yet to go. */
+static COLD bool is_sending_to_kernel(Closing *closing)
+{
+    PollDesc *desc = &closing->file->poll;
+    if (!closing->deadline) {
+        closing->deadline = clock_now() + HANDOVER_PATIENCE;
+        netpoll_forsake(desc);
+        return true;
+    }
+    PollWait *wait = desc->waits;
+    while (wait->trying && wait->next != desc->waits)
+        wait = wait->next;
+    return !wait->trying && clock_now() < closing->deadline;
+}
+
 static void prepare_to_close(void *arg)
 {
-    File *file = arg;
+    Closing *closing = arg;
+    File *file = closing->file;
     lock_take(&file->poll.lock);
-    File *duplicate = file->poll.waits ? make_duplicate(file) : NULL;
-    netpoll_close(&file->poll, duplicate ? &duplicate->poll : NULL);
-    if (UNLIKELY(PEEK(file->kind) == FILE_DUPLICATE))
-        hidden_release_duplicate(file->poll.fd, false);
-    forget(file);
+    File *duplicate = file->poll.waits && !closing->deadline ? make_duplicate(file) : NULL;
+    closing->is_ready = !file->poll.waits || duplicate || !is_sending_to_kernel(closing);
+    if (LIKELY(closing->is_ready)) {
+        netpoll_close(&file->poll, duplicate ? &duplicate->poll : NULL);
+        if (UNLIKELY(PEEK(file->kind) == FILE_DUPLICATE))
+            hidden_release_duplicate(file->poll.fd, false);
+        forget(file);
+    }
     lock_drop(&file->poll.lock);
 }
 
@@ -83,7 +153,10 @@ uint8_t files_begin_close(File *file)
     lock_drop(&file->poll.lock);
     while (UNLIKELY(file->holders))
         g_park(clock_now() + HOLDER_PERIOD);
-    run_unfiltered(prepare_to_close, file);
+    Closing closing = {.file = file};
+    for (run_unfiltered(prepare_to_close, &closing); UNLIKELY(!closing.is_ready);
+         run_unfiltered(prepare_to_close, &closing))
+        g_park(clock_now() + HANDOVER_PERIOD);
     return reuses;
 }
 

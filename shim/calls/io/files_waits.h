@@ -1,6 +1,7 @@
 /* Waits on a descriptor, and how they outlive its closing. On a G. */
 #pragma once
 
+#include "shim/core/call/call.h"
 #include "shim/core/files/files.h"
 
 /* Keeps the descriptor from being closed, for a moment. Returns false if that is under way. */
@@ -11,6 +12,15 @@ void files_release(File *file);
  * since `generation`. */
 bool files_join(File *file, PollWait *wait, bool is_held, uint32_t generation, uint32_t edges);
 void files_leave(PollWait *wait);
+
+/* Makes a real call that may wait long on the descriptor in its first argument. If weft must cut
+ * the call short and make it again, it finds the same file, whatever has become of the number. */
+Handler files_call_keeping;
+
+/* For when a call has shown that the number has gone to another file unseen. The second then makes
+ * the program's call for real. */
+void files_forget(File *file);
+long files_call_afresh(Call *call, File *file);
 
 /* Bracket a call that closes the descriptor. Waits on it go on with a duplicate. Pass the second
  * what the first returned. */

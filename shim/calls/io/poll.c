@@ -6,6 +6,7 @@
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/files_kind.h"
 #include "shim/calls/io/readiness.h"
+#include "shim/calls/io/table_size.h"
 #include "shim/core/call/real.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/deliver.h"
@@ -146,6 +147,18 @@ static long copy_sets(Selection *selection, bool is_out)
     return 0;
 }
 
+/* Any fault is left for the call itself to find. */
+static bool selects_hidden(const Call *call)
+{
+    for (unsigned fd = 0; (fd = hidden_next(fd, (int)nanos_max(0, (int)call->arg[0]))) != ~0U; fd++)
+        for (int i = 0; i < SELECT_SETS; i++) {
+            uint8_t bits;
+            if (call->arg[1 + i] && !COPY_IN(bits, call->arg[1 + i] + fd / 8) && bits >> fd % 8 & 1)
+                return true;
+        }
+    return false;
+}
+
 static long ask_select(Readiness *readiness, Nanos span)
 {
     Selection *selection = (Selection *)readiness;
@@ -157,6 +170,8 @@ static long ask_select(Readiness *readiness, Nanos span)
     for (int i = 0; i < SELECT_SETS; i++)
         arg[1 + i] =
             call->arg[1 + i] && selection->size ? (long)selection->sets[i] : call->arg[1 + i];
+    if (selects_hidden(call))
+        return -EBADF;
     return copy_sets(selection, false) ? -EFAULT
                                        : readiness_call(readiness, call->number, arg, span);
 }
@@ -183,13 +198,15 @@ static long select_large(Call *call, long mask, long mask_size)
 {
     long error = mask_begin_swap(call->thread, mask, mask_size);
     call->arg[5] = 0;
-    long result = error ? error : real_call(call);
+    long result = error ? error : selects_hidden(call) ? -EBADF : real_call(call);
     return mask_end_swap(call->thread, result == RESTART_ALWAYS ? -EINTR : result);
 }
 
 static bool prepare_selection(Selection *selection, Call *call)
 {
     prepare(&selection->readiness, call, ask_select, list_select);
+    if ((int)call->arg[0] > 0)
+        call->arg[0] = table_size_clamp(call->thread, call->arg[0]);
     selection->size = ((unsigned)call->arg[0] + WORD_BITS - 1UL) / WORD_BITS * sizeof(uint64_t);
     return selection->size <= sizeof selection->sets[0];
 }

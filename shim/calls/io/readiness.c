@@ -58,11 +58,12 @@ static bool take_firings(Readiness *readiness)
     return has_fired;
 }
 
-/* Some regular files report a change only to the first who asks, so the netpoller must not. */
+/* Among the plain files are those that report a change only to the first who asks. */
 static bool can_watch(Thread *thread, File *file)
 {
     FileKind kind = files_kind(thread, file);
-    return kind == FILE_EPOLL ? !epolls_are_off_limits() : kind != FILE_PLAIN;
+    return kind == FILE_EPOLL ? !epolls_are_off_limits()
+                              : kind != FILE_PLAIN && kind != FILE_WAITING;
 }
 
 static bool can_go_on_parking(Readiness *readiness)

@@ -1,6 +1,7 @@
 #include "shim/calls/io/receive.h"
 
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
@@ -8,6 +9,7 @@
 #include "shim/calls/io/blocking.h"
 #include "shim/calls/io/files_kind.h"
 #include "shim/calls/io/files_mode.h"
+#include "shim/calls/io/files_waits.h"
 #include "shim/calls/io/terminal.h"
 #include "shim/core/call/real.h"
 
@@ -34,6 +36,17 @@ static void note_if_drained(Receipt *receipt, const long *arg, long result)
         POKE(receipt->blocking.file->drained_at, receipt->blocking.edges + 1);
 }
 
+/* Whether MSG_WAITALL, having some data, stops here. It does at the urgent mark. And it leaves an
+ * error that follows the last data to the next call, except on a Unix socket, which drops it. */
+static bool ends_early(Blocking *blocking)
+{
+    long events = blocking_poll(blocking, POLLPRI);
+    if (events & POLLPRI && blocking_ask(blocking, SIOCATMARK))
+        return true;
+    return events & POLLERR && events & POLLHUP && !blocking_ask(blocking, FIONREAD) &&
+           blocking_option(blocking, SO_DOMAIN) != AF_UNIX;
+}
+
 /* read and recvfrom. With MSG_WAITALL it reads until it must wait: the end of the file may have
  * come with the last data, and would raise no new event. */
 static long attempt_buffer(Blocking *blocking, bool may_block)
@@ -41,8 +54,7 @@ static long attempt_buffer(Blocking *blocking, bool may_block)
     Receipt *receipt = (Receipt *)blocking;
     const Call *call = blocking->call;
     bool has_address = call->number == SYS_recvfrom;
-    /* An error that follows some data belongs to the next call. */
-    while (LIKELY(!receipt->done) || !blocking_has_failed(blocking)) {
+    while (LIKELY(!receipt->done) || !ends_early(blocking)) {
         long arg[6] = {0,
                        call->arg[1] + (long)receipt->done,
                        call->arg[2] - (long)receipt->done,
@@ -94,20 +106,21 @@ static long attempt_file(Blocking *blocking, bool may_block)
     if (LIKELY(result != -EOPNOTSUPP))
         return result;
     if (!may_block && blocking_is_in_place(blocking))
-        files_set_kind(blocking->file->poll.fd, FILE_PLAIN, 0);
+        files_set_kind(blocking->file->poll.fd, FILE_WAITING, 0);
     return blocking_call(blocking, SYS_readv, arg, true);
 }
 
 static long receive(Call *call, File *file, FileKind kind, int flags)
 {
     bool is_stream = kind_is_stream_socket(kind);
-    if (PEEK(file->seems_nonblocking) ||
-        (is_stream && files_has_low_water(call->thread, file->poll.fd)))
+    if (PEEK(file->seems_nonblocking))
         return real_call(call);
+    if (is_stream && files_has_low_water(call->thread, file->poll.fd))
+        return files_call_keeping(call);
     if (!is_stream)
         flags &= ~MSG_WAITALL;
     if (UNLIKELY(flags & MSG_WAITALL) && (!has_buffer(call) || flags & MSG_PEEK))
-        return real_call(call);
+        return files_call_keeping(call);
     Receipt receipt = {.blocking = {.call = call,
                                     .file = file,
                                     .attempt = !kind_is_socket(kind)   ? attempt_file
@@ -125,6 +138,8 @@ static long receive(Call *call, File *file, FileKind kind, int flags)
                                    PEEK(file->poll.watched) & POLLER_READ &&
                                    PEEK(file->drained_at) == receipt.blocking.edges + 1;
     long result = blocking_run(&receipt.blocking);
+    if (UNLIKELY(result == -ENOTSOCK))
+        return files_call_afresh(call, file);
     return receipt.done ? (long)receipt.done : result;
 }
 
@@ -134,6 +149,8 @@ long sys_read(Call *call)
     FileKind kind = file ? files_kind(call->thread, file) : FILE_TERMINAL;
     if (kind == FILE_TERMINAL)
         return terminal_call(call, CALL_BLOCKS);
+    if (kind == FILE_WAITING && !PEEK(file->seems_nonblocking))
+        return files_call_keeping(call);
     return kind_can_be_tried(kind) && call->arg[2] > 0 ? receive(call, file, kind, 0)
                                                        : real_call(call);
 }

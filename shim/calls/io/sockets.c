@@ -14,17 +14,21 @@
 
 enum { SOCKET_TYPE = 0xf, TIMEOUT_READ_NEW = 66, TIMEOUT_WRITE_NEW = 67 };
 
-/* The call returns one descriptor or, if `pair` is an address, stores two there. */
-static long make_files(Call *call, FileKind kind, long flags, long pair)
+static long note_files(long result, FileKind kind, long flags, long pair, uint32_t era)
 {
-    uint32_t era = files_era();
-    long result = real_call(call);
     int fds[2] = {(int)result, -1};
     if (is_error(result) || (pair && COPY_IN(fds, pair)))
         return result;
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         files_note_new(fds[i], kind, flags & O_NONBLOCK, era);
     return result;
+}
+
+/* The call returns one descriptor or, if `pair` is an address, stores two there. */
+static long make_files(Call *call, FileKind kind, long flags, long pair)
+{
+    uint32_t era = files_era();
+    return note_files(real_call(call), kind, flags, pair, era);
 }
 
 static FileKind socket_kind(int domain, int type, int protocol)
@@ -58,34 +62,28 @@ long sys_eventfd(Call *call)
     return make_files(call, FILE_COUNTER, call->number == SYS_eventfd2 ? call->arg[1] : 0, 0);
 }
 
-static long accept_now(Call *call, int fd, FileKind kind, CallKind how)
+static long accept_now(Call *call, int fd, FileKind kind, CallKind how, PollWait *wait)
 {
     Call real = *call;
     real.arg[0] = fd;
     real.kind = how;
-    return make_files(&real, kind, call->number == SYS_accept4 ? call->arg[3] : 0, 0);
-}
-
-static bool is_listening(Blocking *blocking)
-{
-    int fd = blocking_begin_try(blocking, false);
-    bool result = files_socket_option(blocking->call->thread, fd, SO_ACCEPTCONN);
-    blocking_end_try(blocking);
-    return result;
+    uint32_t era = files_era();
+    return note_files(real_call_keeping(&real, wait), kind,
+                      call->number == SYS_accept4 ? call->arg[3] : 0, 0, era);
 }
 
 /* No flag makes one accept nonblocking. So look first; another process may still get there before
  * the call, which then blocks as any other does. */
 static long attempt_accept(Blocking *blocking, bool may_block)
 {
-    if (!may_block && !blocking_poll(blocking, POLLIN) && is_listening(blocking))
+    if (!may_block && !blocking_poll(blocking, POLLIN) && blocking_option(blocking, SO_ACCEPTCONN))
         return -EAGAIN;
     FileKind kind = PEEK(blocking->file->kind);
     int fd = blocking_begin_try(blocking, true);
     if (!blocking_is_in_place(blocking) || !kind_is_socket(kind))
         kind = FILE_UNKNOWN;
-    long result =
-        accept_now(blocking->call, fd, kind, may_block ? blocking_kind(blocking) : CALL_MAY_BLOCK);
+    long result = accept_now(blocking->call, fd, kind,
+                             may_block ? blocking_kind(blocking) : CALL_MAY_BLOCK, blocking->wait);
     blocking_end_try(blocking);
     return result;
 }
@@ -97,7 +95,7 @@ long sys_accept(Call *call)
     if (!kind_is_socket(kind))
         return real_call(call);
     if (PEEK(file->seems_nonblocking))
-        return accept_now(call, file->poll.fd, kind, CALL_MAY_BLOCK);
+        return accept_now(call, file->poll.fd, kind, CALL_MAY_BLOCK, NULL);
     return blocking_run(&(Blocking){.call = call,
                                     .file = file,
                                     .attempt = attempt_accept,
@@ -115,11 +113,19 @@ long sys_setsockopt(Call *call)
     /* A layer such as TLS ends reads at its own records. */
     if (level == IPPROTO_TCP && name == TCP_ULP && files_peek_kind(fd) == FILE_TCP)
         files_set_kind(fd, FILE_STREAM, 0);
+    bool is_timeout =
+        level == SOL_SOCKET && (name == SO_RCVTIMEO || name == SO_SNDTIMEO ||
+                                name == TIMEOUT_READ_NEW || name == TIMEOUT_WRITE_NEW);
+    long seconds;
+    if (is_timeout && !COPY_IN(seconds, call->arg[3]) && seconds < 0 &&
+        !(thread_bound(call->thread) & BOUND_FILTER))
+        files_note_negative_timeout(call->thread, fd);
     long result = real_call(call);
     File *file = files_find(fd);
-    if (file && level == SOL_SOCKET &&
-        (name == SO_RCVTIMEO || name == SO_SNDTIMEO || name == TIMEOUT_READ_NEW ||
-         name == TIMEOUT_WRITE_NEW))
+    if (file && is_timeout)
         files_note_change(fd, PEEK(file->seems_nonblocking));
+    /* The first write then connects, and only a blocking one waits to see how that ends. */
+    if (!result && level == IPPROTO_TCP && name == TCP_FASTOPEN_CONNECT)
+        files_set_kind(fd, FILE_WAITING, 0);
     return result;
 }

@@ -4,6 +4,7 @@
 
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/files_kind.h"
+#include "shim/calls/io/files_waits.h"
 #include "shim/core/call/real.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
@@ -12,9 +13,11 @@ long terminal_call(Call *call, CallKind kind)
 {
     Thread *thread = call->thread;
     File *file = thread_bound(thread) & BOUND_FILTER ? NULL : files_get((int)call->arg[0]);
-    if (file && files_kind(thread, file) == FILE_TERMINAL)
-        call->unblocked = JOB_CONTROL_SIGNALS & ~signal_mask(thread);
-    return real_call_as(call, kind);
+    call->kind = kind;
+    if (!file || files_kind(thread, file) != FILE_TERMINAL)
+        return real_call(call);
+    call->unblocked = JOB_CONTROL_SIGNALS & ~signal_mask(thread);
+    return files_call_keeping(call);
 }
 
 long sys_ioctl(Call *call)

@@ -7,6 +7,7 @@
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/blocking.h"
 #include "shim/calls/io/files_kind.h"
+#include "shim/calls/io/files_waits.h"
 #include "shim/calls/io/terminal.h"
 #include "shim/core/call/real.h"
 
@@ -83,7 +84,7 @@ static long attempt(Blocking *blocking, bool may_block)
         long result = write_some(sending, may_block);
         if (UNLIKELY(result == -EOPNOTSUPP) && !sending->is_socket && !may_block) {
             if (blocking_is_in_place(blocking))
-                files_set_kind(blocking->file->poll.fd, FILE_PLAIN, 0);
+                files_set_kind(blocking->file->poll.fd, FILE_WAITING, 0);
             may_block = true;
         } else if (result <= 0 || !advance(sending, result) ||
                    (may_block && (size_t)result != offered)) {
@@ -113,6 +114,8 @@ static long transmit(Call *call, File *file, FileKind kind, Transmission *sendin
                                    .edges = netpoll_edges(&file->poll)};
     sending->is_socket = kind != FILE_PIPE;
     long result = blocking_run(&sending->blocking);
+    if (UNLIKELY(result == -ENOTSOCK) && !sending->done)
+        return files_call_afresh(call, file);
     return sending->done ? (long)sending->done : result;
 }
 
@@ -136,6 +139,8 @@ static long write_file(Call *call, Transmission *sending, bool is_plain)
         return write_thread_name(call, known->tid);
     if (kind == FILE_TERMINAL)
         return terminal_call(call, CALL_MAY_BLOCK);
+    if (kind == FILE_WAITING && !PEEK(file->seems_nonblocking))
+        return files_call_keeping(call);
     return is_plain && (kind_is_stream_socket(kind) || kind == FILE_PIPE)
                ? transmit(call, file, kind, sending)
                : real_call(call);

@@ -1,8 +1,10 @@
 #include "shim/core/call/real.h"
 
 #include "shim/core/files/files.h"
+#include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/expose.h"
+#include "shim/core/thread/binding.h"
 #include "shim/core/thread/m_local.h"
 
 /* What weft's handlers have left for the real call on this M. */
@@ -109,28 +111,44 @@ static bool may_cut(long number)
 }
 
 static long call_until_done(Thread *thread, long number, const long args[6], CallKind kind,
-                            SignalSet unblocked)
+                            SignalSet unblocked, PollWait *wait)
 {
+    long moved[6];
     for (;;) {
         long result;
         call_enter(kind, kind == CALL_DIRECT || may_cut(number));
-        if (LIKELY(make_call(thread, number, args, kind, unblocked, &result)) ||
-            signal_is_due(thread))
+        bool is_done = make_call(thread, number, args, kind, unblocked, &result);
+        if (UNLIKELY(result == -EMFILE) && !(thread_bound(thread) & (BOUND_FILTER | BOUND_FILES)) &&
+            hidden_leave_limit())
+            continue;
+        if (LIKELY(is_done) || signal_is_due(thread))
             return result;
         if (kind == CALL_DIRECT)
             return DIRECT_CALL_CUT;
         call_pause();
+        if (wait) {
+            for (int i = 1; i < 6; i++)
+                moved[i] = args[i];
+            moved[0] = netpoll_begin_try(wait, true);
+            args = moved;
+        }
     }
 }
 
 long real_call_with(Thread *thread, long number, const long args[6], CallKind kind)
 {
-    return call_until_done(thread, number, args, kind, 0);
+    return call_until_done(thread, number, args, kind, 0, NULL);
 }
 
 long real_call_as(Call *call, CallKind kind)
 {
-    return call_until_done(call->thread, call->number, call->arg, kind, call->unblocked);
+    return call_until_done(call->thread, call->number, call->arg, kind, call->unblocked, NULL);
+}
+
+long real_call_keeping(Call *call, PollWait *wait)
+{
+    return call_until_done(call->thread, call->number, call->arg, call->kind, call->unblocked,
+                           wait);
 }
 
 long real_call(Call *call)

@@ -1,6 +1,7 @@
 /* Real system calls on behalf of a Thread. On the calling G. */
 #pragma once
 
+#include "runtime/netpoll.h"
 #include "shim/core/call/call.h"
 
 /* What a CALL_DIRECT returns if weft cut it short. Any other kind is made again. */
@@ -10,6 +11,10 @@ enum { DIRECT_CALL_CUT = -516 };
 long real_call(Call *call);
 long real_call_as(Call *call, CallKind kind);
 long real_call_with(Thread *thread, long number, const long args[6], CallKind kind);
+
+/* As real_call. If `wait` is not NULL, a call that is made again begins a try of it, and takes that
+ * descriptor as its first argument. The caller ends the try. */
+long real_call_keeping(Call *call, PollWait *wait);
 
 /* Makes a call that does not wait, and that signals do not end. */
 long real_try(Thread *thread, long number, const long args[6]);

@@ -8,6 +8,7 @@ static PER_RUN struct {
     OWN_LINE File *_Atomic *chunks;
     _Atomic uint32_t era;
     _Atomic unsigned chunk_end;
+    _Atomic bool may_close_unseen;
     OWN_LINE Lock lock;
 } files;
 
@@ -146,6 +147,16 @@ void files_note_duplicate(int fd)
 void files_note_sharing(void)
 {
     files.era++;
+}
+
+void files_note_unseen_closes(void)
+{
+    files.may_close_unseen = true;
+}
+
+bool files_may_close_unseen(void)
+{
+    return UNLIKELY(PEEK(files.may_close_unseen));
 }
 
 bool files_is_private(File *file)

@@ -13,6 +13,7 @@ typedef enum FileKind {
     FILE_COUNTER, /* eventfd and the like; only reading. */
     /* Calls on these are made for real. */
     FILE_PLAIN,
+    FILE_WAITING, /* A FIFO, socket or counter on which a try would not be exact. */
     FILE_TERMINAL,
     FILE_EPOLL,
     FILE_TASK_LIST,
@@ -81,6 +82,11 @@ void files_note_change(int fd, bool seems_nonblocking);
 /* Call before one file gets a second descriptor, and when any may reach another process. */
 void files_note_duplicate(int fd);
 void files_note_sharing(void);
+
+/* Call when something that does not pass the gate, such as io_uring, may begin to close
+ * descriptors. What weft knows of a number may then be of a file that has gone. */
+void files_note_unseen_closes(void);
+bool files_may_close_unseen(void);
 
 /* Whether nothing can have changed the file's mode unseen. */
 bool files_is_private(File *file);

@@ -10,7 +10,7 @@
 #include "shim/base/signal_set.h"
 
 /* The kernel's table grows to the highest number in use, and each fork copies it. */
-enum { CEILING = 16384, DUPLICATE_ROOM = 64 };
+enum { CEILING = 16384, DUPLICATE_ROOM = 64, ROOM_BEYOND = 16384 };
 
 typedef struct Duplicate {
     struct Duplicate *next;
@@ -72,15 +72,50 @@ static struct rlimit read_limit(void)
     return limit;
 }
 
+/* Past the soft limit descriptors cost the program nothing, so weft raises it for a moment, and the
+ * hard limit too if need be and if it may. Returns the limit that is then in force. */
+static struct rlimit raise_limit(struct rlimit limit, rlim_t room)
+{
+    struct rlimit raised = {limit.rlim_cur + room, limit.rlim_max};
+    if (limit.rlim_max - limit.rlim_cur < 2UL * HIDDEN_COUNT)
+        raised.rlim_max = raised.rlim_cur;
+    else if (raised.rlim_cur > raised.rlim_max)
+        raised.rlim_cur = raised.rlim_max;
+    return SYS(prlimit64, 0, RLIMIT_NOFILE, &raised, NULL) ? limit : raised;
+}
+
+/* If the program has set the limit meanwhile, its setting stands. */
+static void restore_limit(struct rlimit limit, struct rlimit raised)
+{
+    struct rlimit found = raised;
+    if (raised.rlim_cur != limit.rlim_cur)
+        SYS(prlimit64, 0, RLIMIT_NOFILE, &limit, &found);
+    if (found.rlim_cur != raised.rlim_cur || found.rlim_max != raised.rlim_max)
+        SYS(prlimit64, 0, RLIMIT_NOFILE, &found, NULL);
+}
+
+static long note_copy(long copy)
+{
+    if (copy >= 0 && ~(unsigned)copy > hidden_floor_complement)
+        hidden_floor_complement = ~(unsigned)copy;
+    return copy == -EINVAL ? -EMFILE : copy;
+}
+
+static long copy_beyond(int fd, struct rlimit limit)
+{
+    struct rlimit raised = raise_limit(limit, ROOM_BEYOND);
+    long copy = SYS(fcntl, fd, F_DUPFD_CLOEXEC, limit.rlim_cur + 1);
+    restore_limit(limit, raised);
+    return note_copy(copy);
+}
+
 /* Duplicates `fd` at or above `wanted` if it can, and else as high as it can. */
 static long copy_at(int fd, long wanted)
 {
     long copy = SYS(fcntl, fd, F_DUPFD_CLOEXEC, wanted);
     while ((copy == -EMFILE || copy == -EINVAL) && (wanted -= wanted / 8 + 1) > 2)
         copy = SYS(fcntl, fd, F_DUPFD_CLOEXEC, wanted);
-    if (copy >= 0 && ~(unsigned)copy > hidden_floor_complement)
-        hidden_floor_complement = ~(unsigned)copy;
-    return copy == -EINVAL ? -EMFILE : copy;
+    return note_copy(copy);
 }
 
 static long open_low(bool with_log)
@@ -117,20 +152,16 @@ static long move_high(long base)
     return 0;
 }
 
-/* Past the soft limit they cost the program nothing, so raise it for a moment where possible. */
 long hidden_open_all(bool with_log)
 {
-    struct rlimit limit = read_limit(), raised = limit;
-    if (limit.rlim_cur < CEILING && limit.rlim_max - limit.rlim_cur >= 2 * HIDDEN_COUNT)
-        raised.rlim_cur += 2 * HIDDEN_COUNT;
-    if (raised.rlim_cur != limit.rlim_cur)
-        SYS(prlimit64, 0, RLIMIT_NOFILE, &raised, NULL);
+    struct rlimit limit = read_limit();
+    struct rlimit raised =
+        limit.rlim_cur < CEILING ? raise_limit(limit, 2UL * HIDDEN_COUNT) : limit;
     long error = open_low(with_log);
     if (!error)
         error =
             move_high((long)(raised.rlim_cur < CEILING ? raised.rlim_cur : CEILING) - HIDDEN_COUNT);
-    if (raised.rlim_cur != limit.rlim_cur)
-        SYS(prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
+    restore_limit(limit, raised);
     return error;
 }
 
@@ -167,11 +198,26 @@ COLD bool hidden_look_up(int fd)
     return is_hidden;
 }
 
+unsigned hidden_next(unsigned from, unsigned end)
+{
+    if (LIKELY(end <= ~PEEK(hidden_floor_complement)))
+        return ~0U;
+    hidden_lock();
+    unsigned first = first_from(from, true);
+    hidden_unlock();
+    return first < end ? first : ~0U;
+}
+
+/* Beyond the limit if that is low, and else just below the ceiling; failing one, the other. */
 static long copy_high(int fd)
 {
-    rlim_t limit = read_limit().rlim_cur;
-    long top = (long)(limit < CEILING ? limit : CEILING);
-    return copy_at(fd, top - nanos_min(DUPLICATE_ROOM, top / 4));
+    struct rlimit limit = read_limit();
+    bool is_low = limit.rlim_cur < CEILING;
+    long top = is_low ? (long)limit.rlim_cur : CEILING;
+    long copy = is_low ? copy_beyond(fd, limit) : -EMFILE;
+    if (copy == -EMFILE)
+        copy = copy_at(fd, top - nanos_min(DUPLICATE_ROOM, top / 4));
+    return copy == -EMFILE && !is_low ? copy_beyond(fd, limit) : copy;
 }
 
 int hidden_make_duplicate(int fd)
@@ -212,6 +258,26 @@ static void hurry_users(void)
 {
     netpoll_break();
     bell_ring();
+}
+
+COLD bool hidden_leave_limit(void)
+{
+    bool has_moved = false;
+    hidden_lock();
+    struct rlimit limit = read_limit();
+    for (OwnFd *own = hidden.fds; own < hidden.fds + HIDDEN_COUNT; own++) {
+        int fd = own_fd_peek(own);
+        if (fd < 0 || (rlim_t)fd >= limit.rlim_cur)
+            continue;
+        long copy = copy_beyond(fd, limit);
+        if (copy < 0)
+            break;
+        own_fd_move(own, (int)copy, hurry_users);
+        SYS(close, fd);
+        has_moved = true;
+    }
+    hidden_unlock();
+    return has_moved;
 }
 
 long hidden_vacate(int fd)

@@ -38,6 +38,13 @@ static inline bool hidden_is(int fd)
            hidden_look_up(fd);
 }
 
+/* The first that is at least `from` and below `end`, or ~0U. */
+unsigned hidden_next(unsigned from, unsigned end);
+
+/* For when the program has run out of descriptors: moves weft's beyond RLIMIT_NOFILE. Returns
+ * whether that has freed a number. */
+bool hidden_leave_limit(void);
+
 /* A hidden duplicate keeps a closed file open for the calls still waiting on it.
  * Returns -1 if no descriptor is free. Releasing closes it unless the program has claimed it. */
 int hidden_make_duplicate(int fd);

@@ -100,6 +100,8 @@ static long clone_here(const Call *call, Birth *birth)
         action_lock();
     }
     real_mask(SIG_SETMASK, ALL_SIGNALS & ~SIGNAL_BIT(SIGSYS));
+    if (birth->flags & CLONE_FILES)
+        files_note_unseen_closes();
     files_note_sharing();
     long pid = is_copy                      ? clone_apart(call, birth)
                : birth->flags & CLONE_VFORK ? clone_suspending(call, birth)

@@ -9,6 +9,7 @@
 #include "shim/calls/futex/waitv.h"
 #include "shim/calls/io/descriptors.h"
 #include "shim/calls/io/epolls.h"
+#include "shim/calls/io/files_waits.h"
 #include "shim/calls/io/poll.h"
 #include "shim/calls/io/receive.h"
 #include "shim/calls/io/sockets.h"
@@ -62,6 +63,12 @@ FOLLOWED(mremap, sys_mremap)
 FOLLOWED(mprotect, sys_mprotect)
 FOLLOWED(pkey_mprotect, real_call)
 FOLLOWED(madvise, sys_madvise)
+
+static long set_up_ring(Call *call)
+{
+    files_note_unseen_closes();
+    return sys_binding_privately(call);
+}
 
 static const Rule rules[] = {
     /* Threads and processes. */
@@ -214,7 +221,7 @@ static const Rule rules[] = {
     BORROWING(landlock_restrict_self, sys_landlock_restrict_self, MAY_BLOCK, FD(0)),
     BORROWING(ptrace, sys_binding_privately, MAY_BLOCK, 0),
     BORROWING(rseq, sys_binding_privately, MAY_BLOCK, 0),
-    BORROWING(io_uring_setup, sys_binding_privately, MAY_BLOCK, 0),
+    BORROWING(io_uring_setup, set_up_ring, MAY_BLOCK, 0),
     BORROWING(io_uring_register, sys_binding_privately, MAY_BLOCK, 0),
     RULE(io_uring_enter, sys_io_uring_enter, MAY_BLOCK, 0),
 
@@ -222,7 +229,7 @@ static const Rule rules[] = {
     RULE(fsync, real_call, BLOCKS, FD(0)),
     RULE(fdatasync, real_call, BLOCKS, FD(0)),
     RULE(syncfs, real_call, BLOCKS, FD(0)),
-    RULE(flock, real_call, MAY_BLOCK, FD(0)),
+    RULE(flock, files_call_keeping, MAY_BLOCK, FD(0)),
     RULE(sync, real_call, BLOCKS, 0),
     RULE(io_pgetevents, sys_io_pgetevents, MAY_BLOCK, 0),
 
@@ -275,9 +282,9 @@ static const Rule rules[] = {
     RULE(pwritev, real_call, MAY_BLOCK, FD(0)),
     RULE(preadv2, real_call, MAY_BLOCK, FD(0)),
     RULE(pwritev2, real_call, MAY_BLOCK, FD(0)),
-    RULE(connect, real_call, MAY_BLOCK, FD(0)),
+    RULE(connect, files_call_keeping, MAY_BLOCK, FD(0)),
     RULE(bind, real_call, MAY_BLOCK, FD(0)),
-    RULE(recvmmsg, real_call, MAY_BLOCK, FD(0)),
+    RULE(recvmmsg, files_call_keeping, MAY_BLOCK, FD(0)),
     RULE(vmsplice, real_call, MAY_BLOCK, FD(0)),
     RULE(ftruncate, real_call, MAY_BLOCK, FD(0)),
     RULE(fallocate, real_call, MAY_BLOCK, FD(0)),
@@ -302,8 +309,8 @@ static const Rule rules[] = {
     RULE(inotify_add_watch, real_call, MAY_BLOCK, FD(0)),
     RULE(inotify_rm_watch, real_call, MAY_BLOCK, FD(0)),
     RULE(fanotify_mark, real_call, MAY_BLOCK, FD(0)),
-    RULE(mq_timedsend, real_call, MAY_BLOCK, FD(0)),
-    RULE(mq_timedreceive, real_call, MAY_BLOCK, FD(0)),
+    RULE(mq_timedsend, files_call_keeping, MAY_BLOCK, FD(0)),
+    RULE(mq_timedreceive, files_call_keeping, MAY_BLOCK, FD(0)),
     RULE(mq_notify, real_call, MAY_BLOCK, FD(0)),
     RULE(mq_getsetattr, real_call, MAY_BLOCK, FD(0)),
     RULE(pidfd_getfd, real_call, MAY_BLOCK, FD(0)),

@@ -13,7 +13,7 @@
 #include "shim/base/settings.h"
 #include "shim/base/shared_maps.h"
 #include "shim/calls/futex/lifecycle.h"
-#include "shim/calls/io/epolls.h"
+#include "shim/calls/io/survey.h"
 #include "shim/calls/memory/stacks.h"
 #include "shim/calls/threads/make.h"
 #include "shim/core/files/files.h"
@@ -141,7 +141,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
     if (shared_maps_init())
         return "/proc/self/maps cannot be read";
     mutex_prepare_exports();
-    epolls_init(status->table_size);
+    survey_descriptors(status->table_size);
     action_take_over(catch_signal);
     if (gate_prepare_thread(m_current()))
         return "the kernel does not offer Syscall User Dispatch";
