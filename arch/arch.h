@@ -20,7 +20,7 @@ typedef struct Context {
     _Atomic uint16_t last_call; /* Its latest system call, for traces. */
     void *sp;
     uintptr_t tls;
-    uintptr_t gate_stack; /* See arch_gate_stack. */
+    uintptr_t gate_floor, gate_top; /* See arch_gate_stack. */
 } Context;
 
 /* Among these, ARCH_PAGE is the smallest page, and arch_page_size() the one in use. */

@@ -177,7 +177,7 @@ static inline uintptr_t ucontext_sp(const ucontext_t *context)
 enum { ARCH_CLONE_TLS = 3, ARCH_CLONE_CHILD_TID = 4 };
 
 /* The gate runs on the caller's stack, wherever that is. */
-enum { ARCH_HAS_GATE_STACK = false, ARCH_LENT_STACK = GATE_DEPTH };
+enum { ARCH_HAS_GATE_STACK = false };
 
 static inline void *arch_gate_stack(const Context *context)
 {
@@ -190,9 +190,9 @@ static inline void arch_set_gate_stack(Context *context, void *top)
     (void)context, (void)top;
 }
 
-static inline void arch_lend_stack(Context *context, uintptr_t sp)
+static inline void arch_lend_stack(Context *context, uintptr_t bottom, uintptr_t top)
 {
-    (void)context, (void)sp;
+    (void)context, (void)bottom, (void)top;
 }
 
 static inline bool arch_gate_has_stack(const Context *context, uintptr_t sp)

@@ -21,7 +21,8 @@ typedef struct SwitchFrame {
 AT(Context, attention, 0);
 AT(Context, sp, CONTEXT_SP);
 AT(Context, tls, CONTEXT_TLS);
-AT(Context, gate_stack, CONTEXT_GATE_STACK);
+AT(Context, gate_floor, CONTEXT_GATE_FLOOR);
+AT(Context, gate_top, CONTEXT_GATE_TOP);
 AT(Cpu, context, CPU_CONTEXT);
 AT(Cpu, stack, CPU_STACK);
 AT(Cpu, gate, CPU_GATE);

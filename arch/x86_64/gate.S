@@ -59,19 +59,19 @@ BEGIN arch_gate_entry
     mov %gs:CPU_CONTEXT, %r11
     cmpl $0, (%r11)
     jne arch_gate_decline
-    mov CONTEXT_GATE_STACK(%r11), %r11
-    test $GATE_OWN, %r11b
-    jnz 1f
-    sub %rsp, %r11
-    cmp $GATE_SHALLOW, %r11
+    testb $GATE_OWN, CONTEXT_GATE_TOP(%r11)
+    jnz .Lown_stack
+    cmp CONTEXT_GATE_FLOOR(%r11), %rsp
+    jb arch_gate_decline
+    cmp CONTEXT_GATE_TOP(%r11), %rsp
     ja arch_gate_decline
     lea -RED_ZONE - FRAME_SIZE(%rsp), %r11
     and $-16, %r11
-    or $GATE_OWN, %r11
-1:  movb $0, %gs:CPU_IN_PROGRAM
+.Lenter:
+    movb $0, %gs:CPU_IN_PROGRAM
 LABEL arch_gate_entered
-    mov %rsp, FRAME_RSP - GATE_OWN(%r11)
-    lea -GATE_OWN(%r11), %rsp
+    mov %rsp, FRAME_RSP(%r11)
+    mov %r11, %rsp
     CFI_FRAME_SP 7
     MOVE_REGISTERS save, rsp
     mov %rdi, FRAME_RDI(%rsp)
@@ -101,6 +101,10 @@ LABEL arch_gate_left
 LABEL arch_gate_decline
     lea -2(%rcx), %r11
     jmp *%r11
+.Lown_stack:
+    mov CONTEXT_GATE_TOP(%r11), %r11
+    sub $GATE_OWN, %r11
+    jmp .Lenter
     .cfi_restore_state
 LABEL arch_gate_barred
     movb $0, %gs:CPU_IN_PROGRAM

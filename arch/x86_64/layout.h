@@ -3,7 +3,8 @@
 
 #define CONTEXT_SP 8
 #define CONTEXT_TLS 16
-#define CONTEXT_GATE_STACK 24
+#define CONTEXT_GATE_FLOOR 24
+#define CONTEXT_GATE_TOP 32
 
 #define CPU_CONTEXT 8
 #define CPU_STACK 16
@@ -46,10 +47,8 @@
 /* The most that a light Frame and the calls above it take of a stack. */
 #define GATE_DEPTH 3072
 
-/* Context.gate_stack is the place for the Frame plus GATE_OWN, or else the start of a lent stack.
- * That serves calls made within GATE_SHALLOW of it. */
+/* Context.gate_top is the place for the Frame plus this, or else the top of a lent stack. */
 #define GATE_OWN 1
-#define GATE_SHALLOW 4096
 
 #define FEATURE_FSGSBASE 1
 #define FEATURE_PKRU 2

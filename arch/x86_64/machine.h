@@ -151,27 +151,28 @@ static inline uintptr_t ucontext_sp(const ucontext_t *context)
 /* Architectures order the arguments of clone differently. */
 enum { ARCH_CLONE_CHILD_TID = 3, ARCH_CLONE_TLS = 4 };
 
-/* The gate runs on a stack of the Context's own, if it has one. If not, the Context may lend the
- * one that starts at `sp`, which needs ARCH_LENT_STACK bytes. Any other call traps. */
-enum { ARCH_HAS_GATE_STACK = true, ARCH_LENT_STACK = GATE_SHALLOW + GATE_DEPTH };
+/* The gate runs on a stack of the Context's own, if it has one. If not, it serves calls from the
+ * stack that the Context has lent it, in place. Any other call traps. */
+enum { ARCH_HAS_GATE_STACK = true };
 
 static inline void *arch_gate_stack(const Context *context)
 {
-    return context->gate_stack & GATE_OWN ? (void *)(context->gate_stack - GATE_OWN + FRAME_SIZE)
-                                          : NULL;
+    return context->gate_top & GATE_OWN ? (void *)(context->gate_top - GATE_OWN + FRAME_SIZE)
+                                        : NULL;
 }
 
 static inline void arch_set_gate_stack(Context *context, void *top)
 {
-    context->gate_stack = (uintptr_t)top - FRAME_SIZE + GATE_OWN;
+    context->gate_top = (uintptr_t)top - FRAME_SIZE + GATE_OWN;
 }
 
-static inline void arch_lend_stack(Context *context, uintptr_t sp)
+static inline void arch_lend_stack(Context *context, uintptr_t bottom, uintptr_t top)
 {
-    context->gate_stack = sp & -2UL;
+    context->gate_floor = bottom + GATE_DEPTH;
+    context->gate_top = top & ~(uintptr_t)GATE_OWN;
 }
 
 static inline bool arch_gate_has_stack(const Context *context, uintptr_t sp)
 {
-    return context->gate_stack & GATE_OWN || context->gate_stack - sp <= GATE_SHALLOW;
+    return context->gate_top & GATE_OWN || (sp >= context->gate_floor && sp <= context->gate_top);
 }

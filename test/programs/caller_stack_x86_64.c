@@ -1,4 +1,4 @@
-/* A system call writes nothing below its caller's stack pointer, and the kernel's probes work. */
+/* A system call harms nothing below its caller's stack pointer, and the kernel's probes work. */
 #include "support/common.h"
 
 #include <linux/perf_event.h>
@@ -16,6 +16,23 @@ static void wait_a_little(void)
     MUST(select(0, NULL, NULL, NULL, &(struct timeval){0, 1000}));
 }
 
+void call_on_stack(void (*function)(void), void *top);
+__asm__(".pushsection .text\n"
+        "call_on_stack:\n"
+        "    push %rbp\n"
+        "    mov %rsp, %rbp\n"
+        "    mov %rsi, %rsp\n"
+        "    call *%rdi\n"
+        "    leave\n"
+        "    ret\n"
+        ".popsection");
+
+static void check_paint(const Memory *memory)
+{
+    for (long i = 0; i < COUNT_OF(memory->neighbor); i++)
+        CHECK_EQ(memory->neighbor[i], PAINT);
+}
+
 static void check_neighbor_survives(Memory *memory)
 {
     ucontext_t caller, callee;
@@ -26,8 +43,7 @@ static void check_neighbor_survives(Memory *memory)
     callee.uc_link = &caller;
     makecontext(&callee, wait_a_little, 0);
     MUST(swapcontext(&caller, &callee));
-    for (long i = 0; i < COUNT_OF(memory->neighbor); i++)
-        CHECK_EQ(memory->neighbor[i], PAINT);
+    check_paint(memory);
 }
 
 static pthread_barrier_t barrier;
@@ -46,6 +62,23 @@ CASE(small_coroutine_leaves_its_neighbor_alone)
     Crowd crowd = crowd_start(MANY, use_the_heap);
     use_the_heap(0);
     crowd_join(crowd);
+}
+
+static void switch_by_hand(long index UNUSED)
+{
+    Memory *memory = malloc(sizeof *memory);
+    wait_a_little();
+    memset(memory->neighbor, PAINT, sizeof memory->neighbor);
+    for (int round = 0; round < 3; round++)
+        call_on_stack(wait_a_little, memory + 1);
+    check_paint(memory);
+    free(memory);
+}
+
+CASE(coroutine_may_be_entered_without_libc)
+{
+    thread_run(switch_by_hand, 0);
+    switch_by_hand(0);
 }
 
 static void use_own_stack(long index UNUSED)

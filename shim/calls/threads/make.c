@@ -24,7 +24,7 @@ void thread_adopt_first(Thread *thread)
 {
     thread_first = thread;
     thread->tid = thread->id = process_id;
-    gate_stack_prepare(thread, 0, 0);
+    gate_stack_adopt_first(thread);
     if (arch_needs_whole_state())
         *thread_attention(thread) |= ATTENTION_WHOLE_STATE;
     SYS(prctl, PR_GET_NAME, thread->name);

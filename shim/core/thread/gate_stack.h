@@ -1,14 +1,18 @@
-/* The stack on which the gate serves a Thread's patched calls. A system call uses none of its
- * caller's stack, which may be a coroutine's, with live data just below. */
+/* The stack on which the gate serves a Thread's patched calls. Below the stack pointer, only the
+ * Thread's own stack is known to be unused: a coroutine's may have live data there. */
 #pragma once
 
 #include "shim/core/thread/thread.h"
 
+/* At activation. */
+void gate_stack_adopt_first(Thread *thread);
+
 /* For a Thread that is yet to run, from `sp`, with `room` bytes below that known to be its own. */
 void gate_stack_prepare(Thread *thread, uintptr_t sp, size_t room);
 
-/* On the Thread, for a call that did not pass the gate. */
+/* On the Thread: for a call that did not pass the gate, and for one that sets the signal mask. */
 void gate_stack_note_trap(Thread *thread, uintptr_t sp);
+void gate_stack_note_mask(Thread *thread, uintptr_t pc);
 
 /* Once the Thread has ended and left the stack. */
 void gate_stack_release(Thread *thread);

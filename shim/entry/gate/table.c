@@ -33,6 +33,7 @@
 #include "shim/calls/time/sleep.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
+#include "shim/core/thread/gate_stack.h"
 #include "shim/entry/gate/clone.h"
 #include "shim/entry/gate/exit.h"
 #include "shim/entry/gate/fork.h"
@@ -63,6 +64,12 @@ FOLLOWED(mremap, sys_mremap)
 FOLLOWED(mprotect, sys_mprotect)
 FOLLOWED(pkey_mprotect, real_call)
 FOLLOWED(madvise, sys_madvise)
+
+static long follow_mask(Call *call)
+{
+    gate_stack_note_mask(call->thread, frame_pc(call->frame));
+    return sys_rt_sigprocmask(call);
+}
 
 static long set_up_ring(Call *call)
 {
@@ -97,7 +104,7 @@ static const Rule rules[] = {
 
     /* Signals. */
     RULE(rt_sigaction, sys_rt_sigaction, BRIEF, 0),
-    RULE(rt_sigprocmask, sys_rt_sigprocmask, BRIEF, 0),
+    RULE(rt_sigprocmask, follow_mask, BRIEF, 0),
     RULE(rt_sigpending, sys_rt_sigpending, BRIEF, 0),
     RULE(sigaltstack, sys_sigaltstack, BRIEF, 0),
     RULE(kill, sys_kill, BRIEF, 0),
