@@ -10,13 +10,15 @@ static PER_RUN struct {
     _Atomic unsigned chunk_end;
     _Atomic bool may_close_unseen;
     OWN_LINE Lock lock;
+    File *first_chunk; /* Mapped ahead, so that calls can still park when memory has run out. */
 } files;
 
 bool files_init(void)
 {
     files.era = 1;
     files.chunks = pages_map(CHUNKS * sizeof *files.chunks);
-    return files.chunks;
+    files.first_chunk = pages_map(CHUNK_FILES * sizeof(File));
+    return files.chunks && files.first_chunk;
 }
 
 static bool is_out_of_reach(int fd)
@@ -37,7 +39,9 @@ static COLD File *make_room(int fd)
     if (is_out_of_reach(fd))
         return NULL;
     lock_take(&files.lock);
-    File *chunk = files.chunks[index] ? NULL : pages_map(CHUNK_FILES * sizeof(File));
+    File *chunk = files.chunks[index] ? NULL
+                  : index             ? pages_map(CHUNK_FILES * sizeof(File))
+                                      : files.first_chunk;
     for (unsigned i = 0; chunk && i < CHUNK_FILES; i++)
         chunk[i].poll.fd = (int)(index * CHUNK_FILES + i);
     if (chunk)
