@@ -90,5 +90,5 @@ void m_end_exclusive(void);
 void m_freeze_others(void);
 void m_thaw_others(void);
 
-/* For the handler of SchedConfig.kick_signal. */
-void kick_received(void);
+/* For the handler of any signal. Returns true if it was a kick, and not the program's. */
+bool kick_received(const siginfo_t *info);

@@ -14,7 +14,9 @@ static PER_RUN _Atomic uint32_t is_frozen;
 
 void kick_service(M *m)
 {
+    m->kicks_begun++;
     SYS(tgkill, process_id, PEEK(m->tid), sched.config.kick_signal);
+    m->kicks_sent++;
 }
 
 /* Raises attention and then looks for the M. A G that starts to run does the reverse. */
@@ -178,9 +180,36 @@ void m_thaw_others(void)
     word_wake(&is_frozen);
 }
 
-void kick_received(void)
+/* Kicks merge, so one that has not been seen is known to be gone only when none is pending. A G on
+ * its home may have a filter that forbids asking. */
+static void count_kick(M *m)
+{
+    uint32_t sent = m->kicks_sent;
+    uint64_t pending = ~0UL;
+    if ((int32_t)(sent - ++m->kicks_seen) <= 0 || (m->kind == M_HOME && m_running(m)))
+        return;
+    SYS(rt_sigpending, &pending, sizeof pending);
+    if (!(pending >> (sched.config.kick_signal - 1) & 1))
+        m->kicks_seen = sent;
+}
+
+/* Past RLIMIT_SIGPENDING a kick loses its sender, and looks like a signal from outside the pid
+ * namespace. Then only the count tells. */
+static bool is_kick(M *m, const siginfo_t *info)
+{
+    if (info->si_code == SI_USER && !info->si_pid)
+        return m->kicks_seen != m->kicks_begun;
+    return info->si_code == SI_TKILL && info->si_pid == process_id;
+}
+
+bool kick_received(const siginfo_t *info)
 {
     M *m = m_current();
+    if (info->si_signo != sched.config.kick_signal)
+        return false;
+    bool is_own = is_kick(m, info);
+    if (is_own)
+        count_kick(m);
     /* A freeze may follow a thaw before this thread has woken from the first. */
     while (atomic_load(&m->has_cross_call)) {
         if (cross_call_in_hand.run)
@@ -189,4 +218,5 @@ void kick_received(void)
         while (is_frozen && !atomic_load(&m->has_cross_call))
             word_wait(&is_frozen, true, clock_now() + MILLISECOND);
     }
+    return is_own;
 }

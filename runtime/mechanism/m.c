@@ -70,6 +70,7 @@ M *m_new(MKind kind)
         m->p = NULL;
         m->spinning = false;
         m->is_enrolled = false;
+        m->kicks_seen = m->kicks_sent;
         POKE(m->cpu.context, &m->idle);
         POKE(m->cpu.in_program, 0);
         POKE(m->run.cpu_mark, 0);

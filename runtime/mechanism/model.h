@@ -86,6 +86,8 @@ struct M {
     OWN_LINE Note note;
     _Atomic int tid; /* The kernel clears it when the thread is gone. */
     Lock kick_lock;
+    _Atomic uint32_t kicks_begun, kicks_sent;
+    uint32_t kicks_seen;
     _Atomic bool has_cross_call, is_watching;
     bool is_asleep;
     M *next, **link_to; /* Among the idle Ms, those outside the Ps, or those that have ended. */

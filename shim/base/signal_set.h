@@ -29,6 +29,12 @@ enum {
 #define JOB_CONTROL_SIGNALS (SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))
 #define STOP_SIGNALS (JOB_CONTROL_SIGNALS | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGSTOP))
 
+/* Empty unless the number is a signal's. */
+static inline SignalSet signal_set_of(int signal)
+{
+    return signal >= 1 && signal <= SIGNAL_MAX ? SIGNAL_BIT(signal) : 0;
+}
+
 static inline int signal_first(SignalSet set)
 {
     return __builtin_ctzll(set) + 1;

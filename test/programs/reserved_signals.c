@@ -1,6 +1,8 @@
 /* A program may use the signals that a scheduler would like for itself, and sees only its own. */
 #include "support/common.h"
 
+#include <sys/resource.h>
+
 static const int coveted[] = {SIGURG, SIGSTKFLT, SIGSYS, SIGSEGV, SIGBUS, SIGPWR, NSIG - 1};
 static atomic_int handled;
 static _Atomic pid_t handled_by;
@@ -46,6 +48,14 @@ CASE(scheduling_works_with_all_ignored)
     preempt_and_trap();
 }
 
+CASE(scheduling_works_when_no_signal_can_be_queued)
+{
+    MUST(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0}));
+    handle(SIGPWR, count, 0);
+    preempt_and_trap();
+    CHECK_EQ(handled, 0);
+}
+
 static void signal_parent(long signal)
 {
     MUST(kill(getppid(), (int)signal));
@@ -76,6 +86,38 @@ CASE(each_may_be_handled_blocked_and_awaited)
         block(coveted[i]);
         thread_run(receive_each_way, coveted[i]);
     }
+}
+
+static void await_shutdown_request(long ready)
+{
+    preempt_and_trap();
+    send_byte((int)ready, 0);
+    AWAIT(handled);
+}
+
+/* Such a signal names no sender. */
+CASE(sigpwr_arrives_from_outside_the_pid_namespace)
+{
+    Channel channel = pipe_channel();
+    handle(SIGPWR, count, 0);
+    make_first_thread();
+    require(unshare(CLONE_NEWPID) == 0, "a pid namespace");
+    pid_t child = child_start(await_shutdown_request, channel.writer);
+    receive_byte(channel.reader);
+    MUST(kill(child, SIGPWR));
+    child_join(child);
+}
+
+static void crash_in_a_thread(long unused UNUSED)
+{
+    thread_run(run_bad_instruction, 0);
+}
+
+CASE(first_process_of_a_namespace_dies_of_its_fault)
+{
+    make_first_thread();
+    require(unshare(CLONE_NEWPID) == 0, "a pid namespace");
+    CHECK_EQ(child_status(child_start(crash_in_a_thread, 0)) & ~WCOREFLAG, SIGILL);
 }
 
 static void die_of(long signal)

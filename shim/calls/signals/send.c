@@ -7,20 +7,17 @@
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/ids.h"
 
-/* A signal that a thread sends to its own process may be due before the call returns. */
-long sys_pidfd_send_signal(Call *call)
+static void read_uid(void *uid)
 {
-    long result = real_try(call->thread, call->number, call->arg);
-    if (!result)
-        process_route_arrivals();
-    return result;
+    *(uid_t *)uid = (uid_t)SYS(getuid, 0);
 }
 
-long sys_kill(Call *call)
+static siginfo_t describe_sender(int signal, int code)
 {
-    if (thread_is_live_g((int)call->arg[0]))
-        call->arg[0] = process_id;
-    return sys_pidfd_send_signal(call);
+    siginfo_t info = {.si_signo = signal, .si_code = code};
+    info.si_pid = process_id;
+    run_unfiltered(read_uid, &info.si_uid);
+    return info;
 }
 
 /* Only a thread that names itself may say that the kernel or kill sent a signal. */
@@ -29,46 +26,104 @@ static bool is_forged(const Call *call, int target, const siginfo_t *info)
     return (info->si_code >= 0 || info->si_code == SI_TKILL) && target != PEEK(call->thread->tid);
 }
 
+static void discard_opposites(int signal)
+{
+    if (signal_set_of(signal) & (STOP_SIGNALS | SIGNAL_BIT(SIGCONT)))
+        queue_discard_everywhere(signal == SIGCONT ? STOP_SIGNALS : SIGNAL_BIT(SIGCONT));
+}
+
+/* For a call that may signal this process, in which case the signal is due before it returns. */
+static long send_for_real(Call *call, int signal)
+{
+    long error = real_try(call->thread, call->number, call->arg);
+    if (error || !signal)
+        return error;
+    if (SIGNAL_BIT(signal) & (RESERVED_SIGNALS | SIGNAL_BIT(SIGSTOP)))
+        process_catch_up(signal);
+    process_route_arrivals();
+    return 0;
+}
+
+static bool is_own_id(int id)
+{
+    return id == process_id || thread_is_live_g(id);
+}
+
+/* kill and rt_sigqueueinfo, with the id of any Thread. `info` is needed for a reserved signal. */
+static long send_to_process(Call *call, const siginfo_t *info)
+{
+    int signal = (int)call->arg[1], id = (int)call->arg[0];
+    if (signal_set_of(signal))
+        process_favour(signal, id);
+    if (signal_set_of(signal) & RESERVED_SIGNALS) {
+        process_post_reserved(info);
+        return 0;
+    }
+    discard_opposites(signal);
+    call->arg[0] = id == call->thread->id && info ? m_tid(m_current()) : process_id;
+    return send_for_real(call, signal);
+}
+
+long sys_kill(Call *call)
+{
+    int id = (int)call->arg[0], signal = (int)call->arg[1];
+    if (!is_own_id(id))
+        return id > 0 ? real_try(call->thread, call->number, call->arg)
+                      : send_for_real(call, signal);
+    if (!(signal_set_of(signal) & RESERVED_SIGNALS))
+        return send_to_process(call, NULL);
+    siginfo_t info = describe_sender(signal, SI_USER);
+    return send_to_process(call, &info);
+}
+
+static long read_info(const Call *call, int target, int signal, long address, siginfo_t *info)
+{
+    if (COPY_IN(*info, address))
+        return -EFAULT;
+    info->si_signo = signal;
+    return is_forged(call, target, info) ? -EPERM : 0;
+}
+
 long sys_rt_sigqueueinfo(Call *call)
 {
-    if ((int)call->arg[0] != PEEK(call->thread->tid))
-        return sys_kill(call);
-    long result = SYS(rt_sigqueueinfo, m_tid(m_current()), call->arg[1], call->arg[2]);
-    process_route_arrivals();
-    return result;
+    siginfo_t info;
+    if (!is_own_id((int)call->arg[0]))
+        return real_try(call->thread, call->number, call->arg);
+    long error = read_info(call, (int)call->arg[0], (int)call->arg[1], call->arg[2], &info);
+    return error ? error : send_to_process(call, &info);
 }
 
 static long send_to_thread(int tid, const siginfo_t *info)
 {
     int signal = info->si_signo;
-    bool is_valid = signal >= 0 && signal <= SIGNAL_MAX;
     /* glibc skips a thread that seems gone, and credentials.c changes every kernel thread. */
     if (signal == SIGNAL_SETXID)
         return -ESRCH;
     Thread *thread = thread_lock_by_id(tid);
+    if (!thread && tid != process_id) /* The first thread lingers as a zombie. */
+        return -ESRCH;
+    SignalSet bit = signal_set_of(signal);
+    long result = signal && !bit ? -EINVAL : 0;
     if (!thread)
-        return tid == process_id ? 0 : -ESRCH; /* The first thread lingers as a zombie. */
-    SignalSet bit = is_valid && signal ? SIGNAL_BIT(signal) : 0;
-    long result = bit & ~UNBLOCKABLE_SIGNALS ? queue_post(thread, info) : is_valid ? 0 : -EINVAL;
+        return result;
+    if (bit & ~UNBLOCKABLE_SIGNALS)
+        result = queue_post(thread, info);
     lock_drop(&thread->lock);
+    discard_opposites(signal);
     if (bit & UNBLOCKABLE_SIGNALS)
-        SYS(kill, process_id, signal);
-    if (bit & (STOP_SIGNALS | SIGNAL_BIT(SIGCONT)))
-        queue_discard_everywhere(signal == SIGCONT ? STOP_SIGNALS : SIGNAL_BIT(SIGCONT));
+        SYS(tgkill, process_id, m_tid(m_current()), signal);
     return result;
-}
-
-static void read_uid(void *uid)
-{
-    *(uid_t *)uid = (uid_t)SYS(getuid, 0);
 }
 
 static long kill_thread(int tid, int signal)
 {
-    siginfo_t info = {.si_signo = signal, .si_code = SI_TKILL};
-    info.si_pid = process_id;
-    run_unfiltered(read_uid, &info.si_uid);
+    siginfo_t info = describe_sender(signal, SI_TKILL);
     return send_to_thread(tid, &info);
+}
+
+long sys_pidfd_send_signal(Call *call)
+{
+    return send_for_real(call, (int)call->arg[1]);
 }
 
 long sys_tkill(Call *call)
@@ -94,9 +149,6 @@ long sys_rt_tgsigqueueinfo(Call *call)
     siginfo_t info;
     if (!is_for_own_thread(call))
         return real_call(call);
-    if (COPY_IN(info, call->arg[3]))
-        return -EFAULT;
-    info.si_signo = (int)call->arg[2];
-    return is_forged(call, (int)call->arg[1], &info) ? -EPERM
-                                                     : send_to_thread((int)call->arg[1], &info);
+    long error = read_info(call, (int)call->arg[1], (int)call->arg[2], call->arg[3], &info);
+    return error ? error : send_to_thread((int)call->arg[1], &info);
 }

@@ -5,6 +5,7 @@
 #include "shim/base/deadline.h"
 #include "shim/base/user_memory.h"
 #include "shim/core/call/real.h"
+#include "shim/core/signal/process.h"
 #include "shim/core/signal/queue.h"
 #include "shim/core/signal/timer_records.h"
 #include "shim/core/thread/binding.h"
@@ -40,12 +41,20 @@ static long aim_at_service(struct sigevent *event, TimerRecord *record)
     return service ? 0 : -EAGAIN;
 }
 
+static bool is_process_clock(clockid_t clock)
+{
+    enum { PER_THREAD = 4 };
+    return clock == CLOCK_PROCESS_CPUTIME_ID || (clock < 0 && !(clock & PER_THREAD));
+}
+
 static long create(Call *call, TimerRecord *record)
 {
     clockid_t clock = (clockid_t)call->arg[0];
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL};
     if (call->arg[1] && COPY_IN(event, call->arg[1]))
         return -EFAULT;
+    if (call->arg[1] && event.sigev_notify == SIGEV_SIGNAL && is_process_clock(clock))
+        cpu_timer_signals |= signal_set_of(event.sigev_signo);
     long error = event.sigev_notify == SIGEV_THREAD_ID ? aim_at_service(&event, record) : 0;
     if (!error && (record->measured = thread_of_clock(call->thread, clock))) {
         long home = bind_by_id(record->measured, BOUND_PRIVATE);

@@ -42,6 +42,12 @@ static bool may_have_raised(long number, const long args[6], long result, CallKi
         FileKind file = files_peek_kind((int)args[0]);
         return !file || !kind_is_socket(file);
     }
+    if (number == SYS_sendfile)
+        return result < args[3];
+    if (number == SYS_sendmmsg)
+        return result < args[2];
+    if (number == SYS_copy_file_range)
+        return result < args[4];
     return number == SYS_splice || number == SYS_vmsplice || number == SYS_tee;
 }
 

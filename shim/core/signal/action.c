@@ -2,6 +2,8 @@
  * and kills as the program asked. It has weft's handler for the rest, and for the reserved ones. */
 #include "shim/core/signal/action.h"
 
+#include <linux/sched.h>
+
 #include "arch/frame.h"
 #include "runtime/lock.h"
 
@@ -57,10 +59,14 @@ void action_take_over(void (*catcher)(int, siginfo_t *, void *))
     }
 }
 
-void action_restore_real(void)
+void action_restore_real(uint64_t clone_flags)
 {
-    FOR_EACH_SIGNAL (signal, actions.caught)
-        tell_kernel((int)signal, &actions.of[signal]);
+    FOR_EACH_SIGNAL (signal, actions.caught) {
+        if (!(clone_flags & CLONE_CLEAR_SIGHAND))
+            tell_kernel((int)signal, &actions.of[signal]);
+        else if (actions.of[signal].handler == HANDLER_IGNORE)
+            tell_kernel((int)signal, &(Action){.handler = HANDLER_IGNORE});
+    }
 }
 
 void action_lock(void)

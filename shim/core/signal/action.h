@@ -15,10 +15,10 @@ enum { FLAG_RESTORER = 0x4000000, FLAG_EXPOSE_TAGBITS = 0x800 };
 
 typedef enum Effect { EFFECT_NONE, EFFECT_STOP, EFFECT_DEATH, EFFECT_HANDLER } Effect;
 
-/* At activation, with the handler that the kernel is to call; and in a child. Restoring does
- * nothing unless the actions were taken over. */
+/* At activation, with the handler that the kernel is to call; and in a child, with the flags
+ * that made it. Restoring does nothing unless the actions were taken over. */
 void action_take_over(void (*catcher)(int, siginfo_t *, void *));
-void action_restore_real(void);
+void action_restore_real(uint64_t clone_flags);
 
 /* Keep the actions from changing, as across a fork. */
 void action_lock(void);

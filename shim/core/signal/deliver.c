@@ -92,6 +92,13 @@ void deliver_force(Thread *thread, const siginfo_t *info)
     *thread_attention(thread) |= ATTENTION_SIGNAL;
 }
 
+bool deliver_needs_real_fault(Thread *thread, const siginfo_t *info)
+{
+    return process_id == INIT_PID && info->si_signo != SIGTRAP &&
+           (signal_mask(thread) & SIGNAL_BIT(info->si_signo) ||
+            action_effect(info->si_signo) != EFFECT_HANDLER);
+}
+
 void deliver_segv(Thread *thread)
 {
     deliver_force(thread, &(siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL});

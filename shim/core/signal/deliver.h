@@ -20,3 +20,7 @@ void deliver_signals(Thread *thread, Frame *frame, long restart);
 /* Raises a fault's signal, which is fatal if it is blocked or ignored. Callable in a real call. */
 void deliver_force(Thread *thread, const siginfo_t *info);
 void deliver_segv(Thread *thread);
+
+/* In a handler: whether this fault ends the process only if its instruction runs again, as in a
+ * namespace's first process, which no signal that it sends can kill. */
+bool deliver_needs_real_fault(Thread *thread, const siginfo_t *info);

@@ -7,6 +7,9 @@
 
 _Atomic SignalSet signalfd_signals;
 
+/* With this code, RLIMIT_SIGPENDING does not strip a marker below the real-time signals. */
+enum { MARKER_CODE = SI_KERNEL };
+
 /* With the Thread's lock held. */
 static void move_to_kernel(Thread *thread, SignalSet set)
 {
@@ -30,13 +33,13 @@ SignalSet expose_pending(Thread *thread, SignalSet set)
 static bool reclaim_one(int signal, siginfo_t *info)
 {
     return real_dequeue(SIGNAL_BIT(signal), info) &&
-           !(info->si_code == SI_QUEUE && info->si_ptr == &signalfd_signals);
+           !(info->si_code == MARKER_CODE && info->si_ptr == &signalfd_signals);
 }
 
 void expose_reclaim(Thread *thread, SignalSet exposed)
 {
     FOR_EACH_SIGNAL (signal, exposed) {
-        siginfo_t info = {.si_signo = (int)signal, .si_code = SI_QUEUE};
+        siginfo_t info = {.si_signo = (int)signal, .si_code = MARKER_CODE};
         info.si_ptr = (void *)&signalfd_signals;
         lock_take(&thread->lock);
         move_to_kernel(thread, SIGNAL_BIT(signal)); /* Those sent meanwhile belong behind. */
@@ -97,11 +100,11 @@ void expose_gather_raised(Thread *thread, long number, const long args[6], long 
 {
     siginfo_t info = {.si_signo = SIGPIPE, .si_code = SI_USER};
     info.si_pid = process_id;
+    SignalSet raisable =
+        (result == -EFBIG ? 0 : SIGNAL_BIT(SIGPIPE)) | (result == -EPIPE ? 0 : SIGNAL_BIT(SIGXFSZ));
     /* A filter may forbid asking the kernel. */
     if (is_silent(number, args) ||
-        !(thread_bound(thread) & BOUND_FILTER
-              ? result == -EPIPE
-              : real_dequeue(SIGNAL_BIT(result == -EFBIG ? SIGXFSZ : SIGPIPE), &info)))
+        !(thread_bound(thread) & BOUND_FILTER ? result == -EPIPE : real_dequeue(raisable, &info)))
         return;
     lock_take(&thread->lock);
     queue_post(thread, &info);

@@ -9,12 +9,16 @@
 #include "runtime/view.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/action.h"
+#include "shim/core/signal/forkers.h"
 #include "shim/core/signal/queue.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
+#include "shim/core/thread/ids.h"
 
 #define KERNEL_QUEUED (~RESERVED_SIGNALS & ~SIGNAL_BIT(SIGNAL_RELAY))
-#define PROFILING_SIGNALS (SIGNAL_BIT(SIGPROF) | SIGNAL_BIT(SIGVTALRM))
+#define PROFILING_SIGNALS (SIGNAL_BIT(SIGPROF) | SIGNAL_BIT(SIGVTALRM) | SIGNAL_BIT(SIGXCPU))
+
+PER_RUN _Atomic SignalSet cpu_timer_signals;
 
 static PER_RUN struct {
     OWN_LINE _Atomic SignalSet noticed;
@@ -22,6 +26,7 @@ static PER_RUN struct {
     _Atomic SignalSet suspects; /* Noticed, yet not found: they may be the leader's own. */
     _Atomic SignalSet claimed, held;
     siginfo_t slots[SIGNAL_MAX + 1];
+    _Atomic int favourites[SIGNAL_MAX + 1];
 } routing;
 
 static bool accepts(Thread *thread, SignalSet bit)
@@ -34,12 +39,50 @@ static bool is_taker(G *g, void *bit)
     return accepts(thread_of(g), *(SignalSet *)bit);
 }
 
-static Thread *choose_taker(SignalSet bit)
+/* A real call may be working or waiting, and only its clock tells which. */
+static bool is_busy_taker(G *g, void *bit)
 {
-    /* A profiler's signal belongs to a thread that is using the processor. */
-    Thread *running =
-        bit & PROFILING_SIGNALS ? thread_of(sched_find_running(is_taker, &bit)) : NULL;
-    Thread *const preferred[] = {running, thread_first, thread_of(m_running(m_current()))};
+    if (!is_taker(g, bit) || !g_is_waiting(g))
+        return is_taker(g, bit);
+    Nanos before = cpu_time_estimate(g);
+    return cpu_time_estimate(g) > before;
+}
+
+static Thread *find_running_taker(SignalSet bit)
+{
+    G *g = sched_find_running(is_busy_taker, &bit);
+    return thread_of(g ? g : sched_find_running(is_taker, &bit));
+}
+
+/* The kernel shows whose SIGCHLD is pending only by handing it out, so it is put back. */
+static int find_forker(void)
+{
+    siginfo_t info;
+    if (!forkers_are_known() || action_effect(SIGCHLD) != EFFECT_HANDLER ||
+        !real_dequeue(SIGNAL_BIT(SIGCHLD), &info))
+        return 0;
+    SYS(rt_sigqueueinfo, m_tid(m_current()), SIGCHLD, &info);
+    return info.si_code > 0 ? forkers_find(info.si_pid) : 0;
+}
+
+/* The thread that the kernel would try first, if it is not the first. */
+static Thread *find_favourite(int signal)
+{
+    int tid = atomic_exchange(&routing.favourites[signal], 0);
+    if (!tid && signal == SIGCHLD)
+        tid = find_forker();
+    if (tid)
+        return tid >= THREAD_ID_MIN ? id_owner(tid) : NULL;
+    return SIGNAL_BIT(signal) & (PROFILING_SIGNALS | cpu_timer_signals)
+               ? find_running_taker(SIGNAL_BIT(signal))
+               : NULL;
+}
+
+static Thread *choose_taker(int signal)
+{
+    SignalSet bit = SIGNAL_BIT(signal);
+    Thread *const preferred[] = {find_favourite(signal), thread_first,
+                                 thread_of(m_running(m_current()))};
     for (size_t i = 0; i < COUNT_OF(preferred); i++)
         if (accepts(preferred[i], bit))
             return preferred[i];
@@ -67,13 +110,17 @@ static bool offer(Thread *thread, SignalSet bit)
 /* Returns those that need no Thread, since the kernel's default action is the right one. */
 static SignalSet route(SignalSet set)
 {
+    Thread *router = thread_of(m_running(m_current()));
     SignalSet for_kernel = 0;
     FOR_EACH_SIGNAL (signal, set) {
         SignalSet bit = SIGNAL_BIT(signal);
-        for (Thread *thread; (thread = choose_taker(bit));) {
-            if (action_effect((int)signal) != EFFECT_HANDLER &&
-                !((routing.held | signals_of(thread)->awaited) & bit))
+        for (Thread *thread; (thread = choose_taker((int)signal));) {
+            bool is_plain = action_effect((int)signal) != EFFECT_HANDLER &&
+                            !(signals_of(thread)->awaited & bit);
+            if (is_plain && !(routing.held & bit))
                 for_kernel |= bit;
+            else if (is_plain && accepts(router, bit))
+                thread = router; /* It may be the sender, who must not outrun a fatal signal. */
             if (for_kernel & bit || offer(thread, bit))
                 break;
         }
@@ -119,16 +166,22 @@ static void review_job(void *again)
     lock_drop(&routing.lock);
 }
 
+/* A router may have the signal in hand, or be stopping or ending the process with it. */
 static void arrivals_job(void *unused)
 {
     (void)unused;
-    if (process_pending())
+    if (process_pending() || atomic_load(&routing.lock.held))
         review_job(&(SignalSet){0});
 }
 
 void process_route_arrivals(void)
 {
     run_unfiltered(arrivals_job, NULL);
+}
+
+void process_favour(int signal, int tid)
+{
+    routing.favourites[signal] = tid;
 }
 
 void process_offer_noticed(Thread *thread, SignalSet set)
@@ -184,17 +237,49 @@ bool process_take(Thread *thread, SignalSet set, siginfo_t *info)
     return taking.is_found;
 }
 
-void process_hold(const siginfo_t *info)
+/* Returns false if that signal's slot is taken. */
+static bool hold(const siginfo_t *info)
 {
     SignalSet bit = SIGNAL_BIT(info->si_signo);
-    if (atomic_fetch_or(&routing.claimed, bit) & bit) {
-        if (info->si_signo >= SIGNAL_FIRST_QUEUED)
-            SYS(rt_sigqueueinfo, m_tid(m_current()), info->si_signo, info);
-        return;
-    }
+    if (atomic_fetch_or(&routing.claimed, bit) & bit)
+        return false;
     routing.slots[info->si_signo] = *info;
     routing.held |= bit;
-    bell_ring();
+    return true;
+}
+
+void process_hold(const siginfo_t *info)
+{
+    if (hold(info))
+        bell_ring();
+    else if (info->si_signo >= SIGNAL_FIRST_QUEUED)
+        SYS(rt_sigqueueinfo, m_tid(m_current()), info->si_signo, info);
+}
+
+void process_post_reserved(const siginfo_t *info)
+{
+    hold(info);
+    process_route_arrivals();
+}
+
+static void do_nothing(void *unused)
+{
+    (void)unused;
+}
+
+static void await_leaders_handler(void *unused)
+{
+    cross_call(m_leader(), do_nothing, unused);
+}
+
+/* A change of mask has the kernel look at the process's queue for this M. If the signal has left
+ * it, then the stop has reached every M, or the leader is in its handler. */
+void process_catch_up(int signal)
+{
+    real_mask(SIG_BLOCK, RESERVED_SIGNALS);
+    real_mask(SIG_UNBLOCK, RESERVED_SIGNALS);
+    if (SIGNAL_BIT(signal) & RESERVED_SIGNALS & ~routing.held)
+        run_unfiltered(await_leaders_handler, NULL);
 }
 
 void process_discard_held(SignalSet set)

@@ -7,6 +7,19 @@
 /* Finds a Thread for each signal that has arrived since anyone last looked. */
 void process_route_arrivals(void);
 
+/* Those that timers on the process's CPU clock send. They go to a Thread that is running. */
+extern _Atomic SignalSet cpu_timer_signals;
+
+/* Call before sending a signal to the process by the id of one Thread, which is then tried first.
+ */
+void process_favour(int signal, int tid);
+
+/* On a G: sends one of RESERVED_SIGNALS, which the kernel would give to any M at any time. */
+void process_post_reserved(const siginfo_t *info);
+
+/* On a G that may have had the kernel send SIGSTOP or one of those: waits until it has acted. */
+void process_catch_up(int signal);
+
 /* Call after a Thread has come to accept `set`. It is offered those known to be pending. */
 void process_offer_noticed(Thread *thread, SignalSet set);
 

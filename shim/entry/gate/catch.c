@@ -37,9 +37,9 @@ static void on_fault(const siginfo_t *info, ucontext_t *context)
     }
     if (arch_fault_recover(context))
         return;
-    if (arch_interrupted(context, true))
+    if (arch_interrupted(context, true) && !deliver_needs_real_fault(thread_current(), info))
         enter(context, info, after_fault);
-    /* weft's own fault. The instruction runs again, and the core shows it. */
+    /* That, or weft's own fault. The instruction runs again, and the core shows it. */
     action_make_really_fatal(info->si_signo);
 }
 
@@ -57,9 +57,7 @@ static void on_interruption(const siginfo_t *info, ucontext_t *context)
     M *m = m_current();
     G *g = m_running(m);
     real_note_interruption();
-    if (info->si_signo == SIGNAL_KICK)
-        kick_received();
-    if (info->si_signo != SIGNAL_KICK || info->si_code != SI_TKILL || info->si_pid != process_id) {
+    if (!kick_received(info)) {
         process_hold(info);
         /* The rest of its queue must stay in the kernel. */
         *(SignalSet *)&context->uc_sigmask |= SIGNAL_BIT(info->si_signo) & ~RESERVED_SIGNALS;

@@ -12,6 +12,7 @@
 #include "shim/core/files/files.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/action.h"
+#include "shim/core/signal/forkers.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 #include "shim/entry/gate/unmanaged.h"
@@ -41,7 +42,7 @@ static void start_unmanaged(void *arg)
     const Birth *birth = arg;
     gate_become_unmanaged();
     if (!(birth->flags & CLONE_SIGHAND))
-        action_restore_real();
+        action_restore_real(birth->flags);
     resume_child(birth);
 }
 
@@ -78,7 +79,7 @@ static long clone_apart(const Call *call, const Birth *birth)
     long pid = arch_syscall(call->number, arg[0], arg[1], arg[2], arg[3], arg[4], arg[5]);
     if (!pid) {
         /* It is a plain process, which activates at its own first thread. */
-        gate_dismantle(birth->flags & CLONE_FILES);
+        gate_dismantle(birth->flags);
         if (!birth->is_filtered) {
             port_note_fork_child();
             first_thread_hook_again();
@@ -142,8 +143,13 @@ long fork_process(Call *call, uint64_t flags, uintptr_t sp)
         outsiders_enter();
     else if (flags & CLONE_VM && !(flags & CLONE_VFORK))
         outsiders_admit();
+    /* The leader cannot serve the other threads while the child suspends it. */
+    if (thread == thread_first && flags & CLONE_VFORK)
+        home_relieve_leader();
     home_enter();
+    forkers_begin(thread);
     long pid = clone_here(call, &birth);
+    forkers_end(thread, pid);
     home_unpin();
     if (is_guest) {
         outsiders_leave();

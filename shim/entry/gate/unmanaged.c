@@ -1,5 +1,7 @@
 #include "shim/entry/gate/unmanaged.h"
 
+#include <linux/sched.h>
+
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/action.h"
 
@@ -16,11 +18,11 @@ bool gate_is_unmanaged(void)
     return arch_cpu() == &unmanaged;
 }
 
-void gate_dismantle(bool shares_files)
+void gate_dismantle(uint64_t clone_flags)
 {
     gate_become_unmanaged();
-    action_restore_real();
-    if (!shares_files)
+    action_restore_real(clone_flags);
+    if (!(clone_flags & CLONE_FILES))
         hidden_close_all();
     per_run_forget();
 }

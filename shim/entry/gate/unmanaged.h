@@ -3,9 +3,10 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 void gate_become_unmanaged(void);
 bool gate_is_unmanaged(void);
 
 /* For a process with one kernel thread and every signal blocked: also forgets all of this run. */
-void gate_dismantle(bool shares_files);
+void gate_dismantle(uint64_t clone_flags);

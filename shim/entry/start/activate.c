@@ -174,7 +174,7 @@ static const char *try_to_activate(ProcessStatus *status)
         SYS(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
         arch_release_calls();
         SYS(sigaltstack, &altstack, NULL);
-        gate_dismantle(false);
+        gate_dismantle(0);
         is_settled = true;
         SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
         return obstacle;
