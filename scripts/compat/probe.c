@@ -1,9 +1,12 @@
 /* Succeeds only if many live threads share a few kernel threads. */
 #include <err.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { THREADS = 200 };
 
@@ -16,19 +19,20 @@ static void *wait_twice(void *unused)
     return unused;
 }
 
+/* Only another process sees them. It gives the count as its exit status. */
 static long kernel_threads(void)
 {
-    static const char field[] = "Threads:";
-    char line[256];
-    long count = 0;
-    FILE *status = fopen("/proc/self/status", "re");
-    if (!status)
-        err(1, "/proc/self/status");
-    while (!count && fgets(line, sizeof line, status))
-        if (strncmp(line, field, strlen(field)) == 0)
-            count = strtol(line + strlen(field), NULL, 10);
-    (void)fclose(status);
-    return count;
+    char path[32];
+    int status;
+    (void)snprintf(path, sizeof path, "/proc/%d/task", getpid());
+    pid_t child = fork();
+    if (!child) {
+        struct stat tasks;
+        _exit(stat(path, &tasks) ? 0 : (int)MIN(tasks.st_nlink - 2, UINT8_MAX));
+    }
+    if (child < 0 || waitpid(child, &status, 0) != child)
+        err(1, "cannot run a child");
+    return WEXITSTATUS(status);
 }
 
 int main(void)

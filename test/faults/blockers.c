@@ -25,7 +25,7 @@ SCENARIO(more_blockers_than_ms)
     nap(100 * MS);
     CHECK_EQ(passed, 0);
     if (under_weft())
-        CHECK_GE(MS_MAX, own_status("Threads"));
+        CHECK_GE(MS_MAX, count_kernel_threads());
     MUST(flock(file, LOCK_UN));
     crowd_join(crowd);
     CHECK_EQ(passed, BLOCKERS);

@@ -54,7 +54,7 @@ SCENARIO(few_processes)
     drop_root(); /* which the limit does not bind */
     long others = threads_of_user() - 1;
     begin();
-    limit(RLIMIT_NPROC, others + own_status("Threads"), 1);
+    limit(RLIMIT_NPROC, others + count_kernel_threads(), 1);
     workload_run();
 }
 

@@ -51,7 +51,7 @@ CASE(kernel_threads_are_reused)
 {
     for (int round = 0; round < 20; round++)
         block_in_open_and_release();
-    CHECK_LT(own_status("Threads"), 5 * SEVERAL);
+    CHECK_LT(count_kernel_threads(), 5 * SEVERAL);
 }
 
 static void take_flock(long index UNUSED)

@@ -191,7 +191,7 @@ CASE(lone_thread_may_use_a_capability_kept_across_setuid)
         {.effective = 1 << CAP_SETGID, .permitted = 1 << CAP_SETGID}};
     require(geteuid() == 0, "root");
     make_first_thread();
-    AWAIT(under_weft() || own_status("Threads") == 1);
+    AWAIT(own_status("Threads") == 1);
     MUST(prctl(PR_SET_KEEPCAPS, 1));
     MUST(setuid(NOBODY));
     MUST(syscall(SYS_capset, &header, sets));

@@ -73,18 +73,6 @@ static void stay_on_one_thread(long index)
     pthread_barrier_wait(&all_alive);
 }
 
-static long count_kernel_threads(void)
-{
-    long *count = shared_memory(sizeof *count);
-    pid_t child = MUST(fork());
-    if (!child) {
-        *count = field_of(read_text("/proc/%d/status", getppid()), "Threads");
-        _exit(0);
-    }
-    child_join(child);
-    return *count;
-}
-
 static void call_once(long index UNUSED)
 {
     CHECK_LT(driver_kernel_thread(), 1 << 22);

@@ -119,24 +119,10 @@ static long transmit(Call *call, File *file, FileKind kind, Transmission *sendin
     return sending->done ? (long)sending->done : result;
 }
 
-/* The kernel takes each buffer of a writev as a name, so the last one wins. */
-static long write_thread_name(Call *call, int tid)
-{
-    struct iovec name = {(void *)call->arg[1], call->arg[2]};
-    long result = real_call(call);
-    if (result <= 0 || (call->number == SYS_writev &&
-                        COPY_IN(name, (struct iovec *)call->arg[1] + call->arg[2] - 1)))
-        return result;
-    long error = thread_set_name(tid, name.iov_base, name.iov_len);
-    return error ? error : result;
-}
-
 static long write_file(Call *call, Transmission *sending, bool is_plain)
 {
-    File *file = blocking_file(call), *known = file ? file : files_find((int)call->arg[0]);
+    File *file = blocking_file(call);
     FileKind kind = file ? files_kind(call->thread, file) : FILE_TERMINAL;
-    if (UNLIKELY(known && PEEK(known->kind) == FILE_THREAD_NAME))
-        return write_thread_name(call, known->tid);
     if (kind == FILE_TERMINAL)
         return terminal_call(call, CALL_MAY_BLOCK);
     if (kind == FILE_WAITING && !PEEK(file->seems_nonblocking))

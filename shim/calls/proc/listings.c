@@ -1,11 +1,13 @@
 #include "shim/calls/proc/listings.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "shim/base/user_memory.h"
+#include "shim/calls/proc/inquiry.h"
+#include "shim/calls/proc/marks.h"
 #include "shim/core/call/real.h"
-#include "shim/core/files/files.h"
 #include "shim/core/hidden/hidden.h"
 
 enum { DOTS = 2 };
@@ -45,8 +47,10 @@ static bool next_task(Entry *entry, uint64_t *position)
 /* The real directory's offset keeps the place, so that rewinddir and seekdir work. */
 static long list_tasks(const Call *call)
 {
-    uint64_t position = SYS(lseek, call->arg[0], 0, SEEK_CUR), ahead = position;
+    uint64_t position = INQUIRE(lseek, call->arg[0], 0, SEEK_CUR), ahead = position;
     long used = 0;
+    if (is_error((long)position))
+        return (long)position;
     for (Entry entry; next_task(&entry, &ahead); position = ahead, used += sizeof entry) {
         if (used + sizeof entry > (unsigned)call->arg[2]) {
             if (!used)
@@ -56,7 +60,7 @@ static long list_tasks(const Call *call)
         if (COPY_OUT(call->arg[1] + used, entry))
             return -EFAULT;
     }
-    SYS(lseek, call->arg[0], position, SEEK_SET);
+    INQUIRE(lseek, call->arg[0], (long)position, SEEK_SET);
     return used;
 }
 
@@ -78,12 +82,47 @@ static long drop_hidden(char *entries, long size)
 
 long sys_getdents64(Call *call)
 {
-    FileKind kind = files_peek_kind((int)call->arg[0]);
-    if (kind == FILE_TASK_LIST)
+    PlaceKind kind = mark_find((int)call->arg[0]).kind;
+    if (kind == PLACE_TASK_LIST)
         return list_tasks(call);
     for (;;) {
         long size = real_call(call);
-        if (kind != FILE_FD_LIST || size <= 0 || (size = drop_hidden((char *)call->arg[1], size)))
+        if (kind != PLACE_FD_LIST || size <= 0 || (size = drop_hidden((char *)call->arg[1], size)))
             return size;
     }
+}
+
+unsigned listing_count_threads(void)
+{
+    unsigned count = 1;
+    FOR_EACH_THREAD (thread)
+        count += thread != thread_first;
+    return count;
+}
+
+bool listing_is_stat_call(long number)
+{
+#ifdef __x86_64__
+    if (number == SYS_stat || number == SYS_lstat)
+        return true;
+#endif
+    return number == SYS_newfstatat || number == SYS_statx;
+}
+
+void listing_count_links(long number, long address)
+{
+    uint32_t links = DOTS + listing_count_threads();
+    nlink_t wide = links;
+    if (number == SYS_statx)
+        COPY_OUT(address + offsetof(struct statx, stx_nlink), links);
+    else
+        COPY_OUT(address + offsetof(struct stat, st_nlink), wide);
+}
+
+long sys_fstat(Call *call)
+{
+    long error = real_call(call);
+    if (!error && mark_find((int)call->arg[0]).kind == PLACE_TASK_LIST)
+        listing_count_links(call->number, call->arg[1]);
+    return error;
 }

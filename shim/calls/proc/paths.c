@@ -1,174 +1,276 @@
 #include "shim/calls/proc/paths.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
-#include "shim/base/text.h"
+#include "runtime/machine.h"
 #include "shim/base/user_memory.h"
-#include "shim/calls/proc/thread_files.h"
+#include "shim/calls/proc/inquiry.h"
+#include "shim/calls/proc/listings.h"
+#include "shim/calls/proc/marks.h"
 #include "shim/core/call/real.h"
-#include "shim/core/files/files.h"
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/ids.h"
 
-enum { PATH_ROOM = 256 };
+/* A path of the program's, and the one that the kernel is given for it. */
+typedef struct Path {
+    int directory;
+    int tid;       /* The Thread that it names last, if any. */
+    bool is_open;  /* The call makes a descriptor or a working directory of it. */
+    char last[16]; /* Its last name, cut short. */
+    char given[PATH_ROOM], real[PATH_ROOM + 64];
+} Path;
 
-/* What a path means to weft. */
-typedef struct Place {
-    FileKind listing; /* If it is a directory whose entries weft must edit. */
-    int tid;          /* If it lies in the directory of one of the process's threads, */
-    const char *rest; /* with this after the directory's name. */
-    char given[PATH_ROOM], real[PATH_ROOM + 32];
-} Place;
+/* The Thread that chdir last named. A hint, since Threads share their stand-in's directory. */
+static PER_RUN _Atomic int working_tid;
 
-static bool may_name_thread(int directory, long path)
+/* A piece never crosses a page, so a string at the very end of a mapping is read too. */
+static bool read_path(long address, char *into)
 {
-    char start[8] = "";
-    const char *at = start;
-    if (directory >= 0 && files_peek_kind(directory) == FILE_TASK_LIST)
-        return true;
-    /* A shorter string at the very end of a mapping fails this too, rightly. */
-    return !arch_copy(start, (const void *)path, sizeof start - 1) &&
-           (text_skip(&at, "/proc/") || text_skip(&at, "/dev/fd"));
-}
-
-static bool read_path(long path, char *into)
-{
-    for (size_t i = 0; i < PATH_ROOM && !COPY_IN(into[i], path + i); i++)
-        if (!into[i])
-            return true;
+    enum { PIECE = 64 };
+    for (size_t done = 0, size; done < PATH_ROOM; done += size) {
+        size = nanos_min(PIECE - (Nanos)((address + done) % PIECE), PATH_ROOM - (Nanos)done);
+        if (arch_copy(into + done, (const char *)address + done, size))
+            return false;
+        for (size_t i = done; i < done + size; i++)
+            if (!into[i])
+                return true;
+    }
     return false;
 }
 
-static bool skip_name(const char **at, const char *name)
+static const char *skip_slashes(const char *at)
 {
-    const char *rest = *at;
-    if (!text_skip(&rest, name) || (*rest && *rest != '/'))
+    while (*at == '/')
+        at++;
+    return at;
+}
+
+static bool is_name(const char *at, const char *name)
+{
+    return *at == *name && text_skip(&at, name) && (!*at || *at == '/');
+}
+
+/* The number that a name is, or -1. */
+static int number_at(const char *at)
+{
+    uint64_t number;
+    bool is_number = text_read_number(&at, 10, &number) && (!*at || *at == '/');
+    return is_number && number < THREAD_ID_END ? (int)number : -1;
+}
+
+static bool may_end_in_place(const char *name, bool is_open)
+{
+    if (is_name(name, "task"))
+        return true;
+    int number = is_open ? number_at(name) : -1;
+    return is_open &&
+           (place_kind_of_file(name) || is_name(name, "fd") || is_name(name, "fdinfo") ||
+            is_name(name, ".") || is_name(name, "..") || (number >= 0 && mark_is_possible(number)));
+}
+
+/* Judges by names alone, since every path that the program uses comes here. */
+static __attribute__((noinline)) bool may_matter(int directory, long address, bool is_open)
+{
+    char given[PATH_ROOM];
+    if (directory >= 0 && mark_find(directory).kind)
+        return true;
+    if (!read_path(address, given))
         return false;
-    while (*rest == '/')
-        rest++;
-    *at = rest;
+    const char *last = given;
+    for (const char *at = skip_slashes(given); *at; at = skip_slashes(text_find(at, '/'))) {
+        int number = *at <= '9' ? number_at(at) : -1;
+        if (number >= THREAD_ID_MIN ? id_owner(number) != NULL
+                                    : number == process_id || is_name(at, "thread-self"))
+            return true;
+        last = at;
+    }
+    return may_end_in_place(last, is_open);
+}
+
+/* Only a home has children, and a Thread that is not bound may have one. */
+static int stand_in_for(int tid, const char *rest)
+{
+    Thread *thread = text_equals(rest, "children") ? thread_lock_by_id(tid) : NULL;
+    M *home = thread ? home_of(thread_g(thread)) : NULL;
+    int stand_in = home ? m_tid(home) : 0;
+    if (thread)
+        lock_drop(&thread->lock);
+    return stand_in ? stand_in : thread_stand_in(tid);
+}
+
+/* Adds the way to a Thread's directory, if `real` has come to a list of them. `rest` is what
+ * follows there. */
+static bool add_thread(Path *path, Text *real, int tid, const char *rest)
+{
+    char chars[32];
+    Text way = TEXT_IN(chars);
+    int stand_in = stand_in_for(tid, rest);
+    text_add_field(&way, "self/task/", stand_in);
+    if (place_is_task_list(path->directory, real->chars))
+        text_add_number(real, stand_in);
+    else if (place_exists(path->directory, real->chars, chars))
+        text_add(real, is_name(rest, "task") ? "self" : chars);
+    else
+        return false;
+    path->tid = tid;
     return true;
 }
 
-static int skip_id(const char **at)
+/* The Thread that a name would stand for in a list of them, or 0. */
+static int thread_named(const Path *path, const Text *real, const char *name, const char *rest)
 {
-    uint64_t id;
-    return text_read_number(at, 10, &id) && id < THREAD_ID_END && skip_name(at, "") ? (int)id : 0;
+    int number = number_at(name);
+    if (number == process_id)
+        return place_is_task_list(path->directory, real->chars) ? number : 0;
+    if (number >= THREAD_ID_MIN)
+        return thread_is_live_g(number) ? number : 0;
+    bool is_followed = *rest || path->is_open;
+    return is_followed && is_name(name, "thread-self") ? thread_current()->id : 0;
 }
 
-static void parse(Place *place, const Thread *caller, bool is_in_task_list)
+static void translate(Path *path)
 {
-    const char *at = place->given;
-    int owner = 0;
-    if (*at != '/') {
-        place->tid = is_in_task_list ? skip_id(&at) : 0;
-    } else if (skip_name(&at, "/dev/fd")) {
-        place->listing = *at ? FILE_UNKNOWN : FILE_FD_LIST;
-    } else if (skip_name(&at, "/proc")) {
-        if (skip_name(&at, "thread-self"))
-            place->tid = PEEK(caller->tid);
-        else if ((owner = skip_name(&at, "self") ? process_id : skip_id(&at)) >= THREAD_ID_MIN)
-            place->tid = owner;
-    }
-    if ((owner == process_id || owner >= THREAD_ID_MIN) && skip_name(&at, "task")) {
-        place->listing = *at ? FILE_UNKNOWN : FILE_TASK_LIST;
-        place->tid = *at ? skip_id(&at) : place->tid;
-    }
-    place->rest = place->listing == FILE_TASK_LIST ? "" : at;
-    if ((owner == process_id || place->tid) && (skip_name(&at, "fd") || skip_name(&at, "fdinfo")))
-        place->listing = *at ? FILE_UNKNOWN : FILE_FD_LIST;
-}
-
-/* Returns false if the path is of no concern to weft. */
-static bool locate(Place *place, Call *call, int directory, long *path)
-{
-    place->listing = FILE_UNKNOWN;
-    place->tid = 0;
-    if (!read_path(*path, place->given))
-        return false;
-    parse(place, call->thread, directory >= 0 && files_peek_kind(directory) == FILE_TASK_LIST);
-    if (place->tid) {
-        Text real = TEXT_IN(place->real);
-        text_add(&real, "/proc/self/task/");
-        if (place->listing != FILE_TASK_LIST)
-            text_add_number(&real, thread_stand_in(place->tid));
+    Text real = TEXT_IN(path->real);
+    const char *at = skip_slashes(path->given);
+    Place start = at == path->given && *at ? mark_find(path->directory) : (Place){0};
+    path->tid = path->last[0] = 0;
+    if (start.kind == PLACE_THREAD_DIRECTORY) {
+        text_add_field(&real, "../", stand_in_for(path->tid = start.tid, at));
         text_add(&real, "/");
-        text_add(&real, place->rest);
-        *path = (long)place->real;
     }
-    return place->tid || place->listing;
+    text_add_span(&real, path->given, at);
+    for (const char *rest; *at; at = rest) {
+        const char *end = text_find(at, '/');
+        int tid = thread_named(path, &real, at, rest = skip_slashes(end));
+        if (!tid || !add_thread(path, &real, tid, rest))
+            text_add_span(&real, at, end);
+        text_add_span(&real, end, rest);
+        Text last = TEXT_IN(path->last);
+        text_add_span(&last, at, end);
+    }
 }
 
-static long read_own_link(const Call *call, const long *buffer_and_size)
+/* The kernel has answered with the M's id. */
+static long read_own_link(const Call *call, const long *buffer_and_size, long real_size)
 {
-    char chars[48];
+    char chars[48], real[48] = "";
+    const char *at = real;
     Text link = TEXT_IN(chars);
     text_add_number(&link, process_id);
-    text_add_field(&link, "/task/", PEEK(call->thread->tid));
+    text_add(&link, "/task/");
+    if (real_size >= (long)sizeof real || arch_copy(real, (void *)buffer_and_size[0], real_size) ||
+        !text_skip(&at, chars))
+        return real_size;
+    text_add_number(&link, call->thread->id);
     long size = nanos_min((int)buffer_and_size[1], (long)link.length);
-    if (size <= 0)
-        return -EINVAL;
     return arch_copy((void *)buffer_and_size[0], chars, size) ? -EFAULT : size;
 }
 
-static __attribute__((noinline)) long use_place(Call *call, int directory, long *path)
+static bool names_task_list(Path *path)
 {
-    Place place;
-    bool is_readlink = call->number == SYS_readlink || call->number == SYS_readlinkat;
-    if (locate(&place, call, directory, path) && is_readlink &&
-        text_equals(place.given, "/proc/thread-self"))
-        return read_own_link(call, path + 1);
-    return real_call(call);
+    if (!path->given[0])
+        return mark_find(path->directory).kind == PLACE_TASK_LIST;
+    Text prefix = {path->real, text_find(path->real, 0) - path->real, sizeof path->real};
+    text_add(&prefix, "/");
+    return place_is_task_list(path->directory, path->real);
 }
 
-static __attribute__((noinline)) long open_place(Call *call, int directory, long *path)
+static long use_path(Call *call, Path *path, const long *after)
 {
-    Place place;
-    long given = *path;
-    int flags = call->number == SYS_openat2 ? O_PATH | O_CLOEXEC : (int)path[1];
-    if (!locate(&place, call, directory, path))
-        return real_call(call);
+    long result = real_call(call), number = call->number;
+    if (result < 0)
+        return result;
+    if (number == SYS_chdir)
+        working_tid = path->tid;
+    if ((number == SYS_readlink || number == SYS_readlinkat) &&
+        text_equals(path->last, "thread-self"))
+        return read_own_link(call, after, result);
+    if (listing_is_stat_call(number) && names_task_list(path))
+        listing_count_links(number, after[number == SYS_statx ? 2 : 0]);
+    return result;
+}
+
+static int flags_of(const Call *call, const long *after)
+{
+    uint64_t flags = after[0];
+    if (call->number == SYS_openat2 && COPY_IN(flags, after[0]))
+        return 0;
+    return (int)flags;
+}
+
+static long open_path(Call *call, Path *path, const long *after)
+{
     /* What a thread writes there, such as its security label, is the kernel thread's. */
-    if (place.tid && (flags & O_ACCMODE) != O_RDONLY && !text_equals(place.rest, "comm") &&
-        !text_equals(place.rest, "mem") && bind_by_id(place.tid, BOUND_STATE) > 0) {
-        *path = given;
-        locate(&place, call, directory, path);
-    }
+    if (path->tid && (flags_of(call, after) & O_ACCMODE) != O_RDONLY &&
+        !text_equals(path->last, "comm") && !text_equals(path->last, "mem") &&
+        bind_by_id(path->tid, BOUND_STATE) > 0)
+        translate(path);
     long fd = real_call(call);
     if (is_error(fd))
         return fd;
-    if (place.listing)
-        files_set_kind((int)fd, place.listing, 0);
-    else if (!(flags & O_PATH))
-        thread_file_replace((int)fd, place.tid, place.rest, flags);
+    int tid = path->tid || path->directory != AT_FDCWD ? path->tid : working_tid;
+    int reopened = number_at(path->last);
+    Place place = place_identify((int)fd, path->directory, path->real, tid);
+    mark_set((int)fd, place);
+    if (!place.kind && reopened >= 0)
+        mark_copy(reopened, (int)fd);
     return fd;
 }
 
-typedef long PlaceHandler(Call *call, int directory, long *path);
+typedef long PathHandler(Call *call, Path *path, const long *after);
 
-static long resolve(Call *call, int directory, long *path, PlaceHandler *handler)
+static __attribute__((noinline)) long take_path(Call *call, int directory, long *address,
+                                                PathHandler *handler)
 {
-    if (LIKELY(!may_name_thread(directory, *path)) || thread_bound(call->thread) & BOUND_FILTER)
+    Path path = {.directory = directory,
+                 .is_open = handler == open_path || call->number == SYS_chdir};
+    if (!read_path(*address, path.given))
         return real_call(call);
-    return call_has_borrowed_stack(call) ? handler(call, directory, path) : NEEDS_BORROWED_STACK;
+    translate(&path);
+    *address = (long)path.real;
+    return handler(call, &path, address + 1);
+}
+
+static long resolve(Call *call, int directory, long *address, PathHandler *handler)
+{
+    if (LIKELY(!may_matter(directory, *address, handler == open_path)) || !inquiry_is_possible())
+        return real_call(call);
+    return call_has_borrowed_stack(call) ? take_path(call, directory, address, handler)
+                                         : NEEDS_BORROWED_STACK;
+}
+
+void paths_adopt_open_files(unsigned table_size)
+{
+    for (int fd = 0; fd < (int)table_size; fd++) {
+        struct statfs system = {0};
+        if (SYS(fstatfs, fd, &system) || system.f_type != PROC_SUPER_MAGIC)
+            continue;
+        char chars[32], path[PATH_ROOM] = "";
+        Text link = TEXT_IN(chars);
+        text_add_field(&link, "/proc/self/fd/", fd);
+        if (SYS(readlinkat, AT_FDCWD, chars, path, sizeof path - 1) > 0)
+            mark_set(fd, place_identify(fd, AT_FDCWD, path, 0));
+    }
 }
 
 long sys_on_path(Call *call)
 {
-    return resolve(call, AT_FDCWD, &call->arg[0], use_place);
+    return resolve(call, AT_FDCWD, &call->arg[0], use_path);
 }
 
 long sys_on_path_at(Call *call)
 {
-    return resolve(call, (int)call->arg[0], &call->arg[1], use_place);
+    return resolve(call, (int)call->arg[0], &call->arg[1], use_path);
 }
 
 long sys_open(Call *call)
 {
-    return resolve(call, AT_FDCWD, &call->arg[0], open_place);
+    return resolve(call, AT_FDCWD, &call->arg[0], open_path);
 }
 
 long sys_openat(Call *call)
 {
-    return resolve(call, (int)call->arg[0], &call->arg[1], open_place);
+    return resolve(call, (int)call->arg[0], &call->arg[1], open_path);
 }

@@ -1,126 +1,131 @@
 #include "shim/calls/proc/thread_files.h"
 
 #include <fcntl.h>
-#include <string.h>
-#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
-#include "runtime/view.h"
-#include "shim/base/text.h"
-#include "shim/core/files/files.h"
-#include "shim/core/signal/state.h"
+#include "shim/base/user_memory.h"
+#include "shim/calls/proc/inquiry.h"
+#include "shim/calls/proc/marks.h"
+#include "shim/calls/proc/thread_text.h"
 
-enum { FILE_ROOM = ARCH_PAGE, USER_TIME_FIELD = 14, TICKS_PER_SECOND = 100 };
-
-typedef struct Snapshot {
-    int tid;
-    char name[16];
-    bool is_running;
-    Nanos cpu_time;
-    SignalSet mask, pending;
-    uint32_t parks;
-} Snapshot;
-
-static bool take_snapshot(int tid, Snapshot *snapshot)
+static bool has_one_buffer(const Call *call)
 {
-    Thread *thread = thread_lock_by_id(tid);
-    if (!thread)
-        return false;
-    *snapshot = (Snapshot){.tid = tid,
-                           .is_running = !g_is_waiting(thread_g(thread)),
-                           .cpu_time = cpu_time_estimate(thread_g(thread)),
-                           .mask = signals_blocked(thread),
-                           .pending = signals_pending(thread),
-                           .parks = g_park_count(thread_g(thread))};
-    memcpy(snapshot->name, thread->name, sizeof snapshot->name);
-    lock_drop(&thread->lock);
-    return true;
+    return call->number == SYS_read || call->number == SYS_pread64 || call->number == SYS_write;
 }
 
-static void write_comm(Text *out, const Snapshot *thread, const char *real)
+static bool uses_position(const Call *call)
 {
-    (void)real;
-    text_add(out, thread->name);
-    text_add(out, "\n");
+    return call->number == SYS_read || call->number == SYS_readv ||
+           (call->number == SYS_preadv2 && call->arg[3] == -1);
 }
 
-/* ID (NAME) STATE ... USER_TIME SYSTEM_TIME ... */
-static void write_stat(Text *out, const Snapshot *thread, const char *real)
+/* Returns minus an error if the kernel would refuse that many. */
+static long count_buffers(const Call *call)
 {
-    const char *at = text_find(real, 0);
-    while (at > real && at[-1] != ')')
-        at--;
-    text_add_number(out, thread->tid);
-    text_add(out, " (");
-    text_add(out, thread->name);
-    text_add(out, thread->is_running ? ") R" : ") S");
-    for (int field = 3; *at == ' '; field++) {
-        const char *end = text_find(at + 1, ' ');
-        if (field == USER_TIME_FIELD) {
-            text_add_field(out, " ", thread->cpu_time / (SECOND / TICKS_PER_SECOND));
-        } else if (field == USER_TIME_FIELD + 1) {
-            text_add(out, " 0");
-        } else if (field > 3) {
-            text_add_span(out, at, end);
-        }
-        at = end;
+    return has_one_buffer(call) ? 1 : (size_t)call->arg[2] > UIO_MAXIOV ? -EINVAL : call->arg[2];
+}
+
+static long read_buffer(const Call *call, long index, struct iovec *buffer)
+{
+    *buffer = (struct iovec){(void *)call->arg[1], call->arg[2]};
+    return has_one_buffer(call) ? 0 : COPY_IN(*buffer, (struct iovec *)call->arg[1] + index);
+}
+
+static long copy_out(const Call *call, const char *chars, size_t size)
+{
+    long count = count_buffers(call), done = 0;
+    for (long i = 0; i < count && size; i++) {
+        struct iovec buffer;
+        long error = read_buffer(call, i, &buffer);
+        size_t piece = buffer.iov_len < size ? buffer.iov_len : size;
+        if (error || arch_copy(buffer.iov_base, chars + done, piece))
+            return done ? done : -EFAULT;
+        done += (long)piece;
+        size -= piece;
     }
+    return count < 0 ? count : done;
 }
 
-static void add_set(Text *out, SignalSet set)
+static long renew_text(int fd, Place place, Text *text)
 {
-    for (int shift = 60; shift >= 0; shift -= 4) {
-        const char *digit = &"0123456789abcdef"[set >> shift & 15];
-        text_add_span(out, digit, digit + 1);
+    char real[MARK_TEXT_ROOM] = "";
+    long size = INQUIRE(pread64, fd, (long)real, sizeof real - 1, 0);
+    if (size < 0)
+        return size;
+    if (size == sizeof real - 1)
+        return -EFBIG;
+    if (!thread_text_write(text, place, real))
+        return -ESRCH;
+    mark_save_text(fd, text);
+    return 0;
+}
+
+/* As in the kernel, the text is made anew whenever it is read from its start. */
+static __attribute__((noinline)) long read_text(Call *call, Place place, Handler *plain)
+{
+    char chars[MARK_TEXT_ROOM];
+    Text text = TEXT_IN(chars);
+    int fd = (int)call->arg[0];
+    long offset = uses_position(call) ? INQUIRE(lseek, fd, 0, SEEK_CUR) : call->arg[3];
+    if (offset < 0)
+        return plain(call);
+    if (offset)
+        mark_load_text(fd, &text);
+    long error = text.length ? 0 : renew_text(fd, place, &text);
+    if (error)
+        return error == -EFBIG ? plain(call) : error;
+    offset = nanos_min(offset, (long)text.length);
+    long size = copy_out(call, chars + offset, text.length - offset);
+    if (size > 0 && uses_position(call))
+        INQUIRE(lseek, fd, offset + size, SEEK_SET);
+    return size;
+}
+
+long thread_file_read(Call *call, Handler *plain)
+{
+    Place place = mark_find((int)call->arg[0]);
+    if (place.kind < PLACE_COMM)
+        return plain(call);
+    return call_has_borrowed_stack(call) ? read_text(call, place, plain) : NEEDS_BORROWED_STACK;
+}
+
+/* The kernel takes each buffer as a name, so the last one wins. */
+static long write_name(const Call *call, int tid)
+{
+    long count = count_buffers(call), done = 0;
+    for (long i = 0; i < count; i++) {
+        struct iovec name;
+        long error = read_buffer(call, i, &name);
+        if (!error && (name.iov_len || has_one_buffer(call)))
+            error = thread_set_name(tid, name.iov_base, name.iov_len);
+        if (error)
+            return done ? done : error;
+        done += (long)name.iov_len;
     }
+    return count < 0 ? count : done;
 }
 
-static void write_status(Text *out, const Snapshot *thread, const char *real)
+long thread_file_write(Call *call, Handler *plain)
 {
-    for (const char *line = real, *end; *line; line = *end ? end + 1 : end) {
-        const char *value = text_find(line, '\t');
-        end = text_find(line, '\n');
-        value = value < end ? value + 1 : end;
-        text_add_span(out, line, value);
-        if (text_skip(&line, "Name:"))
-            text_add(out, thread->name);
-        else if (text_skip(&line, "State:"))
-            text_add(out, thread->is_running ? "R (running)" : "S (sleeping)");
-        else if (text_skip(&line, "Pid:") || text_skip(&line, "NSpid:"))
-            text_add_number(out, thread->tid);
-        else if (text_skip(&line, "SigPnd:"))
-            add_set(out, thread->pending);
-        else if (text_skip(&line, "SigBlk:"))
-            add_set(out, thread->mask);
-        else if (text_skip(&line, "voluntary_ctxt_switches:"))
-            text_add_number(out, thread->parks);
-        else
-            text_add_span(out, value, end);
-        text_add(out, "\n");
-    }
+    Place place = mark_find((int)call->arg[0]);
+    if (place.kind != PLACE_COMM || !(INQUIRE(fcntl, call->arg[0], F_GETFL) & O_ACCMODE))
+        return plain(call);
+    if (place.tid != process_id)
+        return write_name(call, place.tid);
+    /* The first thread's name is the process's, so the kernel must know it too. */
+    long result = plain(call);
+    if (result >= 0)
+        write_name(call, place.tid);
+    return result;
 }
 
-void thread_file_replace(int fd, int tid, const char *name, int flags)
+long thread_file_duplicate(Call *call, Handler *plain)
 {
-    void (*write)(Text *, const Snapshot *, const char *) = text_equals(name, "comm")   ? write_comm
-                                                            : text_equals(name, "stat") ? write_stat
-                                                            : text_equals(name, "status")
-                                                                ? write_status
-                                                                : NULL;
-    Snapshot snapshot;
-    char real[FILE_ROOM] = "", chars[FILE_ROOM];
-    Text out = TEXT_IN(chars);
-    if (!write || !take_snapshot(tid, &snapshot))
-        return;
-    if (write == write_comm)
-        files_set_kind(fd, FILE_THREAD_NAME, tid);
-    if (write == write_comm && tid == process_id)
-        return;
-    SYS(pread64, fd, real, sizeof real - 1, 0);
-    write(&out, &snapshot, real);
-    long copy = SYS(memfd_create, name, MFD_CLOEXEC);
-    if (copy < 0)
-        return;
-    if (SYS(pwrite64, copy, chars, out.length, 0) > 0)
-        SYS(dup3, copy, fd, flags & O_CLOEXEC);
-    SYS(close, copy);
+    int command = (int)call->arg[1];
+    long copy = plain(call);
+    if (copy >= 0 &&
+        (call->number != SYS_fcntl || command == F_DUPFD || command == F_DUPFD_CLOEXEC))
+        mark_copy((int)call->arg[0], (int)copy);
+    return copy;
 }

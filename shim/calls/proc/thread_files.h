@@ -1,6 +1,10 @@
-/* A Thread's comm, stat and status files. */
+/* Reading and writing a Thread's files. The descriptor is open on its stand-in's. */
 #pragma once
 
-/* On a borrowed stack: `fd` is the file `name` of the kernel thread that stands in for `tid`. If
- * weft knows better, it becomes a snapshot of the Thread's own. */
-void thread_file_replace(int fd, int tid, const char *name, int flags);
+#include "shim/core/call/call.h"
+
+/* For a call that reads, writes or duplicates a descriptor which may be marked. `plain` is its
+ * handler for any other. */
+long thread_file_read(Call *call, Handler *plain);
+long thread_file_write(Call *call, Handler *plain);
+long thread_file_duplicate(Call *call, Handler *plain);

@@ -34,6 +34,8 @@ void thread_adopt_first(Thread *thread)
 static Thread *new_thread(void)
 {
     Thread *thread = thread_of(g_alloc());
+    if (UNLIKELY(thread == thread_first)) /* It lingers after its end, as in the kernel. */
+        thread = thread_of(g_alloc());
     if (!thread)
         return NULL;
     if (UNLIKELY(ids_are_scarce()))

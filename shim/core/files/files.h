@@ -16,9 +16,6 @@ typedef enum FileKind {
     FILE_WAITING, /* A FIFO, socket or counter on which a try would not be exact. */
     FILE_TERMINAL,
     FILE_EPOLL,
-    FILE_TASK_LIST,
-    FILE_FD_LIST,
-    FILE_THREAD_NAME,
     FILE_DUPLICATE,
 } FileKind;
 

@@ -135,6 +135,11 @@ SignalSet process_pending(void)
     return (pending & KERNEL_QUEUED) | routing.held;
 }
 
+SignalSet process_held(void)
+{
+    return routing.held;
+}
+
 /* The service's signalfd is readable only for signals that nobody has noticed. */
 static void set_noticed(SignalSet noticed)
 {

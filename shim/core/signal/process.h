@@ -31,6 +31,9 @@ bool process_take(Thread *thread, SignalSet set, siginfo_t *info);
 
 SignalSet process_pending(void);
 
+/* Those of them that weft has, and the kernel does not. */
+SignalSet process_held(void);
+
 /* In a handler: keeps a signal that the kernel gave to an M. */
 void process_hold(const siginfo_t *info);
 void process_discard_held(SignalSet set);

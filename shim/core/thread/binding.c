@@ -6,6 +6,8 @@
 
 #define SETTLING_LIMIT SECOND
 
+PER_RUN _Atomic bool process_is_sealed;
+
 bool bind_locked(Thread *thread, unsigned reason)
 {
     if (reason & BOUND_FILTER)

@@ -62,6 +62,15 @@ bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared);
 /* Binds every Thread, and waits for the Ps to fall idle. Returns false if homes ran out. */
 bool bind_all(unsigned reason);
 
+/* A process is sealed once a seccomp filter covers weft's own kernel threads too. Every Thread is
+ * then bound, and weft has no kernel thread left on which to make calls of its own. Anywhere. */
+extern _Atomic bool process_is_sealed;
+
+static inline bool is_sealed(void)
+{
+    return UNLIKELY(atomic_load(&process_is_sealed));
+}
+
 /* Runs a job that makes calls of weft's own where the program's seccomp filter does not see them.
  * Hold no Lock that sysmon takes. */
 void run_unfiltered(void (*job)(void *), void *arg);

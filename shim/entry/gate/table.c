@@ -17,7 +17,9 @@
 #include "shim/calls/io/transmit.h"
 #include "shim/calls/memory/mappings.h"
 #include "shim/calls/proc/listings.h"
+#include "shim/calls/proc/marks.h"
 #include "shim/calls/proc/paths.h"
+#include "shim/calls/proc/thread_files.h"
 #include "shim/calls/processes/children.h"
 #include "shim/calls/signals/handlers.h"
 #include "shim/calls/signals/send.h"
@@ -77,6 +79,23 @@ static long set_up_ring(Call *call)
     return sys_binding_privately(call);
 }
 
+/* These calls may be given a descriptor of a Thread's file under /proc. */
+#define MARKED(name, handler, use)                                                    \
+    static long marked_##name(Call *call)                                             \
+    {                                                                                 \
+        return mark_is_possible((int)call->arg[0]) ? thread_file_##use(call, handler) \
+                                                   : handler(call);                   \
+    }
+
+MARKED(read, sys_read, read)
+MARKED(readv, sys_readv, read)
+MARKED(pread, real_call, read)
+MARKED(write, sys_write, write)
+MARKED(writev, sys_writev, write)
+MARKED(dup, sys_dup, duplicate)
+MARKED(dup_onto, sys_dup_onto, duplicate)
+MARKED(fcntl, sys_fcntl, duplicate)
+
 static const Rule rules[] = {
     /* Threads and processes. */
     RULE(clone, sys_clone, BRIEF, 0),
@@ -123,12 +142,12 @@ static const Rule rules[] = {
     RULE(timer_delete, sys_timer_delete, BRIEF, 0),
 
     /* Descriptors that park. */
-    RULE(read, sys_read, MAY_BLOCK, FD(0)),
-    RULE(readv, sys_readv, MAY_BLOCK, FD(0)),
+    RULE(read, marked_read, MAY_BLOCK, FD(0)),
+    RULE(readv, marked_readv, MAY_BLOCK, FD(0)),
     RULE(recvfrom, sys_recvfrom, MAY_BLOCK, FD(0)),
     RULE(recvmsg, sys_recvmsg, MAY_BLOCK, FD(0)),
-    RULE(write, sys_write, MAY_BLOCK, FD(0)),
-    RULE(writev, sys_writev, MAY_BLOCK, FD(0)),
+    RULE(write, marked_write, MAY_BLOCK, FD(0)),
+    RULE(writev, marked_writev, MAY_BLOCK, FD(0)),
     RULE(sendto, sys_sendto, MAY_BLOCK, FD(0)),
     RULE(sendmsg, sys_sendmsg, MAY_BLOCK, FD(0)),
     RULE(accept, sys_accept, MAY_BLOCK, FD(0)),
@@ -148,10 +167,10 @@ static const Rule rules[] = {
     RULE(setsockopt, sys_setsockopt, MAY_BLOCK, FD(0)),
     RULE(sendmmsg, sys_sendmmsg, MAY_BLOCK, FD(0)),
     RULE(close, sys_close, MAY_BLOCK, FD(0)),
-    RULE(fcntl, sys_fcntl, MAY_BLOCK, FD(0)),
+    RULE(fcntl, marked_fcntl, MAY_BLOCK, FD(0)),
     RULE(ioctl, sys_ioctl, MAY_BLOCK, FD(0)),
-    RULE(dup, sys_dup, BRIEF, FD(0)),
-    RULE(dup3, sys_dup_onto, MAY_BLOCK, FD(0)),
+    RULE(dup, marked_dup, BRIEF, FD(0)),
+    RULE(dup3, marked_dup_onto, MAY_BLOCK, FD(0)),
     BORROWING(close_range, sys_close_range, MAY_BLOCK, 0),
 
     /* Paths that may name a thread. */
@@ -280,14 +299,14 @@ static const Rule rules[] = {
     RULE(timerfd_gettime, real_call, BRIEF, FD(0)),
 
     /* Real calls that may wait, and take descriptors. Those that take none need no entry. */
-    RULE(fstat, real_call, MAY_BLOCK, FD(0)),
+    RULE(fstat, sys_fstat, MAY_BLOCK, FD(0)),
     RULE(fstatfs, real_call, MAY_BLOCK, FD(0)),
     RULE(lseek, real_call, MAY_BLOCK, FD(0)),
-    RULE(pread64, real_call, MAY_BLOCK, FD(0)),
+    RULE(pread64, marked_pread, MAY_BLOCK, FD(0)),
     RULE(pwrite64, real_call, MAY_BLOCK, FD(0)),
-    RULE(preadv, real_call, MAY_BLOCK, FD(0)),
+    RULE(preadv, marked_pread, MAY_BLOCK, FD(0)),
     RULE(pwritev, real_call, MAY_BLOCK, FD(0)),
-    RULE(preadv2, real_call, MAY_BLOCK, FD(0)),
+    RULE(preadv2, marked_pread, MAY_BLOCK, FD(0)),
     RULE(pwritev2, real_call, MAY_BLOCK, FD(0)),
     RULE(connect, files_call_keeping, MAY_BLOCK, FD(0)),
     RULE(bind, real_call, MAY_BLOCK, FD(0)),
@@ -345,7 +364,7 @@ static const Rule rules[] = {
     RULE(pipe, sys_pipe, BRIEF, 0),
     RULE(eventfd, sys_eventfd, BRIEF, 0),
     RULE(epoll_create, sys_epoll_create, BRIEF, 0),
-    RULE(dup2, sys_dup_onto, MAY_BLOCK, FD(0)),
+    RULE(dup2, marked_dup_onto, MAY_BLOCK, FD(0)),
     RULE(open, sys_open, MAY_BLOCK, 0),
     RULE(stat, sys_on_path, MAY_BLOCK, 0),
     RULE(lstat, sys_on_path, MAY_BLOCK, 0),

@@ -15,6 +15,7 @@
 #include "shim/calls/futex/lifecycle.h"
 #include "shim/calls/io/survey.h"
 #include "shim/calls/memory/stacks.h"
+#include "shim/calls/proc/paths.h"
 #include "shim/calls/threads/make.h"
 #include "shim/core/files/files.h"
 #include "shim/core/hidden/hidden.h"
@@ -179,6 +180,7 @@ static const char *try_to_activate(ProcessStatus *status)
         SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
         return obstacle;
     }
+    paths_adopt_open_files(status->table_size);
     if (settings.stats)
         stats_enable();
     timeline_start();

@@ -38,13 +38,28 @@ long own_status(const char *name)
     return field_of(read_text("/proc/self/status"), name);
 }
 
+/* Only another process sees them. */
+long count_kernel_threads(void)
+{
+    long *shared = shared_memory(sizeof *shared);
+    pid_t child = MUST(fork());
+    if (!child) {
+        *shared = field_of(read_text("/proc/%d/status", getppid()), "Threads");
+        _exit(0);
+    }
+    child_join(child);
+    long count = *shared;
+    munmap(shared, sizeof *shared);
+    return count;
+}
+
 /* For use while MANY threads wait. The margin is for Ms that a loaded machine stalls in calls. */
 void check_few_kernel_threads(void)
 {
     if (under_weft())
-        CHECK_LT(own_status("Threads"), MANY / 8);
+        CHECK_LT(count_kernel_threads(), MANY / 8);
     else
-        CHECK_GE(own_status("Threads"), MANY);
+        CHECK_GE(count_kernel_threads(), MANY);
 }
 
 long sum_over_tasks(pid_t process, long (*measure)(const char *status))
