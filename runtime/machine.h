@@ -16,7 +16,7 @@ G *m_running(M *m);
 bool m_is_in_call(M *m);
 
 /* Room for the runtime's user. It passes to the next kernel thread on this M. */
-enum { M_LOCAL_SIZE = 192 };
+enum { M_LOCAL_SIZE = 320 };
 void *m_local(M *m);
 
 /* A kernel thread whose state no G has changed, and so is that of every M that Gs share. */
@@ -27,6 +27,9 @@ void sysmon_run(void (*job)(void *), void *arg);
 
 /* Starts a kernel thread that runs no G, and ends when `body` returns. NULL if it cannot. */
 M *m_start_service(void (*body)(M *));
+
+/* Gives such a thread pending work, and does not wait for it to end. */
+void m_stop_service(M *m);
 
 /* For such a thread, and for the leader's duty. Both end early once there is pending work. */
 bool m_has_pending_work(M *m);
@@ -73,6 +76,12 @@ M *home_of(G *g);
 /* For a G that has exited: ends its home, and waits until the kernel has finished with that. */
 void home_retire(G *g);
 
+/* Waits until the kernel thread `tid`, which `m` had, is gone. */
+void m_join(M *m, int tid);
+
+/* Does what g_exit would have, for a G whose home the kernel has killed in a call. */
+void home_bury(G *g);
+
 /* A cross-call has another M run a function, and waits until it has. It runs in a handler there, so
  * it may do little but make system calls. */
 void cross_call(M *m, void (*function)(void *), void *arg);
@@ -89,6 +98,9 @@ void m_end_exclusive(void);
  * caller may take no Lock at all. */
 void m_freeze_others(void);
 void m_thaw_others(void);
+
+/* Has kicks reach this M as another signal or, given 0, as the usual one again. */
+void kick_use_signal(int signal);
 
 /* For the handler of any signal. Returns true if it was a kick, and not the program's. */
 bool kick_received(const siginfo_t *info);

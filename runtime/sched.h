@@ -45,6 +45,10 @@ unsigned sched_shard_count(void);
 /* Waits, up to the deadline, until no G runs on a worker. */
 void sched_await_idle(Nanos deadline);
 
+/* Once every G is pinned for good: waits, up to the deadline, until all are at home and the workers
+ * sleep. From then on the scheduler's own kernel threads only use futexes and clocks, and end. */
+void sched_retire(Nanos deadline);
+
 /* Right even where the caller can be preempted. */
 static inline G *g_current(void)
 {

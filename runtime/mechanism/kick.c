@@ -12,10 +12,16 @@ static PER_RUN struct {
 
 static PER_RUN _Atomic uint32_t is_frozen;
 
+static int kick_signal_of(M *m)
+{
+    int other = atomic_load(&m->other_kick_signal);
+    return other ? other : sched.config.kick_signal;
+}
+
 void kick_service(M *m)
 {
     m->kicks_begun++;
-    SYS(tgkill, process_id, PEEK(m->tid), sched.config.kick_signal);
+    SYS(tgkill, process_id, PEEK(m->tid), kick_signal_of(m));
     m->kicks_sent++;
 }
 
@@ -167,6 +173,13 @@ void m_end_exclusive(void)
     m_unlock_all();
 }
 
+void kick_use_signal(int signal)
+{
+    m_begin_exclusive();
+    atomic_store(&m_current()->other_kick_signal, signal);
+    m_end_exclusive();
+}
+
 void m_freeze_others(void)
 {
     cross_call_in_hand.run = NULL;
@@ -189,7 +202,7 @@ static void count_kick(M *m)
     if ((int32_t)(sent - ++m->kicks_seen) <= 0 || (m->kind == M_HOME && m_running(m)))
         return;
     SYS(rt_sigpending, &pending, sizeof pending);
-    if (!(pending >> (sched.config.kick_signal - 1) & 1))
+    if (!(pending >> (kick_signal_of(m) - 1) & 1))
         m->kicks_seen = sent;
 }
 
@@ -205,7 +218,7 @@ static bool is_kick(M *m, const siginfo_t *info)
 bool kick_received(const siginfo_t *info)
 {
     M *m = m_current();
-    if (info->si_signo != sched.config.kick_signal)
+    if (info->si_signo != kick_signal_of(m))
         return false;
     bool is_own = is_kick(m, info);
     if (is_own)

@@ -149,11 +149,20 @@ void m_exit(M *m)
     __builtin_unreachable();
 }
 
+void m_bury(M *m)
+{
+    POKE(m->in_call, false);
+    POKE(m->cpu.context, &m->idle);
+    if (m != sched.leader)
+        discard(m);
+}
+
 void m_join(M *m, int tid)
 {
-    /* The kernel wakes one waiter, with a shared futex, and only the M's last user waits. */
-    while (atomic_load(&m->tid) == tid)
+    /* The kernel wakes one waiter, with a shared futex. */
+    while (tid && atomic_load(&m->tid) == tid)
         SYS(futex, &m->tid, FUTEX_WAIT, tid);
+    SYS(futex, &m->tid, FUTEX_WAKE, INT32_MAX);
 }
 
 M *m_first(void)

@@ -20,8 +20,8 @@ bool m_is_prepared(M *m);
 /* Ends the calling kernel thread. Its M is reused later. */
 noreturn void m_exit(M *m);
 
-/* Waits until the kernel has finished with the thread `tid` of `m`. */
-void m_join(M *m, int tid);
+/* The same for one whose kernel thread has been killed. */
+void m_bury(M *m);
 
 /* Both return the first of all Ms. The second keeps new ones from starting until m_unlock_all. */
 M *m_first(void);

@@ -88,6 +88,7 @@ struct M {
     Lock kick_lock;
     _Atomic uint32_t kicks_begun, kicks_sent;
     uint32_t kicks_seen;
+    _Atomic int other_kick_signal;
     _Atomic bool has_cross_call, is_watching;
     bool is_asleep;
     M *next, **link_to; /* Among the idle Ms, those outside the Ps, or those that have ended. */
@@ -119,6 +120,7 @@ typedef struct Sched {
     _Atomic unsigned p_count; /* The most that `procs` has been. */
     _Atomic Stamp stamp;
     _Atomic uint32_t suspect_call; /* One more than the last call that blocked unexpectedly. */
+    _Atomic bool is_retired;       /* See sched_retire. */
 
     OWN_LINE _Atomic uint32_t idle_p_count, spinning_count;
     _Atomic uint32_t starting_count;   /* Ms that were woken without a P, and have yet to run. */

@@ -52,12 +52,17 @@ M *home_relieve_leader(void)
     return second_service;
 }
 
+void m_stop_service(M *m)
+{
+    post_work(m, WORK_RETIRE);
+}
+
 void home_stop_relief(void)
 {
     M *m = second_service;
     int tid = m ? PEEK(m->tid) : 0;
     if (m) {
-        post_work(m, WORK_RETIRE);
+        m_stop_service(m);
         m_join(m, tid);
     }
 }
@@ -117,11 +122,23 @@ void home_vacate(G *g)
 void home_retire(G *g)
 {
     M *home = PEEK(g->home);
-    if (home != m_current()) {
+    if (home && home != m_current()) {
         int tid = PEEK(home->tid);
         home_vacate(g);
         m_join(home, tid);
     }
+}
+
+void home_bury(G *g)
+{
+    M *home = PEEK(g->home);
+    g->is_meter_running = false;
+    POKE(g->m, NULL);
+    g->home = NULL;
+    g->home_holds = 0;
+    m_bury(home);
+    sched.config.reap(g);
+    g_free(g);
 }
 
 M *home_of(G *g)

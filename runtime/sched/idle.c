@@ -49,7 +49,8 @@ static unsigned count_watchers(void)
 
 bool idle_is_unwatched(void)
 {
-    return !count_watchers() && (netpoll_is_armed() || alarm_time() != FOREVER);
+    return !count_watchers() && (netpoll_is_armed() || alarm_time() != FOREVER) &&
+           !PEEK(sched.is_retired);
 }
 
 /* The P's Gs go where any M will find them. */
@@ -269,7 +270,7 @@ static M *_Atomic *become_watcher(M *m)
     unsigned limit = policy_watcher_limit();
     for (size_t i = 0; i < MAX_WATCHERS && count_watchers() < limit; i++) {
         M *none = NULL;
-        if (atomic_compare_exchange_strong(&sched.watchers[i], &none, m))
+        if (!sched.is_retired && atomic_compare_exchange_strong(&sched.watchers[i], &none, m))
             return &sched.watchers[i];
     }
     return NULL;

@@ -1,5 +1,6 @@
 /* Starting the scheduler, and changing its size. */
 #include "runtime/mechanism/cpu_time.h"
+#include "runtime/mechanism/kick.h"
 #include "runtime/mechanism/m.h"
 #include "runtime/mechanism/monopoly.h"
 #include "runtime/mechanism/procs.h"
@@ -42,6 +43,7 @@ bool sched_start(void)
         sysmon_stop();
         return false;
     }
+    SYS(set_tid_address, &sched.leader->tid); /* For m_join, should a filter kill the leader. */
     g_yield(); /* Even a pinned G must switch once, which on aarch64 ends its use of libc's TLS. */
     home_settle();
     return true;
@@ -79,4 +81,39 @@ void sched_await_idle(Nanos deadline)
 {
     while (is_any_running() && clock_now() < deadline)
         thread_nap();
+}
+
+static bool is_any_away_from_home(void)
+{
+    G *g;
+    for (uint32_t i = 0; (g = g_at(i)); i++)
+        if (PEEK(g->home) && PEEK(g->m) != PEEK(g->home))
+            return true;
+    return false;
+}
+
+static bool is_any_m_busy(void)
+{
+    for (M *m = m_first(); m; m = m->all_next)
+        if (m->kind == M_WORKER && PEEK(m->tid) &&
+            !__atomic_load_n(&m->is_asleep, __ATOMIC_SEQ_CST))
+            return true;
+    return false;
+}
+
+static void end_watches(void *unused)
+{
+    (void)unused;
+    sched.is_retired = true;
+    kick_watchers();
+}
+
+void sched_retire(Nanos deadline)
+{
+    while (is_any_away_from_home() && clock_now() < deadline)
+        thread_nap();
+    do {
+        sysmon_run(end_watches, NULL);
+        thread_nap();
+    } while (is_any_m_busy() && clock_now() < deadline);
 }

@@ -255,7 +255,7 @@ Outlook watch_look(bool was_roused)
     seen.at = look.now;
     stamp_renew(look.now);
     if (look.now - seen.surveyed_at >= LINGER) {
-        if (seen.surveyed_at)
+        if (seen.surveyed_at && !PEEK(sched.is_retired))
             sched.config.survey();
         seen.surveyed_at = look.now;
     }

@@ -24,6 +24,9 @@ enum {
 #define FAULT_SIGNALS                                                                     \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL) | \
      SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+#define CORE_SIGNALS                                                                   \
+    (FAULT_SIGNALS | SIGNAL_BIT(SIGQUIT) | SIGNAL_BIT(SIGABRT) | SIGNAL_BIT(SIGXCPU) | \
+     SIGNAL_BIT(SIGXFSZ))
 /* Every M takes these at once, and blocks the rest. */
 #define RESERVED_SIGNALS (FAULT_SIGNALS | SIGNAL_BIT(SIGNAL_KICK))
 #define JOB_CONTROL_SIGNALS (SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU))

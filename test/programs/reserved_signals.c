@@ -108,6 +108,28 @@ CASE(sigpwr_arrives_from_outside_the_pid_namespace)
     child_join(child);
 }
 
+SCENARIO(expect_pending)
+{
+    CHECK(is_pending(SIGPWR) && is_pending(SIGBUS));
+}
+
+static void exec_with_pending(long unused UNUSED)
+{
+    block(SIGPWR);
+    block(SIGBUS);
+    make_first_thread();
+    raise(SIGPWR);
+    MUST(kill(getpid(), SIGBUS));
+    CHECK_ERRNO(execl("/", "directory", NULL), EACCES);
+    scenario_exec("expect_pending");
+}
+
+CASE(each_stays_pending_across_exec)
+{
+    make_first_thread();
+    child_join(child_start(exec_with_pending, 0));
+}
+
 static void crash_in_a_thread(long unused UNUSED)
 {
     thread_run(run_bad_instruction, 0);

@@ -255,6 +255,25 @@ CASE(sender_does_not_outrun_its_fatal_signal)
     }
 }
 
+static void arrive_and_sleep(long unused UNUSED)
+{
+    arrived++;
+    pause();
+}
+
+static void outrun_through_a_thread(long signal)
+{
+    pthread_t thread = thread_start(arrive_and_sleep, 0);
+    AWAIT(arrived);
+    CHECK_EQ(pthread_kill(thread, (int)signal), 0);
+}
+
+CASE(fatal_signal_for_another_thread_ends_the_sender_too)
+{
+    make_first_thread();
+    CHECK_EQ(child_status(child_start(outrun_through_a_thread, SIGTERM)), SIGTERM);
+}
+
 enum { STOPS = 30 };
 static atomic_int *returns;
 

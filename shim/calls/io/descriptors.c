@@ -6,6 +6,7 @@
 
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/files_waits.h"
+#include "shim/calls/io/owner.h"
 #include "shim/calls/io/table_size.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
@@ -89,17 +90,6 @@ long sys_dup_onto(Call *call)
     return fd;
 }
 
-/* The kernel cannot signal a G, so the process stands in for it. */
-static long set_owner(Call *call)
-{
-    struct f_owner_ex owner;
-    if (COPY_IN(owner, call->arg[2]) || owner.pid < THREAD_ID_MIN)
-        return real_call(call);
-    owner = (struct f_owner_ex){F_OWNER_PID, process_id};
-    call->arg[2] = (long)&owner;
-    return real_call(call);
-}
-
 long sys_fcntl(Call *call)
 {
     long result;
@@ -116,11 +106,11 @@ long sys_fcntl(Call *call)
         call->kind = CALL_BLOCKS;
         return files_call_keeping(call);
     case F_SETOWN:
-        if ((int)call->arg[2] >= THREAD_ID_MIN)
-            call->arg[2] = process_id;
-        return real_call(call);
     case F_SETOWN_EX:
-        return set_owner(call);
+        return owner_set(call);
+    case F_GETOWN:
+    case F_GETOWN_EX:
+        return owner_get(call);
     default:
         return real_call(call);
     }

@@ -4,7 +4,7 @@
 #include "shim/core/call/call.h"
 
 /* At activation: marks the descriptors that are already open. */
-void paths_adopt_open_files(unsigned table_size);
+void paths_adopt_open_files(void);
 
 /* For calls whose arguments start with a path, or with a directory and a path. */
 Handler sys_on_path, sys_on_path_at, sys_open, sys_openat;

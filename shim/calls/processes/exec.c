@@ -24,6 +24,20 @@ static long call_with_ignored(Call *call)
     return error;
 }
 
+/* Those that could not be moved to the kernel: the process's that weft holds, and the kick's
+ * number. */
+static SignalSet raise_copies(Thread *thread)
+{
+    SignalSet held = process_held(), own = signals_pending(thread) & SIGNAL_BIT(SIGNAL_KICK);
+    SignalSet set = (held | own) & signal_mask(thread);
+    FOR_EACH_SIGNAL (signal, set) {
+        siginfo_t info = held & SIGNAL_BIT(signal) ? process_peek_held((int)signal)
+                                                   : (siginfo_t){.si_signo = (int)signal};
+        real_raise(m_tid(m_current()), &info);
+    }
+    return set;
+}
+
 /* Returns only on failure. */
 static long attempt(Call *call)
 {
@@ -33,7 +47,10 @@ static long attempt(Call *call)
     m_begin_exclusive();
     action_lock();
     real_mask(SIG_SETMASK, signal_mask(thread));
+    SignalSet copies = raise_copies(thread);
     long error = action_ignores_reserved() ? call_with_ignored(call) : exec_now(call);
+    FOR_EACH_SIGNAL (signal, copies & ~exposed)
+        real_dequeue(SIGNAL_BIT(signal), &(siginfo_t){0});
     real_mask(SIG_SETMASK, ~RESERVED_SIGNALS | exposed);
     action_unlock();
     m_end_exclusive();

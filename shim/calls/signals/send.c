@@ -1,15 +1,18 @@
 #include "shim/calls/signals/send.h"
 
 #include "shim/base/user_memory.h"
+#include "shim/calls/signals/pidfd.h"
 #include "shim/core/call/real.h"
+#include "shim/core/signal/deliver.h"
 #include "shim/core/signal/process.h"
 #include "shim/core/signal/queue.h"
+#include "shim/core/signal/sealed.h"
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/ids.h"
 
 static void read_uid(void *uid)
 {
-    *(uid_t *)uid = (uid_t)SYS(getuid, 0);
+    *(uid_t *)uid = is_sealed() ? sealed_uid() : (uid_t)SYS(getuid, 0);
 }
 
 static siginfo_t describe_sender(int signal, int code)
@@ -106,9 +109,12 @@ static long send_to_thread(int tid, const siginfo_t *info)
     long result = signal && !bit ? -EINVAL : 0;
     if (!thread)
         return result;
-    if (bit & ~UNBLOCKABLE_SIGNALS)
+    bool is_fatal = deliver_kills_at_once(thread, bit & ~UNBLOCKABLE_SIGNALS);
+    if (bit & ~UNBLOCKABLE_SIGNALS && !is_fatal)
         result = queue_post(thread, info);
     lock_drop(&thread->lock);
+    if (is_fatal)
+        deliver_force(thread_current(), info);
     discard_opposites(signal);
     if (bit & UNBLOCKABLE_SIGNALS)
         SYS(tgkill, process_id, m_tid(m_current()), signal);
@@ -123,7 +129,18 @@ static long kill_thread(int tid, int signal)
 
 long sys_pidfd_send_signal(Call *call)
 {
-    return send_for_real(call, (int)call->arg[1]);
+    siginfo_t info;
+    int signal = (int)call->arg[1], tid = pidfd_target(call);
+    if (!tid)
+        return send_for_real(call, signal);
+    long error = TRY(call->thread, pidfd_send_signal, call->arg[0], 0, 0, call->arg[3]);
+    if (error || !call->arg[2])
+        return error ? error : kill_thread(tid, signal);
+    if (COPY_IN(info, call->arg[2]))
+        return -EFAULT;
+    if (info.si_signo != signal)
+        return -EINVAL;
+    return is_forged(call, tid, &info) ? -EPERM : send_to_thread(tid, &info);
 }
 
 long sys_tkill(Call *call)

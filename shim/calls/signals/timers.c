@@ -5,24 +5,33 @@
 #include "shim/base/deadline.h"
 #include "shim/base/user_memory.h"
 #include "shim/core/call/real.h"
+#include "shim/core/signal/action.h"
 #include "shim/core/signal/process.h"
 #include "shim/core/signal/queue.h"
+#include "shim/core/signal/sealed.h"
 #include "shim/core/signal/timer_records.h"
 #include "shim/core/thread/binding.h"
 
+static bool take_expiry(siginfo_t *info)
+{
+    if (!is_sealed())
+        return real_dequeue(SIGNAL_BIT(SIGNAL_RELAY), info);
+    bool is_found = sealed_take(info);
+    if (action_effect(SIGNAL_RELAY) == EFFECT_HANDLER)
+        sealed_open(SIGNAL_BIT(SIGNAL_RELAY));
+    return is_found;
+}
+
+/* One at a time, so that a fast timer cannot starve the service's other work. */
 void timers_relay(void)
 {
     siginfo_t info;
-    while (real_dequeue(SIGNAL_BIT(SIGNAL_RELAY), &info) && info.si_code == SI_TIMER) {
-        TimerRecord record = timer_record_find(info.si_timerid);
-        Thread *thread = record.target ? thread_lock_by_id(record.target) : NULL;
-        if (!thread)
-            continue;
-        info.si_signo = record.signal;
-        queue_post(thread, &info);
-        lock_drop(&thread->lock);
-        return; /* One at a time, so that a fast timer cannot starve the service's other work. */
-    }
+    if (!take_expiry(&info) || info.si_code != SI_TIMER)
+        return;
+    TimerRecord record = timer_record_find(info.si_timerid);
+    info.si_signo = record.signal;
+    if (record.target)
+        queue_post_by_id(record.target, &info);
 }
 
 static long aim_at_service(struct sigevent *event, TimerRecord *record)
@@ -30,8 +39,13 @@ static long aim_at_service(struct sigevent *event, TimerRecord *record)
     Thread *thread = thread_lock_by_id(event->_sigev_un._tid);
     if (!thread)
         return -EINVAL;
-    record->target = PEEK(thread->tid);
+    int tid = PEEK(thread->tid);
     lock_drop(&thread->lock);
+    if (is_sealed()) {
+        event->_sigev_un._tid = thread_stand_in(tid);
+        return 0;
+    }
+    record->target = tid;
     record->signal = event->sigev_signo;
     if (record->signal < 1 || record->signal > SIGNAL_MAX)
         return -EINVAL;

@@ -7,6 +7,7 @@
 #include "shim/core/signal/mask.h"
 #include "shim/core/signal/process.h"
 #include "shim/core/signal/queue.h"
+#include "shim/core/signal/sealed.h"
 #include "shim/core/signal/timer_records.h"
 
 long sys_rt_sigprocmask(Call *call)
@@ -20,6 +21,9 @@ long sys_rt_sigprocmask(Call *call)
             return -EFAULT;
         if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK)
             return -EINVAL;
+        /* One that the kernel gave this thread under the old mask must be handled under it. */
+        if (is_sealed() && sealed_close())
+            return RESTART_ALWAYS;
         mask_change(call->thread, how == SIG_BLOCK     ? old | set
                                   : how == SIG_UNBLOCK ? old & ~set
                                                        : set);
@@ -33,8 +37,9 @@ long sys_rt_sigpending(Call *call)
     if ((size_t)call->arg[1] > sizeof(SignalSet))
         return -EINVAL;
     process_route_arrivals();
-    SignalSet pending =
-        (signals_of(thread)->pending | process_pending()) & signals_of(thread)->mask;
+    SignalSet pending = 0;
+    SYS(rt_sigpending, &pending, sizeof pending);
+    pending = (pending | signals_of(thread)->pending | process_held()) & signal_mask(thread);
     return arch_copy((void *)call->arg[0], &pending, call->arg[1]);
 }
 
@@ -56,17 +61,37 @@ static bool take_awaited(Thread *thread, SignalSet set, siginfo_t *info)
     return queue_lock_and_take(thread, set, info) || process_take(thread, set, info);
 }
 
+/* The program's own call is the only one that weft may make. A signal for the Thread cuts it. */
+static long await_in_kernel(Thread *thread, SignalSet set, Deadline deadline, siginfo_t *info)
+{
+    struct timespec left = to_timespec(deadline_remaining(deadline));
+    const long args[6] = {(long)&set, (long)info, deadline.at == FOREVER ? 0 : (long)&left,
+                          sizeof set};
+    set &= ~RESERVED_SIGNALS;
+    signals_of(thread)->is_listening = true;
+    long result = (signals_of(thread)->pending | process_held()) & signals_of(thread)->awaited
+                      ? 0
+                      : real_call_with(thread, SYS_rt_sigtimedwait, args, CALL_DIRECT);
+    signals_of(thread)->is_listening = false;
+    return result == DIRECT_CALL_CUT ? 0 : is_restart(result) ? -EINTR : result;
+}
+
 static long await_signal(Thread *thread, SignalSet set, Nanos span, siginfo_t *info)
 {
     Deadline deadline = deadline_after(span);
-    long error = span ? 0 : -EAGAIN;
-    bool is_found;
+    long result = span || is_sealed() ? 0 : -EAGAIN;
     signals_of(thread)->awaited = set;
-    while (!(is_found = take_awaited(thread, set, info)) && !error)
-        error = thread_wait(thread, deadline);
+    while (result <= 0) {
+        if (take_awaited(thread, set, info))
+            result = info->si_signo;
+        if (result)
+            break;
+        result = is_sealed() ? await_in_kernel(thread, set, deadline, info)
+                             : thread_wait(thread, deadline);
+    }
     signals_of(thread)->awaited = 0;
     mask_set(thread, signal_mask(thread));
-    return is_found ? info->si_signo : error == -ETIMEDOUT ? -EAGAIN : error;
+    return result == -ETIMEDOUT ? -EAGAIN : result;
 }
 
 long sys_rt_sigtimedwait(Call *call)

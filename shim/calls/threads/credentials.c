@@ -7,6 +7,8 @@
  * they all follow it. When it ends, they copy one of those that are left. */
 #include "shim/calls/threads/credentials.h"
 
+#include <linux/prctl.h>
+
 #include "shim/base/libc.h"
 #include "shim/calls/threads/privileges.h"
 #include "shim/core/signal/action.h"
@@ -24,6 +26,7 @@ typedef struct Change {
 static PER_RUN struct {
     Lock lock; /* Guards who has credentials of their own. Take it before any Thread's. */
     _Atomic bool may_differ;
+    _Atomic bool may_differ_if_sealed; /* The kernel spreads no_new_privs along with a filter. */
     bool were_copied;
 } credentials;
 
@@ -108,6 +111,8 @@ long sys_set_own_credentials(Call *call)
     Change change = {.call = call};
     /* Sets this and then looks for Threads; credentials_note_exit follows the reverse. */
     credentials.may_differ = true;
+    if (call->number != SYS_prctl || call->arg[0] != PR_SET_NO_NEW_PRIVS)
+        credentials.may_differ_if_sealed = true;
     /* The last sharer stays so, for only it can make another. */
     bool must_bind = !(thread_bound(thread) & BOUND_STATE) && !is_last_sharer(thread);
     if (must_bind && bind_by_id(PEEK(thread->tid), BOUND_STATE) < 0)
@@ -208,7 +213,7 @@ static void mend_after_exit(void *ended)
 
 void credentials_note_exit(Thread *thread)
 {
-    if (LIKELY(!credentials.may_differ))
+    if (LIKELY(!credentials.may_differ) || (is_sealed() && !credentials.may_differ_if_sealed))
         return;
     lock_take(&credentials.lock);
     run_unfiltered(mend_after_exit, thread);

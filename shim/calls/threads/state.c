@@ -4,7 +4,6 @@
 #include <linux/perf_event.h>
 #include <linux/prctl.h>
 #include <linux/sched.h>
-#include <linux/seccomp.h>
 
 #include "shim/base/user_memory.h"
 #include "shim/calls/threads/credentials.h"
@@ -76,8 +75,6 @@ long sys_prctl(Call *call)
         return COPY_OUT(call->arg[1], thread->clear_tid);
     case PR_SET_SYSCALL_USER_DISPATCH:
         return -EINVAL; /* As on a kernel without it. */
-    case PR_SET_SECCOMP:
-        return bind_for_call(call, BOUND_FILTER);
     case PR_SET_KEEPCAPS:
     case PR_SET_SECUREBITS:
     case PR_CAPBSET_DROP:
@@ -93,18 +90,6 @@ long sys_prctl(Call *call)
     default:
         return changes_no_thread(call) ? real_call(call) : sys_binding(call);
     }
-}
-
-long sys_seccomp(Call *call)
-{
-    unsigned operation = call->arg[0];
-    /* Libraries pass no program to learn which flags the kernel knows. */
-    if (operation > SECCOMP_SET_MODE_FILTER ||
-        (operation == SECCOMP_SET_MODE_FILTER && !call->arg[2]))
-        return real_call(call);
-    if (call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC && !bind_all(BOUND_FILTER))
-        return -ENOMEM;
-    return bind_for_call(call, BOUND_FILTER);
 }
 
 long sys_unshare(Call *call)

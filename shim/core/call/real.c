@@ -52,9 +52,10 @@ static bool may_have_raised(long number, const long args[6], long result, CallKi
 }
 
 /* From here to end_call, the G stays on its M. */
-static SignalSet begin_call(Thread *thread, long number)
+static SignalSet begin_call(Thread *thread, long number, const long args[6])
 {
-    return UNLIKELY(PEEK(signalfd_signals)) ? expose_begin_listening(thread, number) : 0;
+    return UNLIKELY(PEEK(signalfd_signals)) ? expose_begin_listening(thread, number, (int)args[0])
+                                            : 0;
 }
 
 static void end_call(Thread *thread, SignalSet exposed)
@@ -74,7 +75,7 @@ static bool make_call(Thread *thread, long number, const long args[6], CallKind 
                       SignalSet unblocked, long *outcome)
 {
     Interruptions *here = interruptions_here();
-    SignalSet exposed = begin_call(thread, number);
+    SignalSet exposed = begin_call(thread, number, args);
     uint32_t interruptions = PEEK(here->count);
     if (UNLIKELY(unblocked))
         real_mask(SIG_UNBLOCK, unblocked);
@@ -166,7 +167,7 @@ long real_try(Thread *thread, long number, const long args[6])
 {
     long result;
     call_enter(CALL_BRIEF, false);
-    SignalSet exposed = begin_call(thread, number);
+    SignalSet exposed = begin_call(thread, number, args);
     do
         result = arch_syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);
     while (UNLIKELY(result == -EINTR));

@@ -7,6 +7,7 @@
 #include "shim/core/signal/mask.h"
 #include "shim/core/signal/process.h"
 #include "shim/core/signal/queue.h"
+#include "shim/core/signal/sealed.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/signal/timer_records.h"
 
@@ -44,12 +45,21 @@ COLD bool signal_settle(Thread *thread)
 {
     _Atomic uint32_t *attention = thread_attention(thread);
     siginfo_t info;
+    if (is_sealed())
+        home_settle();
     for (;;) {
         *attention &= ~ATTENTION_SIGNAL;
+        if (is_sealed() && sealed_take(&info))
+            keep(thread, &info);
+        if (PEEK(signals_of(thread)->offered) & signals_blocked(thread))
+            process_decline(thread);
         SignalSet own = signals_of(thread)->pending & open_signals(thread);
         SignalSet offered = signals_of(thread)->offered & open_signals(thread);
-        if (!own && !offered)
+        if (!own && !offered) {
+            if (is_sealed())
+                sealed_open_home(thread);
             return false;
+        }
         if (!own) {
             if (process_take(thread, offered, &info))
                 keep(thread, &info);
@@ -72,10 +82,14 @@ COLD bool signal_settle(Thread *thread)
 static noreturn void die_of(const Frame *frame, const siginfo_t *info)
 {
     real_mask(SIG_SETMASK, ALL_SIGNALS);
-    action_make_really_fatal(info->si_signo);
+    if (SIGNAL_BIT(info->si_signo) & RESERVED_SIGNALS)
+        action_make_really_fatal(info->si_signo);
     if (process_id == INIT_PID)
         SYS(exit_group, KILLED_STATUS + info->si_signo);
-    real_raise(m_tid(m_current()), info);
+    if (thread_bound(thread_current()) & BOUND_FILTER)
+        SYS(tgkill, process_id, m_tid(m_current()), info->si_signo);
+    else
+        real_raise(m_tid(m_current()), info);
     if (info->si_signo >= SIGNAL_FIRST_QUEUED) /* A full queue refuses all but kill. */
         SYS(kill, process_id, info->si_signo);
     arch_signal_return(frame, ~SIGNAL_BIT(info->si_signo), (stack_t){.ss_flags = SS_DISABLE});
@@ -94,9 +108,16 @@ void deliver_force(Thread *thread, const siginfo_t *info)
 
 bool deliver_needs_real_fault(Thread *thread, const siginfo_t *info)
 {
-    return process_id == INIT_PID && info->si_signo != SIGTRAP &&
+    return (process_id == INIT_PID || thread_bound(thread) & BOUND_FILTER) &&
+           info->si_signo != SIGTRAP &&
            (signal_mask(thread) & SIGNAL_BIT(info->si_signo) ||
             action_effect(info->si_signo) != EFFECT_HANDLER);
+}
+
+bool deliver_kills_at_once(Thread *thread, SignalSet bit)
+{
+    return bit & open_signals(thread) & ~CORE_SIGNALS && process_id != INIT_PID &&
+           action_effect(signal_first(bit)) == EFFECT_DEATH;
 }
 
 void deliver_segv(Thread *thread)
@@ -161,4 +182,6 @@ void deliver_signals(Thread *thread, Frame *frame, long restart)
     if (restart)
         frame_rewind(frame);
     mask_end_swap(thread, 0);
+    if (is_sealed())
+        sealed_open_home(thread);
 }

@@ -1,6 +1,7 @@
 /* Delivering signals to a Thread. On the calling G. */
 #pragma once
 
+#include "shim/base/signal_set.h"
 #include "shim/core/thread/thread.h"
 
 bool signal_settle(Thread *thread);
@@ -21,6 +22,9 @@ void deliver_signals(Thread *thread, Frame *frame, long restart);
 void deliver_force(Thread *thread, const siginfo_t *info);
 void deliver_segv(Thread *thread);
 
-/* In a handler: whether this fault ends the process only if its instruction runs again, as in a
- * namespace's first process, which no signal that it sends can kill. */
+/* In a handler: whether this fault is fatal, and weft cannot raise it. A namespace's first process
+ * is immune to what it sends, and a filter may forbid the calls. */
 bool deliver_needs_real_fault(Thread *thread, const siginfo_t *info);
+
+/* Whether sending this signal to `thread` ends the process there and then, with no core. */
+bool deliver_kills_at_once(Thread *thread, SignalSet bit);

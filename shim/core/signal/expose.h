@@ -2,6 +2,7 @@
  * raises them. On the calling G; all but expose_is_wanted only while it cannot change M. */
 #pragma once
 
+#include "shim/core/signal/process.h"
 #include "shim/core/signal/state.h"
 
 /* Every signal for which the program has made a signalfd. */
@@ -10,7 +11,8 @@ extern _Atomic SignalSet signalfd_signals;
 /* Whether a signalfd would find something that the netpoller cannot see. */
 static inline bool expose_is_wanted(Thread *thread)
 {
-    return UNLIKELY(PEEK(signals_of(thread)->pending) & PEEK(signalfd_signals));
+    SignalSet heard = PEEK(signalfd_signals);
+    return UNLIKELY(heard) && (PEEK(signals_of(thread)->pending) | process_held()) & heard;
 }
 
 /* The first moves and returns what is pending and blocked of `set`. The second takes back what
@@ -18,9 +20,15 @@ static inline bool expose_is_wanted(Thread *thread)
 SignalSet expose_pending(Thread *thread, SignalSet set);
 void expose_reclaim(Thread *thread, SignalSet exposed);
 
+/* On an M that runs no G: passes those of `set` that were aimed at it on to the Thread `tid`. */
+void expose_forward(int tid, SignalSet set);
+
+/* For a router: has every Thread that may be waiting on a signalfd look again. */
+void expose_rouse_listeners(void);
+
 /* Moves them, if this call could read or watch a signalfd. Always follow it with
  * expose_end_listening. */
-SignalSet expose_begin_listening(Thread *thread, long number);
+SignalSet expose_begin_listening(Thread *thread, long number, int fd);
 void expose_end_listening(Thread *thread, SignalSet exposed);
 
 /* After a write that failed or stopped short: passes on SIGPIPE or SIGXFSZ. */

@@ -2,7 +2,9 @@
 
 #include "shim/core/signal/expose.h"
 #include "shim/core/signal/process.h"
+#include "shim/core/signal/proxy.h"
 #include "shim/core/signal/queue.h"
+#include "shim/core/signal/sealed.h"
 
 void signals_adopt_first(Thread *thread, SignalSet mask, SignalSet pending)
 {
@@ -22,6 +24,8 @@ void signals_inherit(Thread *child, Thread *parent)
 void signals_begin_exit(Thread *thread)
 {
     POKE(signals_of(thread)->mask, ALL_SIGNALS);
+    if (is_sealed())
+        sealed_close();
 }
 
 void signals_end_exit(Thread *thread)
@@ -34,4 +38,6 @@ void signals_end_exit(Thread *thread)
     /* After the store to `tid`; a router sets `offered` and then reads that. */
     if (UNLIKELY(atomic_load(&signals_of(thread)->offered)))
         process_decline(thread);
+    if (UNLIKELY(PEEK(signals_of(thread)->has_proxy)))
+        proxy_dismiss(thread);
 }

@@ -2,6 +2,7 @@
 
 #include "shim/base/user_memory.h"
 #include "shim/core/signal/process.h"
+#include "shim/core/signal/sealed.h"
 #include "shim/core/signal/state.h"
 
 /* Stores the mask and then reads what is pending; senders do the reverse. */
@@ -14,6 +15,8 @@ void mask_set(Thread *thread, SignalSet mask)
     if (UNLIKELY((signals_of(thread)->pending | signals_of(thread)->offered) & ~mask))
         *thread_attention(thread) |= ATTENTION_SIGNAL;
     process_offer_noticed(thread, ~mask);
+    if (is_sealed())
+        sealed_open_home(thread);
 }
 
 /* A signal that the program unblocks is delivered before the call returns, though the service may

@@ -9,8 +9,9 @@
 #include "runtime/view.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/action.h"
+#include "shim/core/signal/expose.h"
 #include "shim/core/signal/forkers.h"
-#include "shim/core/signal/queue.h"
+#include "shim/core/signal/news.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/ids.h"
@@ -58,8 +59,7 @@ static Thread *find_running_taker(SignalSet bit)
 static int find_forker(void)
 {
     siginfo_t info;
-    if (!forkers_are_known() || action_effect(SIGCHLD) != EFFECT_HANDLER ||
-        !real_dequeue(SIGNAL_BIT(SIGCHLD), &info))
+    if (is_sealed() || !forkers_are_known() || !real_dequeue(SIGNAL_BIT(SIGCHLD), &info))
         return 0;
     SYS(rt_sigqueueinfo, m_tid(m_current()), SIGCHLD, &info);
     return info.si_code > 0 ? forkers_find(info.si_pid) : 0;
@@ -100,7 +100,7 @@ static bool offer(Thread *thread, SignalSet bit)
         signals_of(thread)->offered &= ~bit;
         return false;
     }
-    if (!(signals_of(thread)->awaited & bit))
+    if (!(signals_of(thread)->awaited & bit) || signals_of(thread)->is_listening)
         kick_g(thread_g(thread), ATTENTION_SIGNAL);
     if (thread != thread_current())
         g_wake(thread_g(thread));
@@ -131,7 +131,8 @@ static SignalSet route(SignalSet set)
 SignalSet process_pending(void)
 {
     SignalSet pending = 0;
-    SYS(rt_sigpending, &pending, sizeof pending);
+    if (!is_sealed())
+        SYS(rt_sigpending, &pending, sizeof pending);
     return (pending & KERNEL_QUEUED) | routing.held;
 }
 
@@ -145,6 +146,8 @@ static void set_noticed(SignalSet noticed)
 {
     SignalSet watched = ~noticed & ~RESERVED_SIGNALS;
     routing.noticed = noticed;
+    if (is_sealed())
+        return;
     OwnFd *own = hidden_fd(HIDDEN_SIGNALS);
     int fd = own_fd_take(own);
     SYS(signalfd4, fd, &watched, sizeof watched, 0);
@@ -158,6 +161,8 @@ static void review(SignalSet again)
         SignalSet pending = process_pending(), known = PEEK(routing.noticed);
         if (pending != known)
             set_noticed(pending);
+        if (pending & ~known & RESERVED_SIGNALS & signalfd_signals)
+            expose_rouse_listeners();
         if (!(again = route(pending & (again | ~known))))
             return;
         real_let_through(again);
@@ -211,6 +216,24 @@ static void take_held(int signal, siginfo_t *info)
     routing.claimed &= ~SIGNAL_BIT(signal);
 }
 
+siginfo_t process_peek_held(int signal)
+{
+    return routing.slots[signal];
+}
+
+bool process_claim_held(int signal)
+{
+    siginfo_t info;
+    lock_take(&routing.lock);
+    bool is_held = routing.held & SIGNAL_BIT(signal);
+    if (is_held) {
+        take_held(signal, &info);
+        routing.noticed &= ~SIGNAL_BIT(signal);
+    }
+    lock_drop(&routing.lock);
+    return is_held;
+}
+
 typedef struct Taking {
     SignalSet set;
     siginfo_t *info;
@@ -224,7 +247,8 @@ static void take_job(void *arg)
     SignalSet held = routing.held & taking->set, expected = routing.noticed & taking->set;
     if (held)
         take_held(signal_first(held), taking->info);
-    taking->is_found = held || real_dequeue(taking->set & KERNEL_QUEUED, taking->info);
+    taking->is_found =
+        held || (!is_sealed() && real_dequeue(taking->set & KERNEL_QUEUED, taking->info));
     if (taking->is_found) {
         review(taking->set);
     } else if (expected) {
@@ -255,10 +279,18 @@ static bool hold(const siginfo_t *info)
 
 void process_hold(const siginfo_t *info)
 {
-    if (hold(info))
-        bell_ring();
-    else if (info->si_signo >= SIGNAL_FIRST_QUEUED)
-        SYS(rt_sigqueueinfo, m_tid(m_current()), info->si_signo, info);
+    Thread *thread = thread_of(m_running(m_current()));
+    if (!hold(info)) {
+        if (info->si_signo >= SIGNAL_FIRST_QUEUED)
+            SYS(rt_sigqueueinfo, m_tid(m_current()), info->si_signo, info);
+    } else if (thread && thread_bound(thread) & BOUND_FILTER) {
+        /* A filter may forbid the bell, so the Thread takes the signal or declines it. */
+        signals_of(thread)->offered |= SIGNAL_BIT(info->si_signo);
+        *thread_attention(thread) |= ATTENTION_SIGNAL;
+        g_wake(thread_g(thread));
+    } else {
+        news_announce();
+    }
 }
 
 void process_post_reserved(const siginfo_t *info)
@@ -283,7 +315,7 @@ void process_catch_up(int signal)
 {
     real_mask(SIG_BLOCK, RESERVED_SIGNALS);
     real_mask(SIG_UNBLOCK, RESERVED_SIGNALS);
-    if (SIGNAL_BIT(signal) & RESERVED_SIGNALS & ~routing.held)
+    if (SIGNAL_BIT(signal) & RESERVED_SIGNALS & ~routing.held && !is_sealed())
         run_unfiltered(await_leaders_handler, NULL);
 }
 
@@ -301,17 +333,9 @@ void process_discard_held(SignalSet set)
 
 void process_claim_leaders_own(void)
 {
-    siginfo_t info;
-    FOR_EACH_SIGNAL (signal, atomic_exchange(&routing.suspects, 0) & ~routing.claimed) {
-        if (!real_dequeue(SIGNAL_BIT(signal) & KERNEL_QUEUED, &info))
-            continue;
-        Thread *first = info.si_code == SI_TKILL ? thread_lock_by_id(process_id) : NULL;
-        if (first) {
-            queue_post(first, &info);
-            lock_drop(&first->lock);
-        } else {
-            process_hold(&info);
-        }
-        review_job(&(SignalSet){SIGNAL_BIT(signal)});
+    SignalSet suspects = atomic_exchange(&routing.suspects, 0) & KERNEL_QUEUED;
+    if (suspects && (suspects &= process_pending())) {
+        expose_forward(process_id, suspects);
+        review_job(&suspects);
     }
 }

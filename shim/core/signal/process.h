@@ -33,6 +33,10 @@ SignalSet process_pending(void);
 
 /* Those of them that weft has, and the kernel does not. */
 SignalSet process_held(void);
+siginfo_t process_peek_held(int signal);
+
+/* Takes a reserved one for a signalfd. Returns false if it has gone. */
+bool process_claim_held(int signal);
 
 /* In a handler: keeps a signal that the kernel gave to an M. */
 void process_hold(const siginfo_t *info);

@@ -2,9 +2,11 @@
 
 #include <sys/resource.h>
 
+#include "runtime/machine.h"
 #include "shim/base/pool.h"
 #include "shim/core/signal/action.h"
 #include "shim/core/signal/state.h"
+#include "shim/core/thread/binding.h"
 
 /* Thread.queue is the last of a ring. If memory is short, a signal is pending with no entry. */
 typedef struct QueuedSignal {
@@ -15,13 +17,19 @@ typedef struct QueuedSignal {
 static PER_RUN Pool pool;
 static PER_RUN _Atomic uint64_t queued;
 
+/* A filter may forbid reading the limit, and then the last reading stands. */
 static bool is_at_limit(void)
 {
     enum { ALWAYS_ALLOWED = 1 };
-    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
-    if (queued >= ALWAYS_ALLOWED)
-        SYS(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit);
-    return queued >= limit.rlim_cur;
+    static PER_RUN _Atomic uint64_t limit_complement;
+    Thread *sender = thread_of(m_running(m_current()));
+    struct rlimit limit = {0};
+    if (queued < ALWAYS_ALLOWED)
+        return false;
+    if (!is_sealed() && !(sender && thread_bound(sender) & BOUND_FILTER) &&
+        !SYS(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit))
+        limit_complement = ~limit.rlim_cur;
+    return queued >= ~limit_complement;
 }
 
 /* A timer has one signal queued at most, which counts the expiries that follow. */
@@ -80,6 +88,15 @@ long queue_post(Thread *thread, const siginfo_t *info)
     if (thread != thread_current())
         g_wake(thread_g(thread));
     return 0;
+}
+
+void queue_post_by_id(int tid, const siginfo_t *info)
+{
+    Thread *thread = thread_lock_by_id(tid);
+    if (!thread)
+        return;
+    queue_post(thread, info);
+    lock_drop(&thread->lock);
 }
 
 /* Returns whether another of that signal is left. */

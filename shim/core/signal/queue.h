@@ -17,5 +17,6 @@ bool queue_take(Thread *thread, SignalSet set, siginfo_t *info);
 void queue_discard(Thread *thread, SignalSet set);
 
 /* With no lock held. */
+void queue_post_by_id(int tid, const siginfo_t *info);
 bool queue_lock_and_take(Thread *thread, SignalSet set, siginfo_t *info);
 void queue_discard_everywhere(SignalSet set);

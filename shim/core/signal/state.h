@@ -22,6 +22,8 @@ typedef struct ThreadSignals {
     stack_t altstack;
     bool has_saved_mask;
     _Atomic bool is_listening; /* In a real call that may read or watch a signalfd. */
+    _Atomic bool has_proxy;
+    uint32_t shown; /* The process's held signals of which that call sees a copy. */
 } ThreadSignals;
 
 /* For core/signal and calls/signals. Others use the functions below. */

@@ -14,11 +14,13 @@ enum {
     BOUND_CREDENTIALS = 16, /* They are its own; see credentials.c. Always with BOUND_STATE. */
     BOUND_IDLE = 32,        /* Its policy is SCHED_IDLE. Always with BOUND_SCHEDULING. */
     BOUND_INHERITED = 63,
-    BOUND_PRIVATE = 64, /* State that a new thread does not inherit. */
+    BOUND_PRIVATE = 64,  /* State that a new thread does not inherit. */
+    BOUND_STRICT = 128,  /* Its filter is seccomp's strict mode. */
+    BOUND_WATCHED = 256, /* Its filter may kill its home; see watcher.c. */
 };
 
 typedef struct Binding {
-    _Atomic uint8_t reasons;
+    _Atomic uint16_t reasons;
     _Atomic int8_t priority; /* Its real-time priority, less that of the shared Ms. */
 } Binding;
 

@@ -10,6 +10,7 @@ typedef struct MLocal {
     /* All zero on a new kernel thread. */
     struct {
         PART(interruptions, 136);
+        PART(caught_signal, 128);
         PART(robust_list, 8);
         PART(foreign_calls, 8);
         PART(credentials, 8);

@@ -9,6 +9,7 @@
 #include "shim/core/signal/action.h"
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/process.h"
+#include "shim/core/signal/sealed.h"
 #include "shim/entry/gate/borrowed_stack.h"
 #include "shim/entry/gate/gate.h"
 #include "shim/entry/gate/unmanaged.h"
@@ -39,8 +40,8 @@ static void on_fault(const siginfo_t *info, ucontext_t *context)
         return;
     if (arch_interrupted(context, true) && !deliver_needs_real_fault(thread_current(), info))
         enter(context, info, after_fault);
-    /* That, or weft's own fault. The instruction runs again, and the core shows it. */
-    action_make_really_fatal(info->si_signo);
+    /* That, or weft's own fault. The instruction runs again, and a blocked fault is fatal. */
+    *(SignalSet *)&context->uc_sigmask |= SIGNAL_BIT(info->si_signo);
 }
 
 static void after_interruption(Frame *frame, long unused)
@@ -57,7 +58,9 @@ static void on_interruption(const siginfo_t *info, ucontext_t *context)
     M *m = m_current();
     G *g = m_running(m);
     real_note_interruption();
-    if (!kick_received(info)) {
+    if (is_sealed() && SIGNAL_BIT(info->si_signo) & ~RESERVED_SIGNALS) {
+        sealed_catch(info, context);
+    } else if (!kick_received(info)) {
         process_hold(info);
         /* The rest of its queue must stay in the kernel. */
         *(SignalSet *)&context->uc_sigmask |= SIGNAL_BIT(info->si_signo) & ~RESERVED_SIGNALS;

@@ -2,7 +2,9 @@
 
 #include "shim/calls/memory/stacks.h"
 #include "shim/calls/threads/make.h"
+#include "shim/core/thread/binding.h"
 #include "shim/entry/gate/fork.h"
+#include "shim/entry/gate/watcher.h"
 
 /* The size that glibc gives includes the guard, so it becomes the room that is known to be there.
  */
@@ -12,7 +14,11 @@ static long make_thread(Call *call, struct clone_args *args)
     args->stack_size =
         args->flags & CLONE_SETTLS ? stacks_note_clone(call->thread, args->tls, sp) : 0;
     args->stack = sp - args->stack_size;
-    return thread_make(call, args);
+    long tid = thread_make(call, args);
+    if (UNLIKELY(thread_bound(call->thread) & BOUND_WATCHED) && tid > 0 &&
+        thread_bound(call->thread) & BOUND_FILTER)
+        watcher_start((int)tid);
+    return tid;
 }
 
 long sys_clone(Call *call)

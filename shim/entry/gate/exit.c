@@ -1,9 +1,12 @@
 #include "shim/entry/gate/exit.h"
 
+#include "runtime/machine.h"
 #include "shim/calls/futex/lifecycle.h"
 #include "shim/calls/processes/exec.h"
 #include "shim/calls/threads/credentials.h"
+#include "shim/core/signal/action.h"
 #include "shim/core/signal/lifecycle.h"
+#include "shim/core/thread/binding.h"
 #include "shim/core/thread/gate_stack.h"
 #include "shim/core/thread/ids.h"
 #include "shim/entry/foreign/foreign.h"
@@ -32,19 +35,21 @@ static bool is_any(Thread *thread, void *unused)
     return true;
 }
 
-static COLD void exit_if_last(void)
+/* `signal` is what killed the Thread, if anything did. */
+static COLD void exit_if_last(int signal)
 {
     if (thread_find(is_any, NULL))
         return;
     finish_reports();
+    if (signal) {
+        action_make_really_fatal(signal);
+        SYS(tgkill, process_id, m_tid(m_current()), signal);
+    }
     SYS(exit_group, atomic_load(&first_exit_status));
 }
 
-long sys_exit(Call *call)
+static void end_thread(Thread *thread, int signal)
 {
-    Thread *thread = call->thread;
-    if (thread == thread_first)
-        first_exit_status = (int)call->arg[0];
     futex_begin_exit(thread);
     signals_begin_exit(thread);
     lock_take(&thread->lock);
@@ -53,11 +58,29 @@ long sys_exit(Call *call)
     futex_end_exit(thread);
     signals_end_exit(thread);
     if (UNLIKELY(!atomic_load(&thread_first->tid)))
-        exit_if_last();
+        exit_if_last(signal);
     credentials_note_exit(thread);
+}
+
+long sys_exit(Call *call)
+{
+    Thread *thread = call->thread;
+    if (thread == thread_first)
+        first_exit_status = (int)call->arg[0];
+    if (UNLIKELY(thread_bound(thread) & BOUND_STRICT))
+        SYS(exit, call->arg[0]); /* It may make no other call, so its watcher does the rest. */
+    end_thread(thread, 0);
     if (call_has_borrowed_stack(call))
         borrowed_stack_abandon(call->frame);
     g_exit();
+}
+
+void exit_without_home(Thread *thread)
+{
+    bool has_asked = PEEK(g_context(thread_g(thread))->last_call) == SYS_exit;
+    int signal = thread_bound(thread) & BOUND_STRICT ? SIGKILL : SIGSYS;
+    end_thread(thread, has_asked ? 0 : signal);
+    home_bury(thread_g(thread));
 }
 
 void exit_reap(G *g)

@@ -22,6 +22,7 @@
 #include "shim/calls/proc/thread_files.h"
 #include "shim/calls/processes/children.h"
 #include "shim/calls/signals/handlers.h"
+#include "shim/calls/signals/pidfd.h"
 #include "shim/calls/signals/send.h"
 #include "shim/calls/signals/timers.h"
 #include "shim/calls/signals/waits.h"
@@ -38,6 +39,7 @@
 #include "shim/core/thread/gate_stack.h"
 #include "shim/entry/gate/clone.h"
 #include "shim/entry/gate/exit.h"
+#include "shim/entry/gate/filter.h"
 #include "shim/entry/gate/fork.h"
 #include "shim/entry/port/port.h"
 
@@ -198,7 +200,7 @@ static const Rule rules[] = {
     RULE(getpgid, sys_about_thread, BRIEF, 0),
     RULE(getsid, sys_about_thread, BRIEF, 0),
     RULE(prlimit64, sys_about_thread, BRIEF, 0),
-    RULE(pidfd_open, sys_about_thread, BRIEF, 0),
+    RULE(pidfd_open, sys_pidfd_open, BRIEF, 0),
     RULE(process_vm_readv, sys_about_thread, MAY_BLOCK, 0),
     RULE(process_vm_writev, sys_about_thread, MAY_BLOCK, 0),
     RULE(migrate_pages, sys_about_thread, MAY_BLOCK, 0),
@@ -231,7 +233,7 @@ static const Rule rules[] = {
     BORROWING(setresgid, sys_set_credentials, BRIEF, 0),
     BORROWING(setgroups, sys_set_credentials, BRIEF, 0),
     BORROWING(capset, sys_capset, MAY_BLOCK, 0),
-    BORROWING(prctl, sys_prctl, MAY_BLOCK, 0),
+    BORROWING(prctl, sys_prctl_or_filter, MAY_BLOCK, 0),
     BORROWING(seccomp, sys_seccomp, MAY_BLOCK, 0),
     BORROWING(unshare, sys_unshare, MAY_BLOCK, 0),
     BORROWING(personality, sys_personality, MAY_BLOCK, 0),

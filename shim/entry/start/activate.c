@@ -180,7 +180,7 @@ static const char *try_to_activate(ProcessStatus *status)
         SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
         return obstacle;
     }
-    paths_adopt_open_files(status->table_size);
+    paths_adopt_open_files();
     if (settings.stats)
         stats_enable();
     timeline_start();

@@ -1,18 +1,16 @@
 #include "shim/entry/start/service.h"
 
-#include <poll.h>
-#include <sys/timerfd.h>
-
 #include "runtime/machine.h"
 #include "shim/calls/memory/stacks.h"
 #include "shim/calls/signals/timers.h"
 #include "shim/core/call/wait.h"
 #include "shim/core/hidden/hidden.h"
+#include "shim/core/signal/news.h"
 #include "shim/core/signal/process.h"
+#include "shim/core/thread/binding.h"
 
 #define TRIM_PERIOD (250 * MILLISECOND)
 #define CLOCK_JUMP MILLISECOND
-#define BLIND_PERIOD (10 * MILLISECOND)
 
 static Nanos clock_offset(void)
 {
@@ -28,23 +26,9 @@ static void follow_clock(void)
         thread_wake_all();
 }
 
-static void await_news(M *m, Nanos until)
+static void serve(M *m)
 {
-    OwnFd *signals = hidden_fd(HIDDEN_SIGNALS), *bell = hidden_fd(HIDDEN_BELL);
-    struct pollfd fds[] = {{own_fd_take(signals), POLLIN, 0}, {own_fd_take(bell), POLLIN, 0}};
-    struct timespec span = to_timespec(nanos_max(0, until - clock_now()));
-    const long args[6] = {(long)fds, COUNT_OF(fds), until == FOREVER ? 0 : (long)&span};
-    long result = m_wait_in_call(m, SYS_ppoll, args);
-    own_fd_drop(signals, fds[0].fd);
-    own_fd_drop(bell, fds[1].fd);
-    /* ppoll refuses more descriptors than RLIMIT_NOFILE, which a sandbox may set to 0. */
-    if (result == -EINVAL || result == -ENOMEM)
-        m_sleep(m, clock_now() + BLIND_PERIOD);
-}
-
-void service_run(M *m)
-{
-    for (Nanos trim_at = FOREVER; !m_has_pending_work(m); await_news(m, trim_at)) {
+    for (Nanos trim_at = FOREVER; !m_has_pending_work(m) && !is_sealed(); news_await(m, trim_at)) {
         bell_set(FOREVER);
         follow_clock();
         timers_relay();
@@ -58,4 +42,28 @@ void service_run(M *m)
         if (trim_at == FOREVER && stacks_need_trim())
             trim_at = clock_now() + TRIM_PERIOD;
     }
+}
+
+/* Only what a handler has caught is left to route. */
+static void serve_sealed(M *m)
+{
+    while (!m_has_pending_work(m)) {
+        uint32_t seen = news_count();
+        timers_relay();
+        process_route_arrivals();
+        news_await_sealed(m, seen);
+    }
+}
+
+void service_run(M *m)
+{
+    /* The leader keeps the first Thread's filter after that has ended. It has been relieved. */
+    if (m == m_leader() && thread_bound(thread_first) & BOUND_FILTER) {
+        while (!m_has_pending_work(m))
+            m_sleep(m, FOREVER);
+    } else if (news_enter()) {
+        serve(m);
+        news_leave();
+    }
+    serve_sealed(m);
 }

@@ -1,0 +1,96 @@
+#include "shim/entry/gate/filter.h"
+
+#include <linux/filter.h>
+#include <linux/prctl.h>
+#include <linux/seccomp.h>
+
+#include "runtime/machine.h"
+#include "shim/base/user_memory.h"
+#include "shim/calls/threads/state.h"
+#include "shim/core/call/bound_call.h"
+#include "shim/core/call/real.h"
+#include "shim/core/files/files.h"
+#include "shim/core/signal/proxy.h"
+#include "shim/core/signal/sealed.h"
+#include "shim/entry/gate/watcher.h"
+
+#define RETIRING_LIMIT SECOND
+
+static bool may_kill_thread(long address)
+{
+    struct sock_fprog program;
+    struct sock_filter step;
+    if (COPY_IN(program, address))
+        return false;
+    for (unsigned i = 0; i < program.len && !COPY_IN(step, program.filter + i); i++)
+        if (step.code == (BPF_RET | BPF_A) ||
+            (step.code == (BPF_RET | BPF_K) &&
+             (step.k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_KILL_THREAD))
+            return true;
+    return false;
+}
+
+/* Nobody will wait in the netpoller again, and a close must not have to tell it. */
+static void forsake_files(void *unused)
+{
+    (void)unused;
+    for (File *file = files_next_known(0); file; file = files_next_known(file->poll.fd + 1)) {
+        lock_take(&file->poll.lock);
+        netpoll_forsake(&file->poll);
+        lock_drop(&file->poll.lock);
+    }
+}
+
+/* The filter will cover weft's own kernel threads, and was not written for their calls. */
+static void seal(void)
+{
+    sysmon_run(forsake_files, NULL);
+    sealed_begin();
+    sched_retire(clock_now() + RETIRING_LIMIT);
+}
+
+static long install_everywhere(Call *call, bool is_lethal)
+{
+    if (!is_sealed() && !bind_all(BOUND_FILTER))
+        return -ENOMEM;
+    FOR_EACH_THREAD (thread)
+        if (is_lethal && !watcher_start(thread->id))
+            return -ENOMEM;
+    if (!is_sealed())
+        seal();
+    long result = real_call(call);
+    /* A thread that could not take the filter, unless it is a listener's descriptor. */
+    return result > 0 && !(call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC_ESRCH)
+               ? proxy_principal((int)result)
+               : result;
+}
+
+static long install_here(Call *call, unsigned reasons, bool is_lethal)
+{
+    int tid = call->thread->id;
+    if (is_lethal && (bind_by_id(tid, BOUND_PRIVATE) < 0 || !watcher_start(tid)))
+        return -ENOMEM;
+    return bind_for_call(call, BOUND_FILTER | reasons);
+}
+
+long sys_seccomp(Call *call)
+{
+    unsigned operation = call->arg[0];
+    if (operation == SECCOMP_SET_MODE_STRICT && !call->arg[1] && !call->arg[2])
+        return install_here(call, BOUND_STRICT, true);
+    /* Libraries pass no program to learn which flags the kernel knows. */
+    if (operation != SECCOMP_SET_MODE_FILTER || !call->arg[2])
+        return real_call(call);
+    bool is_lethal = may_kill_thread(call->arg[2]);
+    return call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC ? install_everywhere(call, is_lethal)
+                                                    : install_here(call, 0, is_lethal);
+}
+
+long sys_prctl_or_filter(Call *call)
+{
+    if ((int)call->arg[0] != PR_SET_SECCOMP)
+        return sys_prctl(call);
+    return call->arg[1] == SECCOMP_MODE_STRICT
+               ? install_here(call, BOUND_STRICT, true)
+               : install_here(call, 0, may_kill_thread(call->arg[2]));
+}

@@ -1,0 +1,278 @@
+/* A seccomp filter that fits the program fits it under weft, and acts on the right thread. */
+#include "support/common.h"
+
+#include "support/filter.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+
+#define ALLOW(name)                                        \
+    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_##name, 0, 1), \
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
+
+/* What the cases below call once they are filtered. */
+static void allow_little(unsigned flags)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        ALLOW(futex),
+        ALLOW(clock_nanosleep),
+        ALLOW(clock_gettime),
+        ALLOW(mmap),
+        ALLOW(munmap),
+        ALLOW(madvise),
+        ALLOW(read),
+        ALLOW(write),
+        ALLOW(close),
+        ALLOW(getpid),
+        ALLOW(gettid),
+        ALLOW(tgkill),
+        ALLOW(kill),
+        ALLOW(rt_sigprocmask),
+        ALLOW(rt_sigreturn),
+        ALLOW(rt_sigtimedwait),
+        ALLOW(restart_syscall),
+        ALLOW(exit),
+        ALLOW(exit_group),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+    };
+    MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    CHECK_EQ(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags,
+                     &(struct sock_fprog){COUNT_OF(code), code}),
+             0);
+}
+
+/* In a child, since the filter would not let weft report at the end. */
+static void run_apart(Body *body, long argument)
+{
+    make_first_thread();
+    child_join(child_start(body, argument));
+}
+
+static __thread volatile sig_atomic_t received;
+static atomic_int arrived;
+static Channel channel;
+
+static void record(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    received++;
+}
+
+enum { BUSY, ASLEEP, READING, AWAITING, WAYS };
+
+static void take_signals(long way)
+{
+    int signal = SIGRTMIN + (int)way;
+    if (way != AWAITING)
+        unblock(signal);
+    for (int round = 1; round <= 2; round++) {
+        arrived++;
+        if (way == AWAITING)
+            received += accept_signal(signal).si_pid == getpid();
+        while (received < round) {
+            if (way == ASLEEP)
+                nap(MS);
+            if (way == READING)
+                receive_byte(channel.reader);
+        }
+    }
+}
+
+static void signal_every_way(long unused UNUSED)
+{
+    channel = socket_channel();
+    for (int way = 0; way < WAYS; way++) {
+        handle(SIGRTMIN + way, record, SA_RESTART);
+        block(SIGRTMIN + way);
+    }
+    Crowd crowd = crowd_start(WAYS, take_signals);
+    AWAIT(arrived == WAYS);
+    settle();
+    allow_little(SECCOMP_FILTER_FLAG_TSYNC);
+    for (int way = 0; way < WAYS; way++)
+        MUST(kill(getpid(), SIGRTMIN + way));
+    while (arrived < 2 * WAYS) {
+        send_byte(channel.writer, 0);
+        nap(MS);
+    }
+    for (int way = 0; way < WAYS; way++)
+        CHECK_EQ(pthread_kill(crowd.threads[way], SIGRTMIN + way), 0);
+    send_byte(channel.writer, 0);
+    for (int way = 0; way < WAYS; way++)
+        thread_join(crowd.threads[way]);
+    close(channel.reader);
+}
+
+CASE(signals_arrive_under_a_filter_on_all_threads)
+{
+    run_apart(signal_every_way, 0);
+}
+
+static void await_timer(long unused UNUSED)
+{
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR1};
+    event._sigev_un._tid = gettid();
+    MUST(timer_create(CLOCK_MONOTONIC, &event, &timer));
+    MUST(timer_settime(timer, 0, &(struct itimerspec){{0, 10 * MS}, {0, 10 * MS}}, NULL));
+    arrived++;
+    AWAIT(arrived == 2);
+    received = 0;
+    AWAIT(received >= 3);
+}
+
+static void keep_timers(long unused UNUSED)
+{
+    handle(SIGUSR1, record, 0);
+    handle(SIGALRM, record, 0);
+    pthread_t thread = thread_start(await_timer, 0);
+    AWAIT(arrived);
+    MUST(setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL));
+    allow_little(SECCOMP_FILTER_FLAG_TSYNC);
+    arrived++;
+    received = 0;
+    AWAIT(received >= 3);
+    thread_join(thread);
+}
+
+CASE(timers_go_on_under_a_filter_on_all_threads)
+{
+    run_apart(keep_timers, 0);
+}
+
+static long lacks_filter(const char *status)
+{
+    return field_of(status, "Seccomp") != SECCOMP_MODE_FILTER;
+}
+
+static void await_sigpwr(long flags)
+{
+    handle(SIGPWR, record, 0);
+    make_first_thread();
+    allow_little(flags);
+    send_byte(channel.writer, 0);
+    AWAIT(received);
+}
+
+CASE(filtered_process_may_be_stopped_and_signalled)
+{
+    int status;
+    make_first_thread();
+    channel = pipe_channel();
+    for (long flags = 0; flags <= (long)SECCOMP_FILTER_FLAG_TSYNC; flags++) {
+        pid_t child = child_start(await_sigpwr, flags);
+        receive_byte(channel.reader);
+        if (flags)
+            CHECK_EQ(sum_over_tasks(child, lacks_filter), 0);
+        MUST(kill(child, SIGSTOP));
+        CHECK_EQ(waitpid(child, &status, WUNTRACED), child);
+        MUST(kill(child, SIGCONT));
+        settle();
+        MUST(kill(child, SIGPWR));
+        child_join(child);
+    }
+}
+
+static void die_filtered(long signal)
+{
+    make_first_thread();
+    allow_little(SECCOMP_FILTER_FLAG_TSYNC);
+    if (signal == SIGILL)
+        run_bad_instruction(0);
+    raise((int)signal);
+}
+
+CASE(filtered_process_dies_of_its_own_signal)
+{
+    make_first_thread();
+    CHECK_EQ(child_status(child_start(die_filtered, SIGILL)) & ~WCOREFLAG, SIGILL);
+    CHECK_EQ(child_status(child_start(die_filtered, SIGABRT)) & ~WCOREFLAG, SIGABRT);
+}
+
+static void forbid_getsid(unsigned flags)
+{
+    filter_install((Rule){.number = SYS_getsid, .verdict = SECCOMP_RET_KILL_THREAD}, flags);
+}
+
+static void break_the_rule(long unused UNUSED)
+{
+    getsid(0);
+    FAIL("the thread lives");
+}
+
+static pthread_mutex_t robust;
+
+static void be_killed(long unused UNUSED)
+{
+    CHECK_EQ(pthread_mutex_lock(&robust), 0);
+    forbid_getsid(0);
+    thread_run(break_the_rule, 0);
+    break_the_rule(0);
+}
+
+static void make_robust(void)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&robust, &attributes);
+}
+
+CASE(thread_that_a_filter_kills_can_be_joined)
+{
+    for (int round = 0; round < SEVERAL; round++) {
+        make_robust();
+        thread_run(be_killed, 0);
+        CHECK_EQ(pthread_mutex_trylock(&robust), EOWNERDEAD);
+        pthread_mutex_consistent(&robust);
+        pthread_mutex_unlock(&robust);
+    }
+}
+
+static void outlive_the_first(long first)
+{
+    thread_join((pthread_t)first);
+    MUST(setuid(getuid()));
+    thread_run(nap, MS);
+    _exit(0);
+}
+
+static void kill_the_first(long has_survivor)
+{
+    make_first_thread();
+    AWAIT(own_status("Threads") == 1);
+    if (has_survivor)
+        thread_start(outlive_the_first, (long)pthread_self());
+    forbid_getsid(has_survivor == 2 ? SECCOMP_FILTER_FLAG_TSYNC : 0);
+    break_the_rule(0);
+}
+
+CASE(filter_that_kills_the_first_thread_ends_the_process_only_if_it_is_the_last)
+{
+    make_first_thread();
+    CHECK_EQ(child_status(child_start(kill_the_first, 0)) & ~WCOREFLAG, SIGSYS);
+    child_join(child_start(kill_the_first, 1));
+    child_join(child_start(kill_the_first, 2));
+}
+
+static void run_strictly(long breaks_the_rule)
+{
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT));
+    send_byte(channel.writer, receive_byte(channel.reader));
+    if (!breaks_the_rule)
+        syscall(SYS_exit, 0);
+    break_the_rule(0);
+}
+
+CASE(thread_in_strict_mode_may_read_write_and_end)
+{
+    require(!prctl(PR_GET_SECCOMP), "a process without a filter");
+    channel = pipe_channel();
+    for (long breaks_the_rule = 0; breaks_the_rule < 2; breaks_the_rule++) {
+        send_byte(channel.writer, 'x');
+        thread_run(run_strictly, breaks_the_rule);
+        CHECK_EQ(receive_byte(channel.reader), 'x');
+    }
+}
