@@ -35,6 +35,12 @@ static void retreat(void *unused)
     }
 }
 
+void epolls_retreat(void)
+{
+    if (!are_off_limits)
+        run_unfiltered(retreat, NULL);
+}
+
 long sys_epoll_create(Call *call)
 {
     long fd = real_call(call);

@@ -4,12 +4,14 @@
 #include <sys/select.h>
 
 #include "shim/base/user_memory.h"
+#include "shim/calls/io/epolls.h"
 #include "shim/calls/io/files_kind.h"
 #include "shim/calls/io/readiness.h"
 #include "shim/calls/io/table_size.h"
 #include "shim/core/call/real.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/deliver.h"
+#include "shim/core/signal/expose.h"
 #include "shim/core/signal/mask.h"
 #include "shim/core/signal/state.h"
 
@@ -256,6 +258,10 @@ static long ask_epoll(Readiness *readiness, Nanos span)
 {
     const Call *call = readiness->call;
     struct timespec time = to_timespec(span);
+    /* Only this M will see the signal, and a look from another would take a signalfd off the list.
+     */
+    if (expose_is_wanted(call->thread))
+        epolls_retreat();
     long timeout = call->number != SYS_epoll_pwait2 ? to_milliseconds(span)
                    : span == FOREVER                ? 0
                                                     : (long)&time;
