@@ -5,6 +5,7 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 
@@ -189,6 +190,66 @@ CASE(filtered_process_dies_of_its_own_signal)
     make_first_thread();
     CHECK_EQ(child_status(child_start(die_filtered, SIGILL)) & ~WCOREFLAG, SIGILL);
     CHECK_EQ(child_status(child_start(die_filtered, SIGABRT)) & ~WCOREFLAG, SIGABRT);
+}
+
+static void expect_refusals(long unused UNUSED)
+{
+    CHECK_ERRNO(syscall(SYS_sched_yield), EDOM);
+    CHECK_ERRNO(tgkill(getpid(), gettid(), SIGUSR1), ERANGE);
+    MUST(tgkill(getpid(), gettid(), 0));
+}
+
+static void refuse_two_calls(long flags)
+{
+    filter_install((Rule){.number = SYS_sched_yield, .verdict = SECCOMP_RET_ERRNO | EDOM}, flags);
+    filter_install((Rule){.number = SYS_tgkill,
+                          .argument = 2,
+                          .mask = ~0U,
+                          .value = SIGUSR1,
+                          .verdict = SECCOMP_RET_ERRNO | ERANGE},
+                   flags);
+    expect_refusals(0);
+    thread_run(expect_refusals, 0);
+}
+
+CASE(filter_judges_the_calls_that_need_no_kernel)
+{
+    thread_run(refuse_two_calls, 0);
+    MUST(syscall(SYS_sched_yield));
+    thread_run(refuse_two_calls, SECCOMP_FILTER_FLAG_TSYNC);
+    expect_refusals(0);
+}
+
+/* Refuses sched_yield with an error that takes every kind of step to work out. */
+static void compute_verdict(long unused UNUSED)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_sched_yield, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+        BPF_STMT(BPF_ST, 3),
+        BPF_STMT(BPF_ALU | BPF_LSH | BPF_K, 2),
+        BPF_STMT(BPF_LDX | BPF_MEM, 3),
+        BPF_STMT(BPF_ALU | BPF_SUB | BPF_X, 0),
+        BPF_STMT(BPF_ALU | BPF_DIV | BPF_K, 2),
+        BPF_STMT(BPF_MISC | BPF_TAX, 0),
+        BPF_STMT(BPF_LD | BPF_W | BPF_LEN, 0),
+        BPF_JUMP(BPF_JMP | BPF_JGT | BPF_X, 0, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_MISC | BPF_TXA, 0),
+        BPF_STMT(BPF_ALU | BPF_OR | BPF_K, SECCOMP_RET_ERRNO),
+        BPF_STMT(BPF_RET | BPF_A, 0),
+    };
+    MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(code), code}));
+    MUST(syscall(SYS_sched_yield, 43));
+    CHECK_ERRNO(syscall(SYS_sched_yield, 42), 63);
+}
+
+CASE(filter_may_compute_its_verdict)
+{
+    thread_run(compute_verdict, 0);
 }
 
 static void forbid_getsid(unsigned flags)

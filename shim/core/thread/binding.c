@@ -99,6 +99,7 @@ bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared)
     home_pin(thread_g(child));
     bind_set_priority(child, thread_priority(thread_current()));
     binding_of(child)->reasons = reasons;
+    binding_of(child)->filters = binding_of(thread_current())->filters;
     return true;
 }
 

@@ -77,9 +77,9 @@ long sys_exit(Call *call)
 
 void exit_without_home(Thread *thread)
 {
-    bool has_asked = PEEK(g_context(thread_g(thread))->last_call) == SYS_exit;
-    int signal = thread_bound(thread) & BOUND_STRICT ? SIGKILL : SIGSYS;
-    end_thread(thread, has_asked ? 0 : signal);
+    bool is_in_exit = PEEK(g_context(thread_g(thread))->last_call) == SYS_exit;
+    int signal = !(thread_bound(thread) & BOUND_STRICT) ? SIGSYS : is_in_exit ? 0 : SIGKILL;
+    end_thread(thread, signal);
     home_bury(thread_g(thread));
 }
 

@@ -12,6 +12,7 @@
 #include "shim/core/files/files.h"
 #include "shim/core/signal/proxy.h"
 #include "shim/core/signal/sealed.h"
+#include "shim/entry/gate/verdict.h"
 #include "shim/entry/gate/watcher.h"
 
 #define RETIRING_LIMIT SECOND
@@ -49,8 +50,10 @@ static void seal(void)
     sched_retire(clock_now() + RETIRING_LIMIT);
 }
 
-static long install_everywhere(Call *call, bool is_lethal)
+static long install_everywhere(Call *call)
 {
+    bool is_lethal = may_kill_thread(call->arg[2]);
+    uint16_t filters = verdict_copy_filter(call->arg[2]);
     if (!is_sealed() && !bind_all(BOUND_FILTER))
         return -ENOMEM;
     FOR_EACH_THREAD (thread)
@@ -60,37 +63,43 @@ static long install_everywhere(Call *call, bool is_lethal)
         seal();
     long result = real_call(call);
     /* A thread that could not take the filter, unless it is a listener's descriptor. */
-    return result > 0 && !(call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC_ESRCH)
-               ? proxy_principal((int)result)
-               : result;
+    if (result > 0 && !(call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC_ESRCH))
+        return proxy_principal((int)result);
+    if (result >= 0) {
+        FOR_EACH_THREAD (thread)
+            verdict_adopt(thread, filters);
+    }
+    return result;
 }
 
-static long install_here(Call *call, unsigned reasons, bool is_lethal)
+static long install_here(Call *call, bool is_strict)
 {
     int tid = call->thread->id;
-    if (is_lethal && (bind_by_id(tid, BOUND_PRIVATE) < 0 || !watcher_start(tid)))
+    uint16_t filters = is_strict ? 0 : verdict_copy_filter(call->arg[2]);
+    if ((is_strict || may_kill_thread(call->arg[2])) &&
+        (bind_by_id(tid, BOUND_PRIVATE) < 0 || !watcher_start(tid)))
         return -ENOMEM;
-    return bind_for_call(call, BOUND_FILTER | reasons);
+    long result = bind_for_call(call, BOUND_FILTER | (is_strict ? BOUND_STRICT : 0));
+    if (result >= 0)
+        verdict_adopt(call->thread, filters);
+    return result;
 }
 
 long sys_seccomp(Call *call)
 {
     unsigned operation = call->arg[0];
     if (operation == SECCOMP_SET_MODE_STRICT && !call->arg[1] && !call->arg[2])
-        return install_here(call, BOUND_STRICT, true);
+        return install_here(call, true);
     /* Libraries pass no program to learn which flags the kernel knows. */
     if (operation != SECCOMP_SET_MODE_FILTER || !call->arg[2])
         return real_call(call);
-    bool is_lethal = may_kill_thread(call->arg[2]);
-    return call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC ? install_everywhere(call, is_lethal)
-                                                    : install_here(call, 0, is_lethal);
+    return call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC ? install_everywhere(call)
+                                                    : install_here(call, false);
 }
 
 long sys_prctl_or_filter(Call *call)
 {
-    if ((int)call->arg[0] != PR_SET_SECCOMP)
-        return sys_prctl(call);
-    return call->arg[1] == SECCOMP_MODE_STRICT
-               ? install_here(call, BOUND_STRICT, true)
-               : install_here(call, 0, may_kill_thread(call->arg[2]));
+    return (int)call->arg[0] == PR_SET_SECCOMP
+               ? install_here(call, call->arg[1] == SECCOMP_MODE_STRICT)
+               : sys_prctl(call);
 }

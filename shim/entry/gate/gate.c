@@ -4,6 +4,7 @@
 
 #include "arch/frame.h"
 #include "runtime/view.h"
+#include "shim/core/call/real.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/altstack.h"
 #include "shim/core/signal/deliver.h"
@@ -12,6 +13,7 @@
 #include "shim/core/thread/m_local.h"
 #include "shim/entry/gate/borrowed_stack.h"
 #include "shim/entry/gate/table.h"
+#include "shim/entry/gate/verdict.h"
 
 static bool names_hidden_fd(const Rule *rule, const Call *call)
 {
@@ -33,6 +35,8 @@ static long dispatch(Frame *frame)
     call.unblocked = 0;
     if (UNLIKELY(rule->needs_borrowed_stack) && !call_has_borrowed_stack(&call))
         return NEEDS_BORROWED_STACK;
+    if (verdict_refuses(&call))
+        return real_call_as(&call, CALL_BRIEF);
     if (rule->fds && UNLIKELY(names_hidden_fd(rule, &call)))
         return -EBADF;
     if (chaos_chance(128))
