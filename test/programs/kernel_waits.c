@@ -70,8 +70,8 @@ WEFT_CASE(kernel_threads_end_after_a_burst)
     sem_init(shared = shared_memory(sizeof *shared), true, 0);
     sem_init(&released, false, 0);
     crowd_start(MANY, wait_in_the_kernel_and_then_park);
-    AWAIT(arrived == MANY && own_status("Threads") >= MANY);
+    AWAIT(arrived == MANY && count_kernel_threads() >= MANY);
     for (long i = 0; i < MANY; i++)
         sem_post(shared);
-    AWAIT(own_status("Threads") < MANY / 8);
+    AWAIT(count_kernel_threads() < MANY / 8);
 }
