@@ -193,13 +193,14 @@ void m_thaw_others(void)
     word_wake(&is_frozen);
 }
 
-/* Kicks merge, so one that has not been seen is known to be gone only when none is pending. A G on
- * its home may have a filter that forbids asking. */
+/* Kicks merge, so one that has not been seen is known to be gone only when none is pending. Where
+ * there may be a filter, it may forbid asking. */
 static void count_kick(M *m)
 {
     uint32_t sent = m->kicks_sent;
     uint64_t pending = ~0UL;
-    if ((int32_t)(sent - ++m->kicks_seen) <= 0 || (m->kind == M_HOME && m_running(m)))
+    if ((int32_t)(sent - ++m->kicks_seen) <= 0 || (m->kind == M_HOME && m_running(m)) ||
+        PEEK(sched.is_retired))
         return;
     SYS(rt_sigpending, &pending, sizeof pending);
     if (!(pending >> (kick_signal_of(m) - 1) & 1))

@@ -136,7 +136,8 @@ static void translate(Path *path)
     Text real = TEXT_IN(path->real);
     const char *at = skip_slashes(path->given);
     Place start = at == path->given && *at ? mark_find(path->directory) : (Place){0};
-    path->tid = path->last[0] = 0;
+    path->tid = 0;
+    path->last[0] = 0;
     if (start.kind == PLACE_THREAD_DIRECTORY) {
         text_add_field(&real, "../", stand_in_for(path->tid = start.tid, at));
         text_add(&real, "/");

@@ -26,7 +26,8 @@ static void watch(M *m)
 /* On sysmon, so that the watcher does not inherit the filter. */
 static void start(void *arg)
 {
-    Ward *ward = handed_over = arg;
+    Ward *ward = arg;
+    handed_over = ward;
     if (!m_start_service(watch))
         return;
     bind_mark(ward->thread, BOUND_WATCHED, true);
