@@ -79,15 +79,18 @@ static __attribute__((noinline)) bool may_matter(int directory, long address, bo
         return true;
     if (!read_path(address, given))
         return false;
-    const char *last = given;
+    const char *last = given, *before = "";
     for (const char *at = skip_slashes(given); *at; at = skip_slashes(text_find(at, '/'))) {
         int number = *at <= '9' ? number_at(at) : -1;
         if (number >= THREAD_ID_MIN ? id_owner(number) != NULL
                                     : number == process_id || is_name(at, "thread-self"))
             return true;
+        before = last;
         last = at;
     }
-    return may_end_in_place(last, is_open);
+    /* Under any other number lie the files of another process. */
+    return (before == last || *last == '.' || number_at(before) < 0) &&
+           may_end_in_place(last, is_open);
 }
 
 /* Only a home has children, and a Thread that is not bound may have one. */
