@@ -19,6 +19,8 @@ typedef struct SchedConfig {
     long (*prepare_thread)(M *);
     /* Runs once a G that exited has left its stack. */
     void (*reap)(G *);
+    /* Runs as a G whose time has been read arrives on an M, and as it leaves. */
+    void (*meter)(G *, bool is_arriving);
     /* What the leader does while its G is away. It returns once m_has_pending_work. */
     void (*leader_duty)(M *);
     /* Runs on sysmon about once a second while Gs wait for Ps. It may call sched_resize. */

@@ -47,6 +47,7 @@ Nanos run_charge(M *m, G *g, Nanos now)
 
 void cpu_time_switch_in(G *g)
 {
+    sched.config.meter(g, true);
     lock_take(&g->meter_lock);
     g->meter_start = clock_read(CLOCK_THREAD_CPUTIME_ID);
     g->is_meter_running = true;
@@ -55,6 +56,7 @@ void cpu_time_switch_in(G *g)
 
 void cpu_time_switch_out(G *g)
 {
+    sched.config.meter(g, false);
     lock_take(&g->meter_lock);
     g->cpu_time += clock_read(CLOCK_THREAD_CPUTIME_ID) - g->meter_start;
     g->is_meter_running = false;

@@ -2,6 +2,7 @@
 #include "support/common.h"
 
 #include <sys/resource.h>
+#include <sys/time.h>
 
 #define WORK (60 * MS)
 static pthread_barrier_t barrier;
@@ -88,4 +89,53 @@ CASE(clock_of_a_running_thread_advances)
     CHECK_GE(clock_read(CLOCK_PROCESS_CPUTIME_ID), WORK / 2);
     done = true;
     thread_join(spinner);
+}
+
+enum { TOUCHED_PAGES = 300 };
+
+static struct rusage usage_now(void)
+{
+    struct rusage usage;
+    MUST(getrusage(RUSAGE_THREAD, &usage));
+    return usage;
+}
+
+static void fault_if_odd(long index)
+{
+    struct rusage before = usage_now();
+    char *pages = shared_memory(TOUCHED_PAGES * PAGE);
+    for (long i = 0; i < TOUCHED_PAGES; i++) {
+        if (index % 2)
+            pages[i * PAGE] = 1;
+        if (i % 30 == 0)
+            reschedule();
+    }
+    long faults = usage_now().ru_minflt - before.ru_minflt;
+    CHECK_EQ(faults >= TOUCHED_PAGES, index % 2);
+}
+
+CASE(faults_are_counted_for_the_thread_that_took_them)
+{
+    long before = usage_now().ru_minflt;
+    crowd_run(SEVERAL, fault_if_odd);
+    CHECK_GE(usage_now().ru_minflt, before);
+}
+
+static void work_in_the_kernel(long unused UNUSED)
+{
+    static char buffer[MIB];
+    int zeros = MUST(open("/dev/zero", O_RDONLY));
+    struct rusage last = usage_now();
+    while (!last.ru_stime.tv_sec && last.ru_stime.tv_usec < 20000) {
+        MUST(read(zeros, buffer, sizeof buffer));
+        struct rusage next = usage_now();
+        CHECK(!timercmp(&next.ru_utime, &last.ru_utime, <));
+        CHECK(!timercmp(&next.ru_stime, &last.ru_stime, <));
+        last = next;
+    }
+}
+
+CASE(time_in_the_kernel_is_system_time)
+{
+    thread_run(work_in_the_kernel, 0);
 }

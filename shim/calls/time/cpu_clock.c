@@ -1,8 +1,5 @@
 #include "shim/calls/time/cpu_clock.h"
 
-#include <sys/resource.h>
-
-#include "runtime/view.h"
 #include "shim/base/user_memory.h"
 #include "shim/core/call/real.h"
 #include "shim/core/call/wait.h"
@@ -60,20 +57,4 @@ long cpu_clock_sleep(Call *call)
         return 0;
     struct timespec left = to_timespec(until - now);
     return !is_absolute && call->arg[3] && COPY_OUT(call->arg[3], left) ? -EFAULT : -EINTR;
-}
-
-/* All of a Thread's time counts as user time, and its faults and I/O are not kept apart. */
-long sys_getrusage(Call *call)
-{
-    struct rusage shared = {0};
-    if ((int)call->arg[0] != RUSAGE_THREAD)
-        return real_call(call);
-    TRY(call->thread, getrusage, RUSAGE_THREAD, (long)&shared);
-    Nanos time = cpu_time_read(thread_g(call->thread));
-    struct rusage own = thread_bound(call->thread) ? shared : (struct rusage){0};
-    own.ru_utime = (struct timeval){time / SECOND, time % SECOND / MICROSECOND};
-    own.ru_stime = (struct timeval){0};
-    own.ru_maxrss = shared.ru_maxrss;
-    own.ru_nvcsw += g_park_count(g_current());
-    return COPY_OUT(call->arg[1], own);
 }

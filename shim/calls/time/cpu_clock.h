@@ -6,4 +6,4 @@
 /* clock_nanosleep, for a clock that the scheduler's timers cannot follow. */
 Handler cpu_clock_sleep;
 
-Handler sys_clock_gettime, sys_clock_getres, sys_getrusage;
+Handler sys_clock_gettime, sys_clock_getres;

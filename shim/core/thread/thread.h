@@ -30,6 +30,7 @@ typedef struct Thread {
         PART(children, 8);
         PART(signals, 80);
         PART(binding, 8);
+        PART(usage, 8);
         PART(futex, 56);
     } parts;
 } Thread;

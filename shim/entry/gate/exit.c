@@ -4,6 +4,7 @@
 #include "shim/calls/futex/lifecycle.h"
 #include "shim/calls/processes/exec.h"
 #include "shim/calls/threads/credentials.h"
+#include "shim/calls/time/usage.h"
 #include "shim/core/signal/action.h"
 #include "shim/core/signal/lifecycle.h"
 #include "shim/core/thread/binding.h"
@@ -88,6 +89,7 @@ void exit_reap(G *g)
     Thread *thread = thread_of(g);
     futex_reap(thread);
     gate_stack_release(thread);
+    usage_reap(thread);
     if (thread->id != process_id)
         id_release(thread->id);
 }

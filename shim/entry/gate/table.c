@@ -34,6 +34,7 @@
 #include "shim/calls/threads/state.h"
 #include "shim/calls/time/cpu_clock.h"
 #include "shim/calls/time/sleep.h"
+#include "shim/calls/time/usage.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
 #include "shim/core/thread/gate_stack.h"

@@ -17,6 +17,7 @@
 #include "shim/calls/memory/stacks.h"
 #include "shim/calls/proc/paths.h"
 #include "shim/calls/threads/make.h"
+#include "shim/calls/time/usage.h"
 #include "shim/core/files/files.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/action.h"
@@ -123,6 +124,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
                           .count_peak = settings.stats,
                           .prepare_thread = gate_prepare_thread,
                           .reap = exit_reap,
+                          .meter = usage_meter,
                           .leader_duty = service_run};
     survey_configure(&config, settings.procs);
     chaos_seed(settings.chaos_seed);
@@ -136,6 +138,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
         !stacks_init())
         return "memory is short";
     thread_adopt_first(thread_of(g));
+    usage_adopt_first();
     signals_adopt_first(thread_first, mask, status->pending);
     if (!ids_init())
         return "no thread ids can be claimed in this pid namespace";
