@@ -14,7 +14,7 @@ static void set_up_signals(void)
 
 static void check_inheritance(void)
 {
-    CHECK_EQ(own_status("Threads"), 1);
+    CHECK_EQ(count_kernel_threads(), 1);
     CHECK_EQ(count_open_descriptors(), 3);
     for (int number = 1; number <= SIGSYS; number++) {
         struct sigaction action;

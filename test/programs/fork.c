@@ -10,7 +10,7 @@ static void check_only_the_caller_survives(long value)
 {
     stack_t stack;
     CHECK_EQ(gettid(), getpid());
-    CHECK_EQ(own_status("Threads"), 1);
+    CHECK_EQ(count_kernel_threads(), 1);
     CHECK_EQ(count_open_descriptors(), 3);
     CHECK_EQ(own_value, value);
     CHECK(is_blocked(SIGUSR1) && !is_blocked(SIGUSR2) && !is_pending(SIGUSR1));

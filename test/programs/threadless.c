@@ -42,7 +42,7 @@ SCENARIO(nothing_changes)
     use_what_threads_use(0);
     child_join(child_start(use_what_threads_use, 0));
 
-    CHECK_EQ(own_status("Threads"), 1);
+    CHECK_EQ(count_kernel_threads(), 1);
     CHECK(strstr(read_text("/proc/self/status"), "SigBlk:\t0000000000000000"));
     CHECK(strstr(read_text("/proc/self/status"), "SigCgt:\t0000000000000000"));
     for (long fd = own_status("FDSize"); fd > STDERR_FILENO; fd--)

@@ -44,7 +44,7 @@ void epolls_retreat(void)
 long sys_epoll_create(Call *call)
 {
     long fd = real_call(call);
-    files_set_kind((int)fd, FILE_EPOLL, 0);
+    files_set_kind((int)fd, FILE_EPOLL);
     return fd;
 }
 

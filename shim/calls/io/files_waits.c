@@ -101,7 +101,7 @@ static COLD File *make_duplicate(File *file)
     int fd = hidden_make_duplicate(file->poll.fd);
     File *duplicate = fd < 0 ? NULL : files_get(fd);
     if (duplicate)
-        files_set_kind(fd, FILE_DUPLICATE, 0);
+        files_set_kind(fd, FILE_DUPLICATE);
     else if (fd >= 0)
         hidden_release_duplicate(fd, true);
     return duplicate;

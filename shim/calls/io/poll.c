@@ -283,7 +283,7 @@ static COLD bool adopt_epoll(Thread *thread, int fd)
     File *file = files_get(fd);
     bool is_anonymous = file && files_kind(thread, file) == FILE_COUNTER;
     if (is_anonymous)
-        files_set_kind(fd, FILE_EPOLL, 0);
+        files_set_kind(fd, FILE_EPOLL);
     return is_anonymous;
 }
 

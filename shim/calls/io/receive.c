@@ -106,7 +106,7 @@ static long attempt_file(Blocking *blocking, bool may_block)
     if (LIKELY(result != -EOPNOTSUPP))
         return result;
     if (!may_block && blocking_is_in_place(blocking))
-        files_set_kind(blocking->file->poll.fd, FILE_WAITING, 0);
+        files_set_kind(blocking->file->poll.fd, FILE_WAITING);
     return blocking_call(blocking, SYS_readv, arg, true);
 }
 

@@ -112,7 +112,7 @@ long sys_setsockopt(Call *call)
         files_note_low_water();
     /* A layer such as TLS ends reads at its own records. */
     if (level == IPPROTO_TCP && name == TCP_ULP && files_peek_kind(fd) == FILE_TCP)
-        files_set_kind(fd, FILE_STREAM, 0);
+        files_set_kind(fd, FILE_STREAM);
     bool is_timeout =
         level == SOL_SOCKET && (name == SO_RCVTIMEO || name == SO_SNDTIMEO ||
                                 name == TIMEOUT_READ_NEW || name == TIMEOUT_WRITE_NEW);
@@ -126,6 +126,6 @@ long sys_setsockopt(Call *call)
         files_note_change(fd, PEEK(file->seems_nonblocking));
     /* The first write then connects, and only a blocking one waits to see how that ends. */
     if (!result && level == IPPROTO_TCP && name == TCP_FASTOPEN_CONNECT)
-        files_set_kind(fd, FILE_WAITING, 0);
+        files_set_kind(fd, FILE_WAITING);
     return result;
 }

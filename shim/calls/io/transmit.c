@@ -84,7 +84,7 @@ static long attempt(Blocking *blocking, bool may_block)
         long result = write_some(sending, may_block);
         if (UNLIKELY(result == -EOPNOTSUPP) && !sending->is_socket && !may_block) {
             if (blocking_is_in_place(blocking))
-                files_set_kind(blocking->file->poll.fd, FILE_WAITING, 0);
+                files_set_kind(blocking->file->poll.fd, FILE_WAITING);
             may_block = true;
         } else if (result <= 0 || !advance(sending, result) ||
                    (may_block && (size_t)result != offered)) {

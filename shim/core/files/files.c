@@ -99,13 +99,12 @@ FileKind files_peek_kind(int fd)
     return file ? PEEK(file->kind) : FILE_UNKNOWN;
 }
 
-void files_set_kind(int fd, FileKind kind, int tid)
+void files_set_kind(int fd, FileKind kind)
 {
     File *file = lock_file(fd);
     if (!file)
         return;
     files_forget_mode(file, false);
-    file->tid = tid;
     POKE(file->kind, kind);
     lock_drop(&file->poll.lock);
 }

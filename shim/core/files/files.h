@@ -50,10 +50,7 @@ typedef struct File {
      * change its mode unseen. */
     _Atomic uint32_t private_era;
     _Atomic uint32_t drained_at; /* One more than `edges` when it last had nothing left to read. */
-    union {
-        _Atomic Nanos timeouts[2];
-        int tid; /* Of a FILE_THREAD_NAME. */
-    };
+    _Atomic Nanos timeouts[2];
 } File;
 
 bool files_init(void);
@@ -67,7 +64,7 @@ File *files_find(int fd);
 File *files_next_known(unsigned fd);
 
 FileKind files_peek_kind(int fd);
-void files_set_kind(int fd, FileKind kind, int tid);
+void files_set_kind(int fd, FileKind kind);
 
 /* For a descriptor that the program has just made, in a call that began in `era`. */
 uint32_t files_era(void);
