@@ -6,6 +6,8 @@
 #include <dlfcn.h>
 #include <linux/rseq.h>
 #include <netdb.h>
+#include <stddef.h>
+#include <sys/resource.h>
 
 static void *open_plugin(int flags)
 {
@@ -246,4 +248,99 @@ CASE(rseq_area_stays_registered)
 {
     setenv("GLIBC_TUNABLES", "glibc.pthread.rseq=0", true);
     scenario_exec("keep_own_rseq_area");
+}
+
+static atomic_int expiries, taker;
+
+static void note_expiry(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    taker = gettid();
+    expiries++;
+}
+
+static void start_timer(clockid_t clock, int notify, struct itimerspec setting)
+{
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = notify, .sigev_signo = SIGUSR1};
+    event._sigev_un._tid = gettid();
+    handle(SIGUSR1, note_expiry, SA_RESTART);
+    MUST(timer_create(clock, &event, &timer));
+    MUST(timer_settime(timer, 0, &setting, NULL));
+}
+
+static void count_own_time(int notify)
+{
+    start_timer(CLOCK_THREAD_CPUTIME_ID, notify,
+                (struct itimerspec){to_timespec(5 * MS), to_timespec(5 * MS)});
+    make_first_thread();
+    for (int before = expiries; expiries < before + 3;)
+        continue;
+}
+
+SCENARIO(timer_measures_and_signals_it)
+{
+    count_own_time(SIGEV_THREAD_ID);
+}
+
+CASE(timer_on_its_cpu_clock_keeps_firing)
+{
+    count_own_time(SIGEV_SIGNAL);
+}
+
+static void accept_signals_for_ever(long index UNUSED)
+{
+    unblock(SIGUSR1);
+    for (;;)
+        pause();
+}
+
+CASE(timer_aimed_at_it_signals_no_other_thread)
+{
+    block(SIGUSR1);
+    start_timer(CLOCK_MONOTONIC, SIGEV_THREAD_ID,
+                (struct itimerspec){.it_value = to_timespec(50 * MS)});
+    thread_start(accept_signals_for_ever, 0);
+    AWAIT(is_pending(SIGUSR1) || expiries);
+    settle();
+    unblock(SIGUSR1);
+    AWAIT(expiries);
+    CHECK_EQ(taker, gettid());
+}
+
+static void check_rseq_promise(long index UNUSED)
+{
+    const ptrdiff_t *offset = dlsym(RTLD_DEFAULT, "__rseq_offset");
+    const unsigned *size = dlsym(RTLD_DEFAULT, "__rseq_size");
+    require(size, "glibc 2.35");
+    struct rseq *area = (void *)((char *)__builtin_thread_pointer() + *offset);
+    CHECK(!*size || (int)area->cpu_id >= 0);
+}
+
+CASE(libc_promises_no_rseq_area_that_is_missing)
+{
+    thread_run(check_rseq_promise, 0);
+    check_rseq_promise(0);
+}
+
+static void renice_parent(long level)
+{
+    MUST(setpriority(PRIO_PROCESS, getppid(), (int)level));
+}
+
+static atomic_int level_of_new_thread;
+
+static void read_own_level(long index UNUSED)
+{
+    level_of_new_thread = getpriority(PRIO_PROCESS, 0);
+}
+
+CASE(renice_from_outside_reaches_it_and_its_new_threads)
+{
+    int level = getpriority(PRIO_PROCESS, 0) + 1;
+    require(level < 20, "a lower priority");
+    make_first_thread();
+    child_join(child_start(renice_parent, level));
+    do
+        thread_run(read_own_level, 0);
+    while (level_of_new_thread != level);
 }

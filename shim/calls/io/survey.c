@@ -23,7 +23,7 @@ static void visit_registration(const char *line, void *unused)
         epolls_keep_away();
 }
 
-static void survey_anonymous(unsigned fd)
+static void survey_anonymous(unsigned fd, bool *has_counter)
 {
     char chars[48], name[32] = "";
     Text path = TEXT_IN(chars);
@@ -31,6 +31,8 @@ static void survey_anonymous(unsigned fd)
     SYS(readlinkat, AT_FDCWD, chars, name, sizeof name - 1);
     if (text_equals(name, "anon_inode:[io_uring]"))
         files_note_unseen_closes();
+    if (text_equals(name, "anon_inode:[perf_event]"))
+        *has_counter = true;
     if (!text_equals(name, "anon_inode:[eventpoll]"))
         return;
     path = TEXT_IN(chars);
@@ -38,8 +40,9 @@ static void survey_anonymous(unsigned fd)
     text_each_line(chars, visit_registration, NULL);
 }
 
-void survey_descriptors(unsigned table_size)
+bool survey_descriptors(unsigned table_size)
 {
+    bool has_counter = false;
     table_size_init(table_size);
     for (unsigned fd = 0; fd < table_size; fd++) {
         struct statfs system = {0};
@@ -48,6 +51,7 @@ void survey_descriptors(unsigned table_size)
         if (files_reports_once((int)fd))
             epolls_keep_away();
         if (system.f_type == ANON_INODE_FS_MAGIC)
-            survey_anonymous(fd);
+            survey_anonymous(fd, &has_counter);
     }
+    return has_counter;
 }

@@ -3,6 +3,7 @@
 #include "shim/calls/signals/timers.h"
 
 #include "shim/base/deadline.h"
+#include "shim/base/text.h"
 #include "shim/base/user_memory.h"
 #include "shim/core/call/real.h"
 #include "shim/core/signal/action.h"
@@ -11,6 +12,8 @@
 #include "shim/core/signal/sealed.h"
 #include "shim/core/signal/timer_records.h"
 #include "shim/core/thread/binding.h"
+
+enum { CLOCK_PER_THREAD = 4 }; /* A bit of the negative ids that CPU clocks have. */
 
 static bool take_expiry(siginfo_t *info)
 {
@@ -57,8 +60,7 @@ static long aim_at_service(struct sigevent *event, TimerRecord *record)
 
 static bool is_process_clock(clockid_t clock)
 {
-    enum { PER_THREAD = 4 };
-    return clock == CLOCK_PROCESS_CPUTIME_ID || (clock < 0 && !(clock & PER_THREAD));
+    return clock == CLOCK_PROCESS_CPUTIME_ID || (clock < 0 && !(clock & CLOCK_PER_THREAD));
 }
 
 static long create(Call *call, TimerRecord *record)
@@ -126,4 +128,26 @@ long sys_timer_delete(Call *call)
 {
     timer_record_remove((int)call->arg[0]);
     return real_try(call->thread, call->number, call->arg);
+}
+
+/* Each timer's `notify` line comes before its clock's. */
+static void visit_timer(const char *line, void *arg)
+{
+    EarlyTimers *timers = arg;
+    uint64_t number;
+    if (text_skip(&line, "notify: ")) {
+        line = text_find(line, '/');
+        timers->is_last_aimed = text_skip(&line, "/tid");
+    } else if (text_skip(&line, "ClockID: -") && text_read_number(&line, 10, &number) &&
+               number <= INT32_MAX && -(clockid_t)number & CLOCK_PER_THREAD) {
+        timers->measure_thread = true;
+        timers->measure_and_signal_thread |= timers->is_last_aimed;
+    }
+}
+
+EarlyTimers timers_survey(void)
+{
+    EarlyTimers timers = {0};
+    text_each_line("/proc/self/timers", visit_timer, &timers);
+    return timers;
 }

@@ -118,3 +118,17 @@ long sys_set_priority(Call *call)
 {
     return is_for_one_thread(call) ? change(call, &call->arg[1]) : real_call(call);
 }
+
+bool scheduling_of_leader_has_changed(void)
+{
+    return atomic_load(&thread_first->tid) && !(thread_bound(thread_first) & BOUND_SCHEDULING) &&
+           !is_as_shared(process_id);
+}
+
+void scheduling_follow_leader(void)
+{
+    lock_take(&thread_first->lock);
+    if (scheduling_of_leader_has_changed() && bind_locked(thread_first, BOUND_SCHEDULING))
+        note_policy(thread_first, m_leader());
+    lock_drop(&thread_first->lock);
+}

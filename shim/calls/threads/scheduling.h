@@ -5,3 +5,8 @@
 
 /* The first two take the thread's id as their first argument; the others after a `which`. */
 Handler sys_get_scheduling, sys_set_scheduling, sys_get_priority, sys_set_priority;
+
+/* A process that renices or pins this one by its id reaches the leader, and means the first Thread.
+ * The first of these is for any M. The second binds that Thread, on any M but sysmon. */
+bool scheduling_of_leader_has_changed(void);
+void scheduling_follow_leader(void);

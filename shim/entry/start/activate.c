@@ -2,7 +2,6 @@
 #include "shim/entry/start/activate.h"
 
 #include <linux/prctl.h>
-#include <linux/rseq.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
@@ -16,7 +15,9 @@
 #include "shim/calls/io/survey.h"
 #include "shim/calls/memory/stacks.h"
 #include "shim/calls/proc/paths.h"
+#include "shim/calls/signals/timers.h"
 #include "shim/calls/threads/make.h"
+#include "shim/calls/threads/scheduling.h"
 #include "shim/calls/time/usage.h"
 #include "shim/core/files/files.h"
 #include "shim/core/hidden/hidden.h"
@@ -35,16 +36,13 @@
 #include "shim/entry/gate/unmanaged.h"
 #include "shim/entry/port/port.h"
 #include "shim/entry/start/obstacles.h"
+#include "shim/entry/start/rseq.h"
 #include "shim/entry/start/service.h"
 #include "shim/entry/start/survey.h"
 #include "shim/entry/trace/file.h"
 #include "shim/entry/trace/schedtrace.h"
 #include "shim/entry/trace/stats.h"
 #include "shim/entry/trace/timeline.h"
-
-/* glibc 2.35 added these. */
-extern const ptrdiff_t rseq_offset __asm__("__rseq_offset") __attribute__((weak));
-extern const unsigned rseq_size __asm__("__rseq_size") __attribute__((weak));
 
 static PER_RUN _Atomic bool is_settled;
 static bool is_loaded;
@@ -90,25 +88,6 @@ static __attribute__((constructor)) void on_load(int count, char **arguments, ch
         foreign_configure(settings.foreign);
 }
 
-/* The kernel would update the first G's area for whichever G ran on the leader. glibc registers
- * one for a new thread only if its creator has one. */
-static void unregister_rseq(void)
-{
-    if (&rseq_size && rseq_size)
-        SYS(rseq, arch_tls() + rseq_offset, rseq_size < 32 ? 32 : rseq_size, RSEQ_FLAG_UNREGISTER,
-            ARCH_RSEQ_SIGNATURE);
-}
-
-/* Whether the program has registered an area of its own. The kernel then refuses a second. */
-static bool has_own_rseq(void)
-{
-    static struct rseq probe;
-    long error = SYS(rseq, &probe, sizeof probe, 0, ARCH_RSEQ_SIGNATURE);
-    if (!error)
-        SYS(rseq, &probe, sizeof probe, RSEQ_FLAG_UNREGISTER, ARCH_RSEQ_SIGNATURE);
-    return error == -EINVAL;
-}
-
 static void use_vdso_clock(void)
 {
     void *gettime = symbol_find("linux-vdso.so.1", ARCH_VDSO_CLOCK);
@@ -145,13 +124,13 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
     if (shared_maps_init())
         return "/proc/self/maps cannot be read";
     mutex_prepare_exports();
-    survey_descriptors(status->table_size);
+    bool has_counter = survey_descriptors(status->table_size);
     action_take_over(catch_signal);
     if (gate_prepare_thread(m_current()))
         return "the kernel does not offer Syscall User Dispatch";
-    unregister_rseq();
-    /* Only the leader has that area. Running elsewhere would lose per-CPU updates in silence. */
-    if (has_own_rseq())
+    rseq_withdraw_from_libc();
+    /* The kernel ties these to the leader. Running elsewhere would escape them in silence. */
+    if (has_counter || rseq_is_registered() || status->timers.measure_thread)
         bind_first(BOUND_PRIVATE);
     return sched_start() ? NULL : "no kernel thread can be made";
 }
@@ -184,6 +163,8 @@ static const char *try_to_activate(ProcessStatus *status)
         return obstacle;
     }
     paths_adopt_open_files();
+    scheduling_follow_leader(); /* With SCHED_RESET_ON_FORK, no other M is like it. */
+    home_settle();
     if (settings.stats)
         stats_enable();
     timeline_start();

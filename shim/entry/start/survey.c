@@ -6,6 +6,7 @@
 
 #include "runtime/machine.h"
 #include "shim/base/cpu_quota.h"
+#include "shim/calls/threads/scheduling.h"
 
 #define CGROUP_FILE "/proc/self/cgroup"
 
@@ -40,10 +41,11 @@ static void resize(void)
 
 /* With an empty descriptor table of its own, so that the program's next `open` gets the number that
  * it expects. */
-static void read_quota_and_resize(M *m)
+static void survey_apart(M *m)
 {
     (void)m;
-    if (!SYS(close_range, 0, ~0U, CLOSE_RANGE_UNSHARE))
+    scheduling_follow_leader();
+    if (needs_quota(cpu_count()) && !SYS(close_range, 0, ~0U, CLOSE_RANGE_UNSHARE))
         read_quota();
     resize();
     survey.is_reading = false;
@@ -52,7 +54,8 @@ static void read_quota_and_resize(M *m)
 static void survey_again(void)
 {
     if (atomic_exchange(&survey.is_reading, true) ||
-        (needs_quota(cpu_count()) && m_start_service(read_quota_and_resize)))
+        ((needs_quota(cpu_count()) || scheduling_of_leader_has_changed()) &&
+         m_start_service(survey_apart)))
         return;
     resize();
     survey.is_reading = false;
