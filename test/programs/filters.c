@@ -337,3 +337,30 @@ CASE(thread_in_strict_mode_may_read_write_and_end)
         CHECK_EQ(receive_byte(channel.reader), 'x');
     }
 }
+
+static sem_t go;
+
+static void await_go(long unused UNUSED)
+{
+    arrived++;
+    semaphore_take(&go);
+}
+
+/* More stacks than glibc keeps, so it unmaps some. */
+static void join_filtered(long flags)
+{
+    sem_init(&go, false, 0);
+    Crowd crowd = crowd_start(MANY, await_go);
+    AWAIT(arrived == MANY);
+    allow_little(flags);
+    for (long i = 0; i < MANY; i++)
+        sem_post(&go);
+    for (long i = 0; i < MANY; i++)
+        thread_join(crowd.threads[i]);
+}
+
+CASE(filtered_thread_joins_older_threads)
+{
+    run_apart(join_filtered, 0);
+    run_apart(join_filtered, SECCOMP_FILTER_FLAG_TSYNC);
+}

@@ -204,7 +204,8 @@ bool stacks_unmap(Call *call)
     Stack *stack = stack_table_find(call->arg[0] + call->arg[1], BY_END, false);
     if (!stack || stack->base != (uintptr_t)call->arg[0])
         return false;
-    if (!stack->used_top || !shelve(stack))
+    /* A filter may forbid the bell, and a sealed process has nobody to trim the shelves. */
+    if (!stack->used_top || thread_bound(call->thread) & BOUND_FILTER || !shelve(stack))
         run_unfiltered(give_back, stack);
     return true;
 }
