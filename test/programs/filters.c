@@ -364,3 +364,31 @@ CASE(filtered_thread_joins_older_threads)
     run_apart(join_filtered, 0);
     run_apart(join_filtered, SECCOMP_FILTER_FLAG_TSYNC);
 }
+
+/* glibc gives no advice on a stack of the program's own. */
+static void end_on_own_stacks(long unused UNUSED)
+{
+    enum { SIZE = 4 * LARGEST_PAGE };
+    char *stacks =
+        MUST(mmap(NULL, (size_t)MANY * SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    pthread_t threads[MANY];
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    sem_init(&go, false, 0);
+    for (long i = 0; i < MANY; i++) {
+        CHECK_EQ(pthread_attr_setstack(&attributes, stacks + i * SIZE, SIZE), 0);
+        threads[i] = thread_start_with(&attributes, await_go, 0);
+    }
+    AWAIT(arrived == MANY);
+    filter_install((Rule){.number = SYS_madvise, .verdict = SECCOMP_RET_KILL_PROCESS},
+                   SECCOMP_FILTER_FLAG_TSYNC);
+    for (long i = 0; i < MANY; i++)
+        sem_post(&go);
+    for (long i = 0; i < MANY; i++)
+        thread_join(threads[i]);
+}
+
+CASE(filtered_threads_end_on_stacks_of_their_own)
+{
+    run_apart(end_on_own_stacks, 0);
+}

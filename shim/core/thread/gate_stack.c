@@ -12,6 +12,7 @@
 #include "shim/base/libc.h"
 #include "shim/base/pool.h"
 #include "shim/base/symbols.h"
+#include "shim/core/thread/binding.h"
 
 enum { STACK_SIZE = 2 * ARCH_PAGE, CHUNK_SIZE = 32 * STACK_SIZE, WARM_MAX = 64 };
 enum { FIRST_STACK_MAX = 8 << 20, FIRST_STACK_MARGIN = 16 * ARCH_PAGE };
@@ -106,7 +107,7 @@ void gate_stack_release(Thread *thread)
     char *top = arch_gate_stack(g_context(thread_g(thread)));
     if (LIKELY(!top))
         return;
-    if (PEEK(stacks.spare_count) >= WARM_MAX)
+    if (PEEK(stacks.spare_count) >= WARM_MAX && !(thread_bound(thread) & BOUND_FILTER))
         SYS(madvise, top - STACK_SIZE, STACK_SIZE, MADV_DONTNEED);
     Spare *spare = pool_take(&stacks.pool, sizeof *spare);
     if (!spare)
