@@ -20,6 +20,9 @@ enum {
     SIGNAL_RELAY = SIGNAL_SETXID,
 };
 
+/* Plus its number, how a shell shows death by a signal. */
+enum { KILLED_STATUS = 128 };
+
 #define UNBLOCKABLE_SIGNALS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 #define FAULT_SIGNALS                                                                     \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL) | \

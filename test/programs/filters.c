@@ -318,6 +318,23 @@ CASE(filter_that_kills_the_first_thread_ends_the_process_only_if_it_is_the_last)
     child_join(child_start(kill_the_first, 2));
 }
 
+static void forbid_actions_and_die(long unused UNUSED)
+{
+    make_first_thread();
+    AWAIT(own_status("Threads") == 1);
+    filter_install((Rule){.number = SYS_rt_sigaction, .verdict = SECCOMP_RET_KILL_THREAD},
+                   SECCOMP_FILTER_FLAG_TSYNC);
+    handle(SIGUSR1, record, 0);
+    FAIL("the thread lives");
+}
+
+CASE(process_ends_with_its_last_thread_whatever_the_filter_forbids)
+{
+    make_first_thread();
+    int status = child_status(child_start(forbid_actions_and_die, 0));
+    CHECK_EQ(status & ~WCOREFLAG, under_weft() ? W_EXITCODE(128 + SIGSYS, 0) : SIGSYS);
+}
+
 static void run_strictly(long breaks_the_rule)
 {
     MUST(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT));
@@ -369,8 +386,8 @@ CASE(filtered_thread_joins_older_threads)
 static void end_on_own_stacks(long unused UNUSED)
 {
     enum { SIZE = 4 * LARGEST_PAGE };
-    char *stacks =
-        MUST(mmap(NULL, (size_t)MANY * SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    char *stacks = MUST(mmap(NULL, (size_t)MANY * SIZE, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     pthread_t threads[MANY];
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

@@ -11,7 +11,7 @@
 #include "shim/core/signal/state.h"
 #include "shim/core/signal/timer_records.h"
 
-enum { INIT_PID = 1, KILLED_STATUS = 128 };
+enum { INIT_PID = 1 };
 
 /* The first process of a namespace is immune to all but its own faults. */
 static bool is_immune(const siginfo_t *info)

@@ -12,6 +12,7 @@
 #include "shim/core/thread/ids.h"
 #include "shim/entry/foreign/foreign.h"
 #include "shim/entry/gate/borrowed_stack.h"
+#include "shim/entry/gate/verdict.h"
 #include "shim/entry/trace/stats.h"
 #include "shim/entry/trace/timeline.h"
 
@@ -36,17 +37,26 @@ static bool is_any(Thread *thread, void *unused)
     return true;
 }
 
+/* In a sealed process the watcher is under the filter too, and nobody watches the watcher. */
+static bool may_raise(Thread *thread, int signal)
+{
+    Call reset = {.number = SYS_rt_sigaction, .arg = {signal}, .thread = thread};
+    Call send = {
+        .number = SYS_tgkill, .arg = {process_id, m_tid(m_current()), signal}, .thread = thread};
+    return !is_sealed() || (!verdict_refuses(&reset) && !verdict_refuses(&send));
+}
+
 /* `signal` is what killed the Thread, if anything did. */
-static COLD void exit_if_last(int signal)
+static COLD void exit_if_last(Thread *thread, int signal)
 {
     if (thread_find(is_any, NULL))
         return;
     finish_reports();
-    if (signal) {
+    if (signal && may_raise(thread, signal)) {
         action_make_really_fatal(signal);
         SYS(tgkill, process_id, m_tid(m_current()), signal);
     }
-    SYS(exit_group, atomic_load(&first_exit_status));
+    SYS(exit_group, signal ? KILLED_STATUS + signal : atomic_load(&first_exit_status));
 }
 
 static void end_thread(Thread *thread, int signal)
@@ -59,7 +69,7 @@ static void end_thread(Thread *thread, int signal)
     futex_end_exit(thread);
     signals_end_exit(thread);
     if (UNLIKELY(!atomic_load(&thread_first->tid)))
-        exit_if_last(signal);
+        exit_if_last(thread, signal);
     credentials_note_exit(thread);
 }
 
