@@ -409,3 +409,32 @@ CASE(filtered_threads_end_on_stacks_of_their_own)
 {
     run_apart(end_on_own_stacks, 0);
 }
+
+static atomic_bool is_filtered;
+
+static void await_filter(long unused UNUSED)
+{
+    arrived++;
+    AWAIT(is_filtered);
+}
+
+static void make_threads(long unused UNUSED)
+{
+    crowd_run(MANY / 4, await_filter);
+}
+
+static void filter_while_threads_start(long unused UNUSED)
+{
+    Crowd crowd = crowd_start(2, make_threads);
+    while (!arrived)
+        sched_yield();
+    forbid_getsid(SECCOMP_FILTER_FLAG_TSYNC);
+    is_filtered = true;
+    crowd_join(crowd);
+}
+
+CASE(filter_reaches_threads_that_are_just_starting)
+{
+    for (int round = 0; round < SEVERAL; round++)
+        run_apart(filter_while_threads_start, 0);
+}

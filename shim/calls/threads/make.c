@@ -81,6 +81,7 @@ long thread_make(Call *call, const struct clone_args *args)
     gate_stack_prepare(child, args->stack + args->stack_size, args->stack_size);
     arch_context_clone(g_context(thread_g(child)), call->frame, args->stack + args->stack_size,
                        tls);
+    chaos_window();
     /* Pairs with thread_next and thread_lock_by_id. */
     atomic_store_explicit(&child->tid, tid, memory_order_release);
     if (args->flags & CLONE_PARENT_SETTID)

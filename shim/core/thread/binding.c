@@ -105,6 +105,7 @@ bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared)
 
 bool bind_all(unsigned reason)
 {
+    Nanos deadline = clock_now() + SETTLING_LIMIT;
     for (bool has_bound = true; has_bound;) {
         has_bound = false;
         FOR_EACH_THREAD (thread) {
@@ -114,9 +115,10 @@ bool bind_all(unsigned reason)
                 return false;
             has_bound = true;
         }
+        /* A Thread that has yet to leave its worker may be making one that is not bound. One in a
+         * real call stays until the call ends, but holds no P for long. */
+        sched_await_idle(deadline);
     }
-    /* A Thread in a real call stays on its worker until the call ends, but holds no P for long. */
-    sched_await_idle(clock_now() + SETTLING_LIMIT);
     return true;
 }
 
