@@ -88,6 +88,52 @@ CASE(every_number_below_a_raised_limit_can_be_opened)
     wait_once();
 }
 
+static atomic_bool is_done;
+
+static void read_until_closed(long fd)
+{
+    (void)!read((int)fd, &(char){0}, 1);
+}
+
+/* weft keeps each file open for its reader, on a number beyond the limit. */
+static void close_under_readers(long unused UNUSED)
+{
+    while (!is_done) {
+        Channel own = pipe_channel();
+        pthread_t reader = thread_start(read_until_closed, own.reader);
+        sched_yield();
+        close(own.reader);
+        close(own.writer);
+        thread_join(reader);
+    }
+}
+
+static bool has_small_limit(void)
+{
+    struct rlimit limit;
+    return !getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur == LIMIT;
+}
+
+static int report_limit(void *unused UNUSED)
+{
+    return !has_small_limit();
+}
+
+CASE(limit_stays_as_it_was_set)
+{
+    static char stack[LARGEST_PAGE];
+    MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, 2L * LIMIT}));
+    pthread_t closer = thread_start(close_under_readers, 0);
+    for (int round = 0; round < 10 * MANY; round++) {
+        child_join(MUST(
+            clone(report_limit, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL)));
+        for (int look = 0; look < MANY; look++)
+            CHECK(has_small_limit());
+    }
+    is_done = true;
+    thread_join(closer);
+}
+
 static long select_at_once(int count, fd_set *readers)
 {
     return select(count, readers, NULL, NULL, &(struct timeval){0});
