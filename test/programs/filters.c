@@ -438,3 +438,27 @@ CASE(filter_reaches_threads_that_are_just_starting)
     for (int round = 0; round < SEVERAL; round++)
         run_apart(filter_while_threads_start, 0);
 }
+
+static pthread_barrier_t barrier;
+
+/* Calls that weft's own threads make until the process is sealed. */
+static void forbid_a_call_of_weft(long index)
+{
+    static const int numbers[] = {SYS_timerfd_settime, SYS_ppoll, SYS_epoll_pwait};
+    pthread_barrier_wait(&barrier);
+    filter_install(
+        (Rule){.number = numbers[index % COUNT_OF(numbers)], .verdict = SECCOMP_RET_KILL_PROCESS},
+        SECCOMP_FILTER_FLAG_TSYNC);
+}
+
+static void filter_from_several_threads(long unused UNUSED)
+{
+    pthread_barrier_init(&barrier, NULL, SEVERAL);
+    crowd_run(SEVERAL, forbid_a_call_of_weft);
+}
+
+CASE(several_threads_may_filter_all_at_once)
+{
+    for (int round = 0; round < 4 * SEVERAL; round++)
+        run_apart(filter_from_several_threads, 0);
+}

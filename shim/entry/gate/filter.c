@@ -50,17 +50,34 @@ static void seal(void)
     sched_retire(clock_now() + RETIRING_LIMIT);
 }
 
-static long install_everywhere(Call *call)
+static bool prepare_everyone(bool is_lethal)
 {
-    bool is_lethal = may_kill_thread(call->arg[2]);
-    uint16_t filters = verdict_copy_filter(call->arg[2]);
     if (!is_sealed() && !bind_all(BOUND_FILTER))
-        return -ENOMEM;
+        return false;
     FOR_EACH_THREAD (thread)
         if (is_lethal && !watcher_start(thread->id))
-            return -ENOMEM;
+            return false;
     if (!is_sealed())
         seal();
+    return true;
+}
+
+/* The process counts as sealed before weft's threads are silent, so a second caller must wait. */
+static bool prepare_in_turn(bool is_lethal)
+{
+    static PER_RUN _Atomic bool is_taken;
+    for (; atomic_exchange(&is_taken, true); home_settle())
+        g_park(clock_now() + MILLISECOND);
+    bool is_ready = prepare_everyone(is_lethal);
+    is_taken = false;
+    return is_ready;
+}
+
+static long install_everywhere(Call *call)
+{
+    if (!prepare_in_turn(may_kill_thread(call->arg[2])))
+        return -ENOMEM;
+    uint16_t filters = verdict_copy_filter(call->arg[2]);
     long result = real_call(call);
     /* A thread that could not take the filter, unless it is a listener's descriptor. */
     if (result > 0 && !(call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC_ESRCH))
