@@ -21,7 +21,7 @@ enum {
 
 typedef struct Binding {
     _Atomic uint16_t reasons;
-    _Atomic int8_t priority; /* Its real-time priority, less that of the shared Ms. */
+    _Atomic int8_t priority;  /* Its real-time priority, less that of the shared Ms. */
     _Atomic uint16_t filters; /* Which it has; see verdict.h. */
 } Binding;
 
