@@ -462,3 +462,26 @@ CASE(several_threads_may_filter_all_at_once)
     for (int round = 0; round < 4 * SEVERAL; round++)
         run_apart(filter_from_several_threads, 0);
 }
+
+static void filter_and_make_threads(long unused UNUSED)
+{
+    forbid_getsid(0);
+    pthread_barrier_wait(&barrier);
+    for (int round = 0; round < MANY; round++)
+        thread_run(nap, 0);
+    if (++arrived == SEVERAL)
+        _exit(0);
+}
+
+/* With the first thread gone, weft's own must keep taking their credentials from another. */
+static void leave_filtered_threads(long unused UNUSED)
+{
+    pthread_barrier_init(&barrier, NULL, SEVERAL);
+    crowd_start(SEVERAL, filter_and_make_threads);
+    syscall(SYS_exit, 0);
+}
+
+CASE(filtered_threads_start_while_others_end)
+{
+    run_apart(leave_filtered_threads, 0);
+}

@@ -39,5 +39,5 @@ void signals_end_exit(Thread *thread)
     if (UNLIKELY(atomic_load(&signals_of(thread)->offered)))
         process_decline(thread);
     if (UNLIKELY(PEEK(signals_of(thread)->has_proxy)))
-        proxy_dismiss(thread);
+        proxy_dismiss(thread->id);
 }

@@ -56,11 +56,22 @@ static void stand_in(M *m)
     }
 }
 
+static int find_id(int principal)
+{
+    lock_take(&proxies.lock);
+    const Proxy *proxy = proxies.all;
+    while (proxy && proxy->principal != principal)
+        proxy = proxy->next;
+    int id = proxy ? proxy->id : 0;
+    lock_drop(&proxies.lock);
+    return id;
+}
+
 /* On sysmon, so that the proxy inherits nothing that a Thread has changed. The lock keeps it from
  * looking for its entry too soon. */
 static void start(void *principal)
 {
-    Proxy *proxy = pool_take(&proxies.pool, sizeof *proxy);
+    Proxy *proxy = find_id(*(int *)principal) ? NULL : pool_take(&proxies.pool, sizeof *proxy);
     if (!proxy)
         return;
     lock_take(&proxies.lock);
@@ -74,25 +85,39 @@ static void start(void *principal)
         pool_give(&proxies.pool, proxy);
 }
 
-static int find_id(int principal)
+static void stop(void *m)
 {
-    lock_take(&proxies.lock);
-    const Proxy *proxy = proxies.all;
-    while (proxy && proxy->principal != principal)
-        proxy = proxy->next;
-    int id = proxy ? proxy->id : 0;
-    lock_drop(&proxies.lock);
-    return id;
+    m_stop_service(m);
 }
 
+void proxy_dismiss(int tid)
+{
+    lock_take(&proxies.lock);
+    Proxy *proxy = proxies.all, *before = NULL;
+    for (; proxy && proxy->principal != tid; proxy = proxy->next)
+        before = proxy;
+    if (proxy && before)
+        before->next = proxy->next;
+    else if (proxy)
+        proxies.all = proxy->next;
+    lock_drop(&proxies.lock);
+    if (!proxy)
+        return;
+    run_unfiltered(stop, proxy->m);
+    pool_give(&proxies.pool, proxy);
+}
+
+/* Sysmon may be waiting for the Thread's lock, so the proxy is started before that is taken. */
 long proxy_of(int tid)
 {
+    if (!is_sealed() && !find_id(tid))
+        sysmon_run(start, &tid);
     Thread *thread = thread_lock_by_id(tid);
-    if (!thread)
+    if (!thread) {
+        proxy_dismiss(tid);
         return -ESRCH;
-    if (!signals_of(thread)->has_proxy && !is_sealed())
-        sysmon_run(start, &thread->id);
-    int id = find_id(thread->id);
+    }
+    int id = find_id(tid);
     signals_of(thread)->has_proxy = id;
     if (is_sealed())
         id = m_tid(home_of(thread_g(thread)));
@@ -109,24 +134,4 @@ int proxy_principal(int id)
                 return thread->id;
     }
     return proxies.all ? find_principal(id) : id;
-}
-
-static void stop(void *m)
-{
-    m_stop_service(m);
-}
-
-void proxy_dismiss(Thread *thread)
-{
-    lock_take(&proxies.lock);
-    Proxy *proxy = proxies.all, *before = NULL;
-    for (; proxy->principal != thread->id; proxy = proxy->next)
-        before = proxy;
-    if (before)
-        before->next = proxy->next;
-    else
-        proxies.all = proxy->next;
-    lock_drop(&proxies.lock);
-    run_unfiltered(stop, proxy->m);
-    pool_give(&proxies.pool, proxy);
 }

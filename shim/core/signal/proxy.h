@@ -10,5 +10,5 @@ long proxy_of(int tid);
 /* The id of the Thread that a kernel thread is the proxy for. Any other id is returned as it is. */
 int proxy_principal(int id);
 
-/* For a Thread that has one, after its id has become 0. On any M. */
-void proxy_dismiss(Thread *thread);
+/* For a Thread that has ended. On any M. */
+void proxy_dismiss(int tid);

@@ -8,6 +8,7 @@ typedef struct Ward {
     Thread *thread;
     M *home;
     int id, home_id;
+    bool has_failed;
 } Ward;
 
 /* From sysmon to the watcher that it is starting. */
@@ -28,22 +29,32 @@ static void start(void *arg)
 {
     Ward *ward = arg;
     handed_over = ward;
-    if (!m_start_service(watch))
+    if (!m_start_service(watch)) {
+        ward->has_failed = true;
         return;
-    bind_mark(ward->thread, BOUND_WATCHED, true);
+    }
     for (unsigned steps = 0; handed_over;)
         backoff(&steps);
 }
 
+/* Sysmon may be waiting for the Thread's lock, so that is not held across the job. The Thread may
+ * end meanwhile, and its watcher then does too. */
 bool watcher_start(int tid)
 {
     Thread *thread = thread_lock_by_id(tid);
     if (!thread)
         return true;
     M *home = home_of(thread_g(thread));
-    if (!(thread_bound(thread) & BOUND_WATCHED))
-        sysmon_run(start, &(Ward){thread, home, thread->id, m_tid(home)});
+    Ward ward = {thread, home, thread->id, m_tid(home), false};
     bool is_watched = thread_bound(thread) & BOUND_WATCHED;
+    bind_mark(thread, BOUND_WATCHED, true);
     lock_drop(&thread->lock);
-    return is_watched;
+    if (is_watched)
+        return true;
+    sysmon_run(start, &ward);
+    if (ward.has_failed && (thread = thread_lock_by_id(tid))) {
+        bind_mark(thread, BOUND_WATCHED, false);
+        lock_drop(&thread->lock);
+    }
+    return !ward.has_failed;
 }
