@@ -15,6 +15,9 @@ void arch_gate_entry(void);
 long arch_catch_calls(Cpu *cpu, void (*declined)(Frame *), uint64_t mask);
 void arch_release_calls(void);
 
+/* Call when this kernel thread has changed what it blocks in the program. */
+void arch_note_mask(uint64_t mask);
+
 /* For the first G, which leaves weft by returning from a function. */
 void arch_enter_program(void);
 
@@ -56,8 +59,8 @@ bool arch_take_trap(ucontext_t *context, const siginfo_t *info);
 bool arch_frame_missed_gate(const Frame *frame);
 
 /* In a handler: says whether the program was running, and moves `context` out of any sequence
- * that must not be left half done. */
-bool arch_interrupted(ucontext_t *context, bool is_fault);
+ * that must not be left half done. If `is_filtered`, it makes no system call. */
+bool arch_interrupted(ucontext_t *context, bool is_fault, bool is_filtered);
 
 /* In the handler of a trapped call: if it is of another ABI, such as int 0x80, or a probe's, has it
  * made as it is. */

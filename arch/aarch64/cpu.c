@@ -173,6 +173,11 @@ long arch_catch_calls(Cpu *cpu, void (*declined)(Frame *), uint64_t mask)
     return 0;
 }
 
+void arch_note_mask(uint64_t mask)
+{
+    arch_cpu()->mask = mask;
+}
+
 void arch_release_calls(void)
 {
 }

@@ -16,7 +16,7 @@ static bool within(uintptr_t pc, const void *begin, const void *end)
     return pc >= (uintptr_t)begin && pc < (uintptr_t)end;
 }
 
-static bool abort_call(mcontext_t *machine)
+static bool abort_call(mcontext_t *machine, bool is_filtered)
 {
     unsigned long long *regs = machine->regs;
     if (within(machine->pc, arch_abortable_begin, arch_abortable_end)) {
@@ -26,7 +26,7 @@ static bool abort_call(mcontext_t *machine)
         return false;
     }
     const long args[6] = {(long)regs[9], (long)regs[1], (long)regs[2], (long)regs[3]};
-    if ((long)regs[0] == -EINTR && call_restarts((long)regs[8], args))
+    if ((long)regs[0] == -EINTR && call_restarts((long)regs[8], args, !is_filtered))
         regs[0] = ARCH_INTERRUPTED;
     return true;
 }
@@ -48,11 +48,11 @@ static bool leave_stub(mcontext_t *machine, const Stub *stub)
     return true;
 }
 
-bool arch_interrupted(ucontext_t *context, bool is_fault)
+bool arch_interrupted(ucontext_t *context, bool is_fault, bool is_filtered)
 {
     mcontext_t *machine = &context->uc_mcontext;
     uintptr_t pc = machine->pc;
-    if (abort_call(machine))
+    if (abort_call(machine, is_filtered))
         return false;
     if (within(pc, arch_gate_leaving, arch_gate_left) || pc == (uintptr_t)arch_gate_barred) {
         machine->pc = (uintptr_t)arch_gate_barred;

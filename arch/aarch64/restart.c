@@ -48,7 +48,7 @@ static bool never_restarts(long number)
     }
 }
 
-bool call_restarts(long number, const long args[6])
+bool call_restarts(long number, const long args[6], bool may_ask)
 {
     switch (number) {
     case SYS_read:
@@ -59,7 +59,7 @@ bool call_restarts(long number, const long args[6])
     case SYS_recvmmsg:
     case SYS_accept:
     case SYS_accept4:
-        return !has_timeout(args[0], SO_RCVTIMEO);
+        return !may_ask || !has_timeout(args[0], SO_RCVTIMEO);
     case SYS_write:
     case SYS_writev:
     case SYS_pwritev2:
@@ -68,9 +68,10 @@ bool call_restarts(long number, const long args[6])
     case SYS_sendmmsg:
     case SYS_sendfile:
     case SYS_connect:
-        return !has_timeout(args[0], SO_SNDTIMEO);
+        return !may_ask || !has_timeout(args[0], SO_SNDTIMEO);
     case SYS_splice:
-        return !has_timeout(args[0], SO_RCVTIMEO) && !has_timeout(args[2], SO_SNDTIMEO);
+        return !may_ask ||
+               (!has_timeout(args[0], SO_RCVTIMEO) && !has_timeout(args[2], SO_SNDTIMEO));
     case SYS_futex:
         return !is_timed_wait(args);
     default:

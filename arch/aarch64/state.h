@@ -46,4 +46,4 @@ static inline void set_thread_pointer(uintptr_t pointer)
 void restore_thread_pointer(void);
 
 /* Whether the kernel would restart this call, which a signal has ended, under SA_RESTART. */
-bool call_restarts(long number, const long args[6]);
+bool call_restarts(long number, const long args[6], bool may_ask);

@@ -105,6 +105,12 @@ long arch_catch_calls(Cpu *cpu, void (*declined)(Frame *), uint64_t mask)
                         0);
 }
 
+/* No way back to the program sets the mask. */
+void arch_note_mask(uint64_t mask)
+{
+    (void)mask;
+}
+
 void arch_release_calls(void)
 {
     arch_syscall(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_OFF, 0, 0, 0, 0);

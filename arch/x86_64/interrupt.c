@@ -31,8 +31,9 @@ static bool is_entering(greg_t pc)
            within(pc, arch_gate_decline, arch_gate_barred);
 }
 
-bool arch_interrupted(ucontext_t *context, bool is_fault)
+bool arch_interrupted(ucontext_t *context, bool is_fault, bool is_filtered)
 {
+    (void)is_filtered;
     const Cpu *cpu = arch_cpu();
     greg_t *regs = context->uc_mcontext.gregs;
     greg_t pc = regs[REG_RIP];

@@ -165,6 +165,7 @@ SCENARIO(writable_code_denied_later)
 SCENARIO(too_few_descriptors)
 {
     open_caller();
+    drop_root(); /* or weft would raise the limit */
     MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){5, 5}));
     thread_run(use_caller, 0);
     CHECK(memmem(dlsym(caller, "caller_gettid"), 12, &SVC, sizeof SVC));

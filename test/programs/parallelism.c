@@ -62,21 +62,23 @@ static void widen_every_task(long index UNUSED)
     closedir(tasks);
 }
 
-/* Four for each processor outside the Ps, and perhaps one on each P. */
-static void await_demand_of_heavy_threads(long processors)
+static void await_line(FILE *lines, const char *part)
 {
-    for (int streak = 0; streak < 20; nap(MS)) {
-        long demand = sum_over_tasks(getppid(), is_runnable);
-        streak = demand >= 4 * processors && demand <= 5 * processors + 1 ? streak + 1 : 0;
-    }
+    char line[256];
+    do
+        CHECK(fgets(line, sizeof line, lines));
+    while (!strstr(line, part));
 }
 
 SCENARIO(spin_while_widened)
 {
+    Channel log = pipe_channel();
+    FILE *lines = fdopen(log.reader, "r");
+    MUST(dup2(log.writer, STDERR_FILENO));
     spinners_start(3L * SEVERAL);
-    child_join(child_start(await_demand_of_heavy_threads, 1));
+    await_line(lines, "gomaxprocs=1 ");
     child_join(child_start(widen_every_task, 0));
-    child_join(child_start(await_demand_of_heavy_threads, 2));
+    await_line(lines, "gomaxprocs=2 ");
 }
 
 static void spin_on_one_processor(long index UNUSED)
@@ -94,6 +96,7 @@ static void spin_on_one_processor(long index UNUSED)
     MUST(dup2(channel.reader, STDIN_FILENO));
     MUST(unsetenv("GOMAXPROCS"));
     MUST(unsetenv("WEFT_STATS"));
+    MUST(setenv("WEFT_SCHEDTRACE", "50", true));
     scenario_exec("spin_while_widened");
 }
 

@@ -102,10 +102,10 @@ Test(calls, restart_unless_they_have_a_time_out)
     cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
     struct timeval second = {.tv_sec = 1};
     cr_assert_eq(setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &second, sizeof second), 0);
-    cr_assert_not(call_restarts(SYS_recvmmsg, (long[6]){ends[0]}));
-    cr_assert(call_restarts(SYS_recvmmsg, (long[6]){ends[1]}));
-    cr_assert(call_restarts(SYS_sendmmsg, (long[6]){ends[0]}));
-    cr_assert(call_restarts(SYS_futex, (long[6]){0, FUTEX_WAIT}));
-    cr_assert_not(call_restarts(SYS_futex, (long[6]){0, FUTEX_WAIT, 0, (long)&second}));
-    cr_assert_not(call_restarts(SYS_semtimedop, (long[6]){0}));
+    cr_assert_not(call_restarts(SYS_recvmmsg, (long[6]){ends[0]}, true));
+    cr_assert(call_restarts(SYS_recvmmsg, (long[6]){ends[1]}, true));
+    cr_assert(call_restarts(SYS_sendmmsg, (long[6]){ends[0]}, true));
+    cr_assert(call_restarts(SYS_futex, (long[6]){0, FUTEX_WAIT}, true));
+    cr_assert_not(call_restarts(SYS_futex, (long[6]){0, FUTEX_WAIT, 0, (long)&second}, true));
+    cr_assert_not(call_restarts(SYS_semtimedop, (long[6]){0}, true));
 }

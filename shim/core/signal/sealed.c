@@ -1,5 +1,6 @@
 #include "shim/core/signal/sealed.h"
 
+#include "arch/frame.h"
 #include "shim/core/signal/news.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/m_local.h"
@@ -51,6 +52,7 @@ void sealed_catch(const siginfo_t *info, ucontext_t *context)
 bool sealed_close(void)
 {
     real_mask(SIG_BLOCK, ~RESERVED_SIGNALS);
+    arch_note_mask(~RESERVED_SIGNALS);
     return caught_here()->si_signo;
 }
 
@@ -65,8 +67,10 @@ bool sealed_take(siginfo_t *info)
 
 void sealed_open(SignalSet set)
 {
-    if (!sealed_close())
-        real_mask(SIG_UNBLOCK, set);
+    if (sealed_close())
+        return;
+    arch_note_mask(~RESERVED_SIGNALS & ~set);
+    real_mask(SIG_UNBLOCK, set);
 }
 
 void sealed_open_home(Thread *thread)

@@ -23,6 +23,12 @@ static noreturn void enter(ucontext_t *context, const siginfo_t *info, BorrowedB
     borrow_stack_from_handler(context, info, body);
 }
 
+static bool is_filtered(void)
+{
+    Thread *thread = thread_of(m_running(m_current()));
+    return thread && thread_bound(thread) & BOUND_FILTER;
+}
+
 static void after_fault(Frame *frame, long unused)
 {
     deliver_force(thread_current(), borrowed_stack_cause(frame));
@@ -38,7 +44,8 @@ static void on_fault(const siginfo_t *info, ucontext_t *context)
     }
     if (arch_fault_recover(context))
         return;
-    if (arch_interrupted(context, true) && !deliver_needs_real_fault(thread_current(), info))
+    if (arch_interrupted(context, true, is_filtered()) &&
+        !deliver_needs_real_fault(thread_current(), info))
         enter(context, info, after_fault);
     /* That, or weft's own fault. The instruction runs again, and a blocked fault is fatal. */
     *(SignalSet *)&context->uc_sigmask |= SIGNAL_BIT(info->si_signo);
@@ -68,7 +75,8 @@ static void on_interruption(const siginfo_t *info, ucontext_t *context)
         if (g && m_is_in_call(m))
             g_context(g)->attention |= ATTENTION_SIGNAL;
     }
-    if (arch_interrupted(context, false) && PEEK(arch_context()->attention) & ATTENTION_URGENT)
+    if (arch_interrupted(context, false, is_filtered()) &&
+        PEEK(arch_context()->attention) & ATTENTION_URGENT)
         enter(context, info, after_interruption);
 }
 
