@@ -7,9 +7,9 @@ import sys
 from functools import partial
 
 from ..compat.preload import Library
-from .sampling import alternate, median
+from .sampling import alternate, gains, median
 from .sides import IN_C, build_c, c_commands, run
-from .table import ABSENT, Table, number, print_machine, ratio
+from .table import Table, number, print_machine
 
 
 def pick(names: list[str], words: list[str]) -> list[str]:
@@ -17,14 +17,6 @@ def pick(names: list[str], words: list[str]) -> list[str]:
         if not any(word in name for name in names):
             sys.exit(f"no pattern's name contains {word!r}; --list prints them")
     return [name for name in names if not words or any(word in name for word in words)]
-
-
-def gains(kernel: list[float], weft: list[float]) -> list[str]:
-    """The median, least and most. The runs of a pair are neighbours, so drift cancels out."""
-    if not kernel or not weft:
-        return [ABSENT] * 3
-    each = [before / after for before, after in zip(kernel, weft, strict=True)]
-    return [ratio(gain, 1) for gain in (median(each), min(each), max(each))]
 
 
 def report(args: argparse.Namespace, library: Library | None) -> bool:

@@ -6,8 +6,9 @@ from functools import partial
 from ..compat import programs
 from ..compat.preload import Library, Preload
 from ..compat.programs.case import Figure, Load
-from .sampling import alternate, median
-from .table import Table, number, print_machine, ratio
+from .sampling import alternate, gains, median
+from .sides import IN_C
+from .table import Table, number, print_machine
 
 NAMES = list(programs.PROGRAMS)
 
@@ -19,7 +20,7 @@ def report(args: argparse.Namespace, library: Library | None) -> bool:
     print_machine(args.runs)
     print(f"Servers have {load.conns} connections for {load.duration} s.", end=" ")
     print("A gain above 1 favours weft.")
-    table = Table({"program": 16, "unit": 12}, ["kernel", "weft", "gain"])
+    table = Table({"program": 16, "unit": 12}, ["kernel", "weft", "gain", "least", "most"])
     complete = True
     for name in args.names:
         sides = {side: partial(programs.measure, name, p, load) for side, p in preloads.items()}
@@ -27,10 +28,9 @@ def report(args: argparse.Namespace, library: Library | None) -> bool:
         complete &= all(samples.values())
         figures: list[Figure] = next((runs[0] for runs in samples.values() if runs), [])
         for i, figure in enumerate(figures):
-            medians = {
-                side: median([run[i].value for run in runs]) for side, runs in samples.items()
-            }
-            kernel, weft = medians["kernel"], medians.get("weft")
-            gain = ratio(kernel, weft) if figure.is_cost else ratio(weft, kernel)
-            table.row(name, figure.unit, number(kernel), number(weft), gain)
+            values = {side: [run[i].value for run in runs] for side, runs in samples.items()}
+            kernel, weft = values["kernel"], values.get("weft", [])
+            costs = (number(median(values[side]) if side in values else None) for side in IN_C)
+            ratios = gains(kernel, weft) if figure.is_cost else gains(weft, kernel)
+            table.row(name, figure.unit, *costs, *ratios)
     return complete

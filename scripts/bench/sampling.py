@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from ..compat.programs.case import Failure
-from .table import FAILED
+from .table import ABSENT, FAILED, ratio
 
 Sample = TypeVar("Sample")
 
@@ -31,3 +31,12 @@ def alternate(
 
 def median(values: list[float]) -> float:
     return statistics.median(values) if values else FAILED
+
+
+
+def gains(tops: list[float], bottoms: list[float]) -> list[str]:
+    """The median, least and most. The runs of a pair are neighbours, so drift cancels out."""
+    if not tops or not bottoms or not all(bottoms):
+        return [ABSENT] * 3
+    each = [top / bottom for top, bottom in zip(tops, bottoms, strict=True)]
+    return [ratio(gain, 1) for gain in (median(each), min(each), max(each))]

@@ -80,12 +80,18 @@ class Sides:
             return run_pair(command, [self.c, "echo-client", str(size)])
         return run(command)
 
-    def measure(self, workload: str, size: int, sides: Iterable[str], repeat: int = 1) -> Costs:
-        """Returns the median cost on each of `sides` that is available."""
+    def sample_all(
+        self, workload: str, size: int, sides: Iterable[str], repeat: int = 1
+    ) -> dict[str, list[float]]:
+        """Returns the cost in each run, on each of `sides` that is available."""
         wanted = [side for side in sides if side in (*self.commands, "epoll")]
         samplers = {side: partial(self.sample, side, workload, size) for side in wanted}
         samples = alternate(f"{workload} {size}", samplers, self.runs * repeat)
         self.complete &= all(samples.values())
+        return samples
+
+    def measure(self, workload: str, size: int, sides: Iterable[str], repeat: int = 1) -> Costs:
+        samples = self.sample_all(workload, size, sides, repeat)
         return {side: median(values) for side, values in samples.items()}
 
 

@@ -4,6 +4,7 @@ import argparse
 from dataclasses import dataclass
 
 from ..compat.preload import Library
+from .sampling import gains, median
 from .sides import ALL, IN_C, Sides, able_to_hold
 from .table import Table, number, print_machine, ratio
 
@@ -38,13 +39,17 @@ def report(args: argparse.Namespace, library: Library | None) -> bool:
     rivals = [side for side in columns if library and side != "weft"]
     print_machine(args.runs, sides.go_version)
     print("Figures are costs. A ratio above 1 favours weft.")
-    table = Table({"workload": 8, "unit": 18}, [*columns, *(f"{side}/weft" for side in rivals)])
+    print("The last two columns are the range of kernel/weft over pairs of runs.")
+    titles = [*columns, *(f"{side}/weft" for side in rivals), "least", "most"]
+    table = Table({"workload": 8, "unit": 18}, titles)
     for name in args.names:
         workload = WORKLOADS[name]
         size = args.size or workload.size
         able = able_to_hold(size, workload.sides) if workload.size_is_threads else workload.sides
-        costs = sides.measure(name, size, able)
+        samples = sides.sample_all(name, size, able)
+        costs = {side: median(values) for side, values in samples.items()}
+        _, least, most = gains(samples.get("kernel", []), samples.get("weft", []))
         figures = (number(costs.get(side)) for side in columns)
         ratios = (ratio(costs.get(side), costs.get("weft")) for side in rivals)
-        table.row(name, workload.unit, *figures, *ratios)
+        table.row(name, workload.unit, *figures, *ratios, least, most)
     return sides.complete

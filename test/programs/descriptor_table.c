@@ -262,3 +262,30 @@ CASE(record_lock_belongs_to_the_process_and_outlasts_waits)
     wait_once();
     child_join(child_start(expect_a_conflict, fd));
 }
+
+static void open_fifo(long fifo)
+{
+    MUST(reopen((int)fifo, O_RDONLY));
+}
+
+/* An open that blocks has its number already, and that number looks closed. */
+CASE(select_sees_past_a_reserved_number)
+{
+    struct rlimit files;
+    MUST(getrlimit(RLIMIT_NOFILE, &files));
+    require(files.rlim_max >= 2UL * FD_SETSIZE, "2,048 descriptors");
+    files.rlim_cur = 2UL * FD_SETSIZE;
+    MUST(setrlimit(RLIMIT_NOFILE, &files));
+    make_first_thread();
+    int fifo = fifo_create(), fd = 0;
+    for (int size = FD_SETSIZE / 4; size <= FD_SETSIZE; size *= 4) {
+        while (fd < size - 1)
+            fd = MUST(open("/dev/null", O_RDONLY));
+        thread_start(open_fifo, fifo);
+        settle();
+        fd = MUST(open("/dev/null", O_RDONLY));
+        uint64_t set[2 * FD_SETSIZE / 64] = {0};
+        set[fd / 64] = 1UL << fd % 64;
+        CHECK_EQ(select(fd + 1, (fd_set *)set, NULL, NULL, &(struct timeval){0}), 1);
+    }
+}

@@ -7,6 +7,7 @@
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/time.h>
 
 #define ALLOW(name)                                        \
@@ -484,4 +485,36 @@ static void leave_filtered_threads(long unused UNUSED)
 CASE(filtered_threads_start_while_others_end)
 {
     run_apart(leave_filtered_threads, 0);
+}
+
+static void ask_for_usage_and_yield(long unused UNUSED)
+{
+    struct rusage usage;
+    MUST(getrusage(RUSAGE_THREAD, &usage));
+    filter_install((Rule){SYS_getrusage, .verdict = SECCOMP_RET_KILL_PROCESS}, 0);
+    nap(MS);
+    MUST(sched_yield());
+}
+
+CASE(metered_thread_asks_nothing_once_filtered)
+{
+    thread_run(ask_for_usage_and_yield, 0);
+}
+
+static void nap_and_exit(long unused UNUSED)
+{
+    nap(50 * MS);
+    _exit(0);
+}
+
+static void end_first_thread_filtered(long unused UNUSED)
+{
+    thread_start(nap_and_exit, 0);
+    allow_little(0);
+    syscall(SYS_exit, 1);
+}
+
+CASE(filtered_first_thread_may_end_first)
+{
+    run_apart(end_first_thread_filtered, 0);
 }

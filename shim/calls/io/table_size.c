@@ -4,16 +4,20 @@
 #include "shim/calls/io/table_size.h"
 
 #include <fcntl.h>
+#include <sys/select.h>
 
 #include "shim/core/call/real.h"
 #include "shim/core/files/files.h"
+#include "shim/core/hidden/hidden.h"
 #include "shim/core/thread/binding.h"
 
 static PER_RUN _Atomic unsigned known_size;
 
 void table_size_init(unsigned size)
 {
-    known_size = size ? size : 1;
+    /* A blocked accept or open reserves a number, which then looks closed while higher ones are
+     * given out. So at least a whole fd_set is always examined. */
+    known_size = size > FD_SETSIZE ? size : FD_SETSIZE;
 }
 
 void table_size_note_chosen(long fd)
@@ -32,6 +36,9 @@ static bool is_open(Thread *thread, unsigned fd)
 /* Reads the size again after each look, since a close that came first has moved it. */
 unsigned table_size_clamp(Thread *thread, unsigned count)
 {
+    /* The usual count is one more than an open descriptor, which settles the matter. */
+    if (known_size < count && !hidden_is((int)count - 1) && is_open(thread, count - 1))
+        table_size_note_chosen(count - 1);
     for (unsigned size; (size = known_size) < count && !files_may_close_unseen();) {
         if (is_open(thread, size))
             table_size_note_chosen(size);

@@ -192,7 +192,8 @@ static bool share_those_of(Thread *model, Privileges *privileges)
 static void mend_after_exit(void *ended)
 {
     /* The leader outlives the first Thread, and then serves the others. */
-    bool is_leader_apart = ended == thread_first && *has_own_credentials(m_leader());
+    bool is_leader_apart = ended == thread_first && *has_own_credentials(m_leader()) &&
+                           (is_sealed() || !(thread_bound(thread_first) & BOUND_FILTER));
     bool has_sharer = thread_find(is_other_sharer, ended);
     if (has_sharer && !is_leader_apart)
         return;
@@ -209,6 +210,16 @@ static void mend_after_exit(void *ended)
     for (Thread *model; !has_sharer && (model = thread_find(is_other, ended));)
         has_sharer = share_those_of(model, privileges);
     pages_unmap(privileges, sizeof *privileges);
+}
+
+/* A filter may forbid the calls that copy credentials, and this home runs nothing more. */
+void credentials_begin_exit(Thread *thread)
+{
+    if (LIKELY(!(thread_bound(thread) & BOUND_FILTER)) || is_sealed())
+        return;
+    lock_take(&credentials.lock);
+    *has_own_credentials(home_of(thread_g(thread))) = true;
+    lock_drop(&credentials.lock);
 }
 
 void credentials_note_exit(Thread *thread)

@@ -13,5 +13,6 @@ Handler sys_landlock_restrict_self;
 /* bind_new_thread, for a child that may inherit credentials which are its parent's own. */
 bool credentials_bind_new_thread(Thread *child, Thread *parent, uint64_t unshared);
 
-/* On a Thread that is ending, once its id is 0. */
+/* On a Thread that is ending: before and after its id becomes 0. */
+void credentials_begin_exit(Thread *thread);
 void credentials_note_exit(Thread *thread);

@@ -14,6 +14,7 @@ enum { SYSTEM_TIME, MINOR_FAULTS, MAJOR_FAULTS, BLOCKS_IN, BLOCKS_OUT, WAITS, PR
 
 typedef struct Usage {
     long total[COUNTS], mark[COUNTS];
+    M *marked_on;
     Nanos user_time, system_time; /* As last shown. Neither may go back. */
 } Usage;
 
@@ -58,6 +59,11 @@ void usage_meter(G *g, bool is_arriving)
     Usage *usage = *usage_of(thread);
     if (!usage || !PEEK(thread->tid))
         return;
+    /* A filter may forbid asking. Its Thread has the home to itself, so the mark there holds. */
+    if (thread_bound(thread) & BOUND_FILTER && usage->marked_on == home_of(g) &&
+        m_current() == home_of(g))
+        return;
+    usage->marked_on = m_current();
     if (is_arriving)
         read_counts(usage->mark);
     else
@@ -97,6 +103,7 @@ long sys_getrusage(Call *call)
         begin(thread, usage);
     }
     long peak = charge(usage);
+    usage->marked_on = m_current();
     const long *total = usage->total;
     usage->system_time = nanos_min(total[SYSTEM_TIME], time - usage->user_time);
     usage->user_time = time - usage->system_time;

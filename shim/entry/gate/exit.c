@@ -63,6 +63,7 @@ static void end_thread(Thread *thread, int signal)
 {
     futex_begin_exit(thread);
     signals_begin_exit(thread);
+    credentials_begin_exit(thread);
     lock_take(&thread->lock);
     atomic_store(&thread->tid, 0);
     lock_drop(&thread->lock);
