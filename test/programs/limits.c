@@ -2,6 +2,7 @@
 #include "support/common.h"
 
 #include <sys/file.h>
+#include <malloc.h>
 #include <sys/resource.h>
 
 static pthread_barrier_t barrier;
@@ -55,6 +56,7 @@ WEFT_CASE(scattered_joins_leave_the_program_its_mappings)
     static pthread_t threads[SCATTERED];
     long count = stacks_that_fit() < SCATTERED ? stacks_that_fit() / 2 : SCATTERED;
     pthread_attr_t small;
+    mallopt(M_ARENA_MAX, 1); /* Each other arena would keep 64 MiB of address space. */
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, 2 * LARGEST_PAGE);
     make_first_thread();
