@@ -81,7 +81,9 @@ struct M {
     uint64_t random, chaos_draws;
     uint32_t number;
     Stamp called_at;
-    Nanos spin_limit, predicted_at;
+    Nanos spin_limit;
+    Nanos predicted_at; /* One of these two is read as a predicted call begins. */
+    long sleeps;
 
     OWN_LINE Note note;
     _Atomic int tid; /* The kernel clears it when the thread is gone. */

@@ -2,6 +2,8 @@
  * that is sure or likely to wait gives the P up first. */
 #include "runtime/sched/call.h"
 
+#include <sys/resource.h>
+
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/kick.h"
 #include "runtime/mechanism/m.h"
@@ -79,17 +81,28 @@ static bool is_likely_to_block(G *g)
     return has_blocked_in(g, call) || PEEK(sched.suspect_call) == call + 1U;
 }
 
+static long count_sleeps(void)
+{
+    struct rusage usage = {0};
+    SYS(getrusage, RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
 void call_enter(CallKind kind, bool may_cut)
 {
     M *m = m_current();
     G *g = g_current();
-    m->is_call_predicted = kind == CALL_MAY_BLOCK && UNLIKELY(is_likely_to_block(g));
+    m->is_call_predicted =
+        kind == CALL_MAY_BLOCK && UNLIKELY(is_likely_to_block(g)) && m->kind == M_WORKER;
     if (UNLIKELY(m->is_call_predicted))
         kind = CALL_BLOCKS;
-    if (UNLIKELY(kind >= CALL_BLOCKS) && m->kind == M_WORKER && !stays_uncounted(m, kind))
+    bool is_uncounted = UNLIKELY(kind >= CALL_BLOCKS) && stays_uncounted(m, kind);
+    if (UNLIKELY(kind >= CALL_BLOCKS) && m->kind == M_WORKER && !is_uncounted)
         give_up_p(m, g, kind);
-    if (UNLIKELY(m->is_call_predicted))
-        m->predicted_at = clock_now();
+    if (UNLIKELY(m->is_call_predicted)) {
+        m->predicted_at = is_uncounted ? clock_now() : 0;
+        m->sleeps = is_uncounted ? 0 : count_sleeps();
+    }
     m->called_at = kind == CALL_MAY_BLOCK ? stamp_renew(clock_read(CLOCK_MONOTONIC_COARSE))
                                           : PEEK(sched.stamp);
     POKE(m->may_cut_call, may_cut);
@@ -104,7 +117,9 @@ void call_enter(CallKind kind, bool may_cut)
 long call_kernel(long number, const long args[6])
 {
     M *m = m_current();
-    bool is_long = PEEK(m->call_kind) >= CALL_BLOCKS;
+    /* One of a crowd will soon be back, so it leaves the monopoly's count alone too. */
+    bool is_long = PEEK(m->call_kind) >= CALL_BLOCKS &&
+                   !(m->is_call_predicted && PEEK(m->outside) == OUTSIDE_STALLED);
     if (UNLIKELY(is_long))
         monopoly_sleep(m);
     long result =
@@ -114,20 +129,36 @@ long call_kernel(long number, const long args[6])
     return result;
 }
 
-static void learn_from_call(M *m, G *g, Nanos now)
+/* A call also lasts when the kernel sets its M aside, as for the very M that took the P. So time is
+ * proof enough only in a crowd, where a mistake costs nothing. */
+static bool has_slept(M *m, Nanos now)
+{
+    return m->predicted_at ? now - m->predicted_at >= 2 * WAKE_COST : count_sleeps() != m->sleeps;
+}
+
+/* A call that lost its P gets one trial. Returns false if a prediction was wrong. */
+static bool learn_from_call(M *m, G *g, Nanos now)
 {
     uint16_t call = PEEK(g->context.last_call);
-    if (m->is_call_predicted && now - m->predicted_at < 2 * WAKE_COST) {
+    if (!m->is_call_predicted) {
+        if (PEEK(m->call_kind) == CALL_MAY_BLOCK) {
+            g->blocking_call = call;
+            g->blocking_credit = 1;
+        }
+        return true;
+    }
+    if (!has_slept(m, now)) {
         if (has_blocked_in(g, call))
             g->blocking_credit--;
-        else
+        if (PEEK(sched.suspect_call) == call + 1U)
             POKE(sched.suspect_call, 0);
-    } else if (m->is_call_predicted || PEEK(m->call_kind) == CALL_MAY_BLOCK) {
-        g->blocking_call = call;
-        g->blocking_credit = STREAK;
-        if (!m->is_call_predicted)
-            POKE(sched.suspect_call, call + 1U);
+        return false;
     }
+    if (g->blocking_credit == 1)
+        POKE(sched.suspect_call, call + 1U);
+    g->blocking_call = call;
+    g->blocking_credit = STREAK;
+    return true;
 }
 
 static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
@@ -138,7 +169,7 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
         return;
     Nanos now = clock_now();
     CallKind kind = PEEK(m->call_kind);
-    learn_from_call(m, g, now);
+    bool is_as_expected = learn_from_call(m, g, now);
     if (stays_uncounted(m, kind))
         return;
     /* A direct call does next to no work, which is not worth a reading of the M's clock. */
@@ -148,7 +179,7 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
         run_charge(m, g, now);
     g->burst = 0;
     POKE(m->run.number, PEEK(m->run.number) + 1);
-    if (kind == CALL_BLOCKS && policy_is_crowd_in_calls()) {
+    if (kind == CALL_BLOCKS && is_as_expected && policy_is_crowd_in_calls()) {
         sched_run_outside(m, g, OUTSIDE_STALLED);
     } else if (p_take_idle(m)) {
         g->last_p = (uint8_t)m->p->id;
