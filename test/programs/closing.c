@@ -121,6 +121,25 @@ CASE(end_of_file_reaches_every_reader)
     }
 }
 
+/* EAGAIN is right only if the call began after the change of mode. */
+static void expect_the_end_unless_late(long index UNUSED)
+{
+    long result = read(channel.reader, &(char){0}, 1);
+    CHECK(result == 0 || (result == -1 && errno == EAGAIN));
+}
+
+CASE(shutdown_ends_a_datagram_read_after_a_change_of_mode)
+{
+    int ends[2];
+    MUST(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends));
+    channel = (Channel){ends[0], ends[1]};
+    pthread_t reader = thread_start(expect_the_end_unless_late, 0);
+    settle();
+    MUST(fcntl(channel.reader, F_SETFL, O_NONBLOCK));
+    MUST(shutdown(channel.reader, SHUT_RD));
+    thread_join(reader);
+}
+
 static void wait_once(void)
 {
     pthread_t reader = thread_start(take_byte, 'x');

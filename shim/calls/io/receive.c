@@ -89,8 +89,11 @@ static long attempt_datagram(Blocking *blocking, bool may_block)
         has_buffer(blocking->call) ? attempt_buffer : attempt_message;
     long result = attempt(blocking, may_block);
     if (result == -EAGAIN && !may_block && blocking_was_unusual(blocking) &&
-        blocking_poll(blocking, POLLRDHUP) & POLLRDHUP)
-        return attempt(blocking, true);
+        blocking_poll(blocking, POLLRDHUP) & POLLRDHUP) {
+        result = attempt(blocking, true);
+        /* A call that has begun to wait is a blocking one, even if O_NONBLOCK was set since. */
+        return result == -EAGAIN && blocking->wait ? 0 : result;
+    }
     return result;
 }
 
