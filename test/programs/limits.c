@@ -1,8 +1,8 @@
 /* Very many threads, and what happens when there can be no more. */
 #include "support/common.h"
 
-#include <sys/file.h>
 #include <malloc.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 
 static pthread_barrier_t barrier;
