@@ -33,7 +33,6 @@ def median(values: list[float]) -> float:
     return statistics.median(values) if values else FAILED
 
 
-
 def gains(tops: list[float], bottoms: list[float]) -> list[str]:
     """The median, least and most. The runs of a pair are neighbours, so drift cancels out."""
     if not tops or not bottoms or not all(bottoms):
