@@ -253,3 +253,25 @@ CASE(thread_finds_its_link_and_its_children)
 {
     thread_run(find_own_link_and_child, MUST(open("/proc", O_PATH)));
 }
+
+static sem_t may_end;
+
+static void bind_self_and_wait(long index UNUSED)
+{
+    MUST(prctl(PR_SET_TIMERSLACK, 1234));
+    semaphore_take(&may_end);
+}
+
+CASE(name_sticks_while_its_thread_becomes_bound)
+{
+    sem_init(&may_end, false, 0);
+    for (int i = 0; i < MANY; i++) {
+        char name[16];
+        pthread_t thread = thread_start(bind_self_and_wait, 0);
+        CHECK_EQ(pthread_setname_np(thread, "named"), 0);
+        CHECK_EQ(pthread_getname_np(thread, name, sizeof name), 0);
+        CHECK(strcmp(name, "named") == 0);
+        sem_post(&may_end);
+        thread_join(thread);
+    }
+}

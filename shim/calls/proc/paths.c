@@ -18,6 +18,7 @@
 typedef struct Path {
     int directory;
     int tid;       /* The Thread that it names last, if any. */
+    int stand_in;  /* For that Thread in `real`. It changes if the Thread is bound meanwhile. */
     bool is_open;  /* The call makes a descriptor or a working directory of it. */
     char last[16]; /* Its last name, cut short. */
     char given[PATH_ROOM], real[PATH_ROOM + 64];
@@ -119,6 +120,7 @@ static bool add_thread(Path *path, Text *real, int tid, const char *rest)
     else
         return false;
     path->tid = tid;
+    path->stand_in = stand_in;
     return true;
 }
 
@@ -142,7 +144,9 @@ static void translate(Path *path)
     path->tid = 0;
     path->last[0] = 0;
     if (start.kind == PLACE_THREAD_DIRECTORY) {
-        text_add_field(&real, "../", stand_in_for(path->tid = start.tid, at));
+        path->tid = start.tid;
+        path->stand_in = stand_in_for(start.tid, at);
+        text_add_field(&real, "../", path->stand_in);
         text_add(&real, "/");
     }
     text_add_span(&real, path->given, at);
@@ -217,7 +221,8 @@ static long open_path(Call *call, Path *path, const long *after)
         return fd;
     int tid = path->tid || path->directory != AT_FDCWD ? path->tid : working_tid;
     int reopened = number_at(path->last);
-    Place place = place_identify((int)fd, path->directory, path->real, tid);
+    Place place = place_identify((int)fd, path->directory, path->real, tid,
+                                 path->tid ? path->stand_in : thread_stand_in(tid));
     mark_set((int)fd, place);
     if (!place.kind && reopened >= 0)
         mark_copy(reopened, (int)fd);
@@ -253,7 +258,7 @@ static void adopt(int list, const char *name)
     int fd = number_at(name);
     if (fd >= 0 && fd != list && !SYS(fstatfs, fd, &system) && system.f_type == PROC_SUPER_MAGIC &&
         SYS(readlinkat, list, name, path, sizeof path - 1) > 0)
-        mark_set(fd, place_identify(fd, AT_FDCWD, path, 0));
+        mark_set(fd, place_identify(fd, AT_FDCWD, path, 0, 0));
 }
 
 void paths_adopt_open_files(void)

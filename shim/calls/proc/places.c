@@ -54,17 +54,18 @@ static bool is_fd_list(int fd)
            (are_same(fd, "../", ".", "../self") || place_is_task_list(fd, "../../"));
 }
 
-static bool is_directory_of(int directory, const char *prefix, int tid)
+static bool is_directory_of(int directory, const char *prefix, int stand_in)
 {
     char chars[48];
     Text path = TEXT_IN(chars);
-    text_add_field(&path, "../../../self/task/", thread_stand_in(tid));
+    text_add_field(&path, "../../../self/task/", stand_in);
     return are_same(directory, prefix, ".", chars);
 }
 
-static Place identify_owner(PlaceKind kind, int directory, const char *prefix, int tid)
+static Place identify_owner(PlaceKind kind, int directory, const char *prefix, int tid,
+                            int stand_in)
 {
-    if (tid && is_directory_of(directory, prefix, tid))
+    if (tid && is_directory_of(directory, prefix, stand_in))
         return (Place){.kind = kind, .tid = tid};
     if (kind != PLACE_THREAD_DIRECTORY && are_same(directory, prefix, ".", "../self"))
         return (Place){.kind = kind, .tid = process_id, .is_process = true};
@@ -73,7 +74,7 @@ static Place identify_owner(PlaceKind kind, int directory, const char *prefix, i
     return (Place){0};
 }
 
-Place place_identify(int fd, int directory, const char *path, int tid)
+Place place_identify(int fd, int directory, const char *path, int tid, int stand_in)
 {
     struct statfs system = {0};
     if (INQUIRE(fstatfs, fd, (long)&system) || system.f_type != PROC_SUPER_MAGIC)
@@ -86,10 +87,10 @@ Place place_identify(int fd, int directory, const char *path, int tid)
         char chars[2 * PATH_ROOM];
         Text prefix = TEXT_IN(chars);
         text_add_span(&prefix, path, name);
-        return identify_owner(kind, directory, chars, tid);
+        return identify_owner(kind, directory, chars, tid, stand_in);
     }
     if (place_is_task_list(fd, ""))
         return (Place){.kind = PLACE_TASK_LIST};
     return is_fd_list(fd) ? (Place){.kind = PLACE_FD_LIST}
-                          : identify_owner(PLACE_THREAD_DIRECTORY, fd, "", tid);
+                          : identify_owner(PLACE_THREAD_DIRECTORY, fd, "", tid, stand_in);
 }

@@ -32,6 +32,5 @@ PlaceKind place_kind_of_file(const char *name);
 bool place_exists(int directory, const char *prefix, const char *relative);
 bool place_is_task_list(int directory, const char *prefix);
 
-/* Identifies `fd`, which is open on `path`. `tid` is the Thread whose stand-in is named there, or
- * 0. */
-Place place_identify(int fd, int directory, const char *path, int tid);
+/* Identifies `fd`, which is open on `path`. Unless `tid` is 0, `path` has `stand_in` for it. */
+Place place_identify(int fd, int directory, const char *path, int tid, int stand_in);

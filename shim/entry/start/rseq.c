@@ -1,5 +1,6 @@
 #include "shim/entry/start/rseq.h"
 
+#include <linux/prctl.h>
 #include <linux/rseq.h>
 #include <sys/mman.h>
 
@@ -10,15 +11,18 @@
 extern const ptrdiff_t rseq_offset __asm__("__rseq_offset") __attribute__((weak));
 extern const unsigned rseq_size __asm__("__rseq_size") __attribute__((weak));
 
-/* It is in memory that the loader has made read-only, unless the object was linked otherwise. */
+/* It is in memory that the loader has made read-only, unless the object was linked otherwise. The
+ * kernel is asked to store there, since a fault would stop a debugger. */
 static void clear_size(void)
 {
     const unsigned none = 0;
     uintptr_t page = (uintptr_t)&rseq_size & -arch_page_size();
-    if (!COPY_OUT(&rseq_size, none) || SYS(mprotect, page, 1, PROT_READ | PROT_WRITE))
+    bool is_read_only = SYS(prctl, PR_GET_PDEATHSIG, &rseq_size);
+    if (is_read_only && SYS(mprotect, page, 1, PROT_READ | PROT_WRITE))
         return;
     COPY_OUT(&rseq_size, none);
-    SYS(mprotect, page, 1, PROT_READ);
+    if (is_read_only)
+        SYS(mprotect, page, 1, PROT_READ);
 }
 
 /* glibc registers an area for a new thread only if its creator has one. A size of 0 is how it tells
