@@ -411,26 +411,20 @@ CASE(filtered_threads_end_on_stacks_of_their_own)
     run_apart(end_on_own_stacks, 0);
 }
 
-static atomic_bool is_filtered;
-
-static void await_filter(long unused UNUSED)
-{
-    arrived++;
-    AWAIT(is_filtered);
-}
-
 static void make_threads(long unused UNUSED)
 {
-    crowd_run(MANY / 4, await_filter);
+    crowd_run(MANY / 4, await_go);
 }
 
 static void filter_while_threads_start(long unused UNUSED)
 {
+    sem_init(&go, false, 0);
     Crowd crowd = crowd_start(2, make_threads);
     while (!arrived)
         sched_yield();
     forbid_getsid(SECCOMP_FILTER_FLAG_TSYNC);
-    is_filtered = true;
+    for (long i = 0; i < MANY / 2; i++)
+        sem_post(&go);
     crowd_join(crowd);
 }
 
