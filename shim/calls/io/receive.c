@@ -117,7 +117,7 @@ static long receive(Call *call, File *file, FileKind kind, int flags)
 {
     bool is_stream = kind_is_stream_socket(kind);
     if (PEEK(file->seems_nonblocking))
-        return real_call(call);
+        return real_call_as(call, CALL_BRIEF);
     if (is_stream && files_has_low_water(call->thread, file->poll.fd))
         return files_call_keeping(call);
     if (!is_stream)

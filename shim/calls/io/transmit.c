@@ -102,7 +102,7 @@ static bool is_atomic(const Transmission *sending)
 static long transmit(Call *call, File *file, FileKind kind, Transmission *sending)
 {
     if (PEEK(file->seems_nonblocking))
-        return real_call(call);
+        return real_call_as(call, CALL_BRIEF);
     sending->blocking = (Blocking){.call = call,
                                    .file = file,
                                    .attempt = attempt,
