@@ -13,8 +13,6 @@
 #include "shim/core/signal/timer_records.h"
 #include "shim/core/thread/binding.h"
 
-enum { CLOCK_PER_THREAD = 4 }; /* A bit of the negative ids that CPU clocks have. */
-
 static bool take_expiry(siginfo_t *info)
 {
     if (!is_sealed())

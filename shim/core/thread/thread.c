@@ -99,7 +99,7 @@ long thread_set_name(int tid, const char *name, size_t size)
 }
 
 /* A negative clock is a complemented id above these bits. */
-enum { CLOCK_KIND = 3, CLOCK_OF_DESCRIPTOR = 3, CLOCK_PER_THREAD = 4, CLOCK_ID_SHIFT = 3 };
+enum { CLOCK_KIND = 3, CLOCK_OF_DESCRIPTOR = 3, CLOCK_ID_SHIFT = 3 };
 
 int thread_of_clock(const Thread *caller, clockid_t clock)
 {

@@ -67,6 +67,8 @@ static inline _Atomic uint32_t *thread_attention(Thread *thread)
 /* Takes up to `size` bytes of the program's string. Returns 0 or minus an error. */
 long thread_set_name(int tid, const char *name, size_t size);
 
+enum { CLOCK_PER_THREAD = 4 }; /* A bit of the negative ids that CPU clocks have. */
+
 /* The id of the thread that `clock` measures, or 0 if it is another kind of clock. */
 int thread_of_clock(const Thread *caller, clockid_t clock);
 
