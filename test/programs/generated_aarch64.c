@@ -67,15 +67,6 @@ CASE(memory_mapped_over_code_keeps_its_rights)
     *(volatile char *)page = 1;
 }
 
-static void read_a_byte(long fd)
-{
-    char byte;
-    long result;
-    while ((result = generated(SYS_read, fd, (long)&byte, 1, 0)) == -EINTR)
-        continue;
-    CHECK_EQ(result, 1);
-}
-
 static void fill_and_wait(long fd)
 {
     static char bytes[2 * LARGEST_PAGE];
@@ -113,15 +104,25 @@ CASE(call_far_from_any_free_page)
     child_join(child_start(call_many_times, 0));
 }
 
-/* The reader keeps the only P, so it is preempted, which is when weft finds out. */
+static atomic_bool was_interrupted;
+
+static void read_until_interrupted(long fd)
+{
+    char byte;
+    CHECK_EQ(generated(SYS_read, fd, (long)&byte, 1, 0), -EINTR);
+    was_interrupted = true;
+}
+
+/* weft finds out when it interrupts such a call, as it does to deliver a signal. */
 SCENARIO(blocks_in_writable_code)
 {
-    Channel channel = pipe_channel();
     generated = generate_call();
     copy_code_to(reserve(PAGE), RUNNABLE | WRITABLE);
-    pthread_t reader = thread_start(read_a_byte, channel.reader);
-    for (int i = 0; i < 20; i++)
+    handle(SIGUSR1, do_nothing, 0);
+    pthread_t reader = thread_start(read_until_interrupted, pipe_channel().reader);
+    while (!was_interrupted) {
+        pthread_kill(reader, SIGUSR1);
         settle();
-    send_byte(channel.writer, 'x');
+    }
     thread_join(reader);
 }
