@@ -47,8 +47,14 @@ struct P {
 
 typedef enum MKind { M_WORKER, M_HOME, M_SERVICE } MKind;
 
-/* Of a worker without a P: whether its G counts against the limit, or seems mostly to wait. */
-typedef enum Outside { NOT_OUTSIDE, OUTSIDE_RUNNING, OUTSIDE_STALLED, OUTSIDE_KINDS } Outside;
+/* What a worker without a P is doing. */
+typedef enum Outside {
+    NOT_OUTSIDE,
+    OUTSIDE_RUNNING,
+    OUTSIDE_LIGHT,   /* Running a light G that has only just woken. */
+    OUTSIDE_STALLED, /* Mostly waiting, so it counts against no limit. */
+    OUTSIDE_KINDS
+} Outside;
 
 typedef struct Counters {
     _Atomic uint64_t gs_made, switches, steals, handoffs, preemptions, polls, traps;

@@ -53,6 +53,11 @@ void p_give(P *p, M *m);
 void outside_enter(M *m, G *g, Outside outside);
 void outside_leave(M *m, Stop why);
 
+static inline uint32_t outside_count_running(void)
+{
+    return PEEK(sched.outside_counts[OUTSIDE_RUNNING]) + PEEK(sched.outside_counts[OUTSIDE_LIGHT]);
+}
+
 /* For sysmon: changes its view of an M that is outside, unless that has since begun another run. */
 void outside_reclassify(M *m, uint32_t run, Outside outside);
 

@@ -165,7 +165,8 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
 {
     if (m->p)
         p_note_loss(m);
-    if (atomic_load(&m->outside) == OUTSIDE_RUNNING && !policy_is_strict())
+    Outside outside = atomic_load(&m->outside);
+    if ((outside == OUTSIDE_RUNNING || outside == OUTSIDE_LIGHT) && !policy_is_strict())
         return;
     Nanos now = clock_now();
     CallKind kind = PEEK(m->call_kind);

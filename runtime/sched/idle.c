@@ -140,7 +140,7 @@ bool idle_start_m(void)
  * sysmon does. */
 bool idle_fill_outside(void)
 {
-    bool may_make = m_current()->kind == M_SERVICE || !PEEK(sched.outside_counts[OUTSIDE_RUNNING]);
+    bool may_make = m_current()->kind == M_SERVICE || !outside_count_running();
     return queue_for_outside() && start_m_without_p(may_make);
 }
 
@@ -256,7 +256,8 @@ static G *take_for_outside(M *m)
         lock_take(&sched.lock);
         GList *queue = queue_for_outside();
         if (queue && (g = glist_pop(queue)))
-            outside_set(m, g, OUTSIDE_RUNNING, STOP_NOT_YET);
+            outside_set(m, g, queue == &sched.light ? OUTSIDE_LIGHT : OUTSIDE_RUNNING,
+                        STOP_NOT_YET);
         lock_drop(&sched.lock);
     }
     /* Whoever queued a light G may have counted on room that has since been taken. */

@@ -1,9 +1,6 @@
 #include "runtime/sched/policy.h"
 
-static uint32_t running_outside(void)
-{
-    return PEEK(sched.outside_counts[OUTSIDE_RUNNING]);
-}
+#include "runtime/mechanism/procs.h"
 
 static uint32_t most_outside(void)
 {
@@ -47,12 +44,15 @@ unsigned policy_watcher_limit(void)
 
 bool policy_has_room_for_heavy(void)
 {
-    return running_outside() < nanos_min(PEEK(sched.outside_limit), most_outside());
+    return outside_count_running() < nanos_min(PEEK(sched.outside_limit), most_outside());
 }
 
+/* Light Gs that fill the processors are the load itself, and more Ms would only slow them down. */
 bool policy_has_room_for_light(void)
 {
-    return !policy_is_strict() && running_outside() < most_outside() + PEEK(sched.processors);
+    unsigned processors = PEEK(sched.processors);
+    return !policy_is_strict() && PEEK(sched.outside_counts[OUTSIDE_LIGHT]) < processors &&
+           outside_count_running() < most_outside() + processors;
 }
 
 bool policy_is_crowd_in_calls(void)
@@ -63,16 +63,21 @@ bool policy_is_crowd_in_calls(void)
 
 bool policy_is_overfull(void)
 {
-    return running_outside() > most_outside() + (policy_is_strict() ? 0 : PEEK(sched.processors));
+    return outside_count_running() >
+           most_outside() + (policy_is_strict() ? 0 : PEEK(sched.processors));
 }
 
 /* The kernel shares time equally among Ms. So that each G gets about the share that it would as a
- * thread, an M outside should stand for as many Gs as a P's M does. */
+ * thread, an M outside should stand for as many Gs as a P's M does. Heavy Gs that have the
+ * processors to themselves, and must take turns anyway, keep their caches best on the fewest Ms. */
 void policy_set_outside_limit(unsigned busy_ps, unsigned queued)
 {
-    uint64_t heavy = running_outside() + PEEK(sched.heavy.count) + 1;
-    uint32_t limit =
-        queued && busy_ps ? nanos_max(1, heavy * busy_ps / (queued + busy_ps)) : MAX_MS;
+    uint64_t heavy = outside_count_running() + PEEK(sched.heavy.count);
+    uint32_t limit = MAX_MS;
+    if (busy_ps && queued)
+        limit = nanos_max(1, (heavy + 1) * busy_ps / (queued + busy_ps));
+    else if (!busy_ps && heavy > most_outside())
+        limit = PEEK(sched.processors);
     if (PEEK(sched.outside_limit) != limit)
         POKE(sched.outside_limit, limit);
 }
@@ -107,7 +112,8 @@ Verdict policy_judge_outside(const RunReport *run)
         return IS_STALLED;
     if (policy_is_strict())
         return run->cpu_time >= SHORT_RUN ? PREEMPT : LET_RUN;
-    bool is_surplus = running_outside() > nanos_min(PEEK(sched.outside_limit), most_outside());
+    bool is_surplus =
+        outside_count_running() > nanos_min(PEEK(sched.outside_limit), most_outside());
     if (is_surplus ? run->cpu_time >= LONG_RUN : PEEK(sched.heavy.count) && run->cpu_time >= SLICE)
         return PREEMPT;
     return LET_RUN;

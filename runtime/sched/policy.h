@@ -16,7 +16,7 @@
 /* A G that runs this long while others wait is left to the kernel. Sysmon's longest tick. */
 #define LONG_RUN MILLISECOND
 /* How long such a G runs while others like it wait. */
-#define SLICE (3 * MILLISECOND)
+#define SLICE (4 * MILLISECOND)
 /* An M that uses no processor time for this long is waiting where the gate cannot see. */
 #define STALL (50 * MILLISECOND)
 /* How long a spare M lives, and how often the number of processors is checked. */

@@ -171,7 +171,7 @@ static G *commit_yield(M *m, G *g)
     bool is_round_over = p && ++p->pace.yields > runq_length(&p->queue);
     if (is_round_over)
         p->pace.yields = 0;
-    m->owes_yield = !other || (is_round_over && PEEK(sched.outside_counts[OUTSIDE_RUNNING]));
+    m->owes_yield = !other || (is_round_over && outside_count_running());
     if (!other)
         return g;
     requeue_last(p, g);

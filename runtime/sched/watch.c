@@ -156,20 +156,21 @@ static void watch_outside_m(M *m, Look *look)
     if (!g)
         return;
     sight(m, look);
-    if (PEEK(m->outside) == OUTSIDE_STALLED && m->seen.call_since == look->now &&
+    Outside old = PEEK(m->outside);
+    if (old == OUTSIDE_STALLED && m->seen.call_since == look->now &&
         PEEK(m->call_kind) == CALL_BLOCKS && !policy_is_strict())
         return;
     RunReport run = measure(m, look);
     Verdict verdict = policy_judge_outside(&run);
-    /* It counts again once it has used enough time to show that it is not just faulting afresh. */
-    bool is_stalled =
-        verdict == IS_STALLED || (PEEK(m->outside) == OUTSIDE_STALLED && run.cpu_time < SHORT_RUN);
-    Outside outside = verdict == IS_IN_CALL ? NOT_OUTSIDE
-                      : is_stalled          ? OUTSIDE_STALLED
-                                            : OUTSIDE_RUNNING;
+    /* It is taken for a long run once it has used enough time to show that it is not just waking or
+     * faulting afresh. */
+    Outside outside = verdict == IS_IN_CALL      ? NOT_OUTSIDE
+                      : verdict == IS_STALLED    ? OUTSIDE_STALLED
+                      : run.cpu_time < SHORT_RUN ? old
+                                                 : OUTSIDE_RUNNING;
     if (verdict == IS_STALLED)
         m->seen.run_used = 0;
-    if (outside != PEEK(m->outside))
+    if (outside != old)
         outside_reclassify(m, m->seen.run, outside);
     if (verdict == PREEMPT && !run.stalled_for)
         kick_g(g, ATTENTION_PREEMPT);
@@ -179,7 +180,8 @@ static void watch_outside_m(M *m, Look *look)
 static void watch_outside(Look *look)
 {
     size_t count = 0;
-    if (policy_has_room_for_heavy() && !PEEK(sched.outside_counts[OUTSIDE_STALLED]))
+    if (policy_has_room_for_heavy() && policy_has_room_for_light() &&
+        !PEEK(sched.outside_counts[OUTSIDE_STALLED]))
         return;
     lock_take(&sched.lock);
     for (M *m = sched.outside_ms; m; m = m->next)
@@ -207,7 +209,7 @@ static void watch_shared(const Look *look)
         call_recall_m();
     }
     /* A watcher that is late is about to run, unless something else runs in its place. */
-    bool is_busy = look->busy_ps || PEEK(sched.outside_counts[OUTSIDE_RUNNING]);
+    bool is_busy = look->busy_ps || outside_count_running();
     if (alarm_time() <= look->now - (is_busy ? SHORT_RUN : LONG_RUN))
         park_answer_alarm(&woken);
     ready_all(&woken);

@@ -46,6 +46,25 @@ Test(policy, heavy_gs_get_their_share_of_the_ms)
     cr_assert_not(policy_has_room_for_heavy());
 }
 
+Test(policy, heavy_gs_that_must_take_turns_get_an_m_for_each_processor)
+{
+    sched.outside_counts[OUTSIDE_RUNNING] = 2;
+    sched.heavy.count = 2 * OUTSIDE_PER_PROCESSOR - 2;
+    policy_set_outside_limit(0, 0);
+    cr_assert(policy_has_room_for_heavy());
+    sched.heavy.count++;
+    policy_set_outside_limit(0, 0);
+    cr_assert_not(policy_has_room_for_heavy());
+}
+
+Test(policy, light_gs_get_an_m_for_each_processor)
+{
+    sched.outside_counts[OUTSIDE_LIGHT] = 1;
+    cr_assert(policy_has_room_for_light());
+    sched.outside_counts[OUTSIDE_LIGHT] = 2;
+    cr_assert_not(policy_has_room_for_light());
+}
+
 Test(policy, brief_stall_counts_only_when_faults_are_likely)
 {
     RunReport run = {.stalled_for = LONG_RUN, .in_call_for = -1};
