@@ -67,8 +67,9 @@ void timer_start(Timers *timers, Timer *timer, Nanos when)
     timer->when = when;
     timer->child = NULL;
     POKE(timer->heap, timers);
-    /* Timers that share a moment form a line, which fires in order and needs no sorting. */
-    if (timers->newest && timers->newest->when == when)
+    /* Timers of one length start in the order that they are due, and form a line that needs no
+     * sorting. */
+    if (timers->newest && timers->newest->when <= when)
         meld(timers->newest, timer);
     else
         set_root(timers, meld(timers->root, timer));
