@@ -17,6 +17,8 @@ typedef struct PollDesc {
     _Atomic uint32_t edges;
     _Atomic uint8_t watched;
     _Atomic bool was_unusual;
+    uint8_t poller;  /* Which has it, while it is watched. */
+    uint8_t visitor; /* The poller of its last waiter's P. */
     PollWait *waits; /* A ring. */
 } PollDesc;
 
@@ -75,7 +77,8 @@ bool netpoll_is_stale(PollDesc *desc);
 
 bool netpoll_is_closed(const PollDesc *desc);
 
-/* At activation: returns 0 or minus an error. The caller places the descriptors in `fds`. */
+/* At activation: opens one poller. Returns 0 or minus an error. The caller places the descriptors
+ * in `fds`. */
 long netpoll_open(OwnFd fds[POLLER_FDS_MAX]);
 
 /* Makes whoever is blocked on those descriptors return. */

@@ -4,7 +4,9 @@
 #include "runtime/portable.h"
 
 typedef struct OwnFd {
-    _Atomic uint64_t word;  /* The number plus one, and below it how many are using that number. */
+    /* The number plus one, and below it how many are using that number. Each use writes it, so it
+     * has a cache line to itself. */
+    _Alignas(64) _Atomic uint64_t word;
     _Atomic int stragglers; /* How many are still using the number before. */
 } OwnFd;
 

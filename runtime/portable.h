@@ -55,7 +55,7 @@ enum {
     POLLER_UNUSUAL = 4,
 };
 
-/* The most descriptors that the netpoller opens. */
+/* The most descriptors that a poller has. */
 enum { POLLER_FDS_MAX = 2 };
 
 /* Stops this kernel thread for a moment, to let one that it waits for run. */

@@ -3,15 +3,23 @@
  * no Lock, and never in a handler that interrupted weft. */
 #pragma once
 
+#include "runtime/own_fd.h"
 #include "runtime/sys.h"
 
 /* Neither is ever unmapped, so a stale pointer to one is safe to follow. */
 typedef struct G G;
 typedef struct M M;
 
+/* Where a processor is. */
+typedef struct Location {
+    _Alignas(4) uint16_t node;
+    uint16_t cache;
+} Location;
+
 typedef struct SchedConfig {
     unsigned procs, processors; /* See sched_resize. */
     Nanos timer_slack;
+    OwnFd *pollers;   /* POLLER_FDS_MAX for each of sched_count_pollers, from netpoll_open. */
     size_t user_size; /* Room for the caller just before each G, in whole cache lines. */
     int kick_signal;
     bool count_peak;
@@ -25,7 +33,12 @@ typedef struct SchedConfig {
     void (*leader_duty)(M *);
     /* Runs on sysmon about once a second while Gs wait for Ps. It may call sched_resize. */
     void (*survey)(void);
+    /* Where the calling kernel thread is. NULL if it makes no difference. */
+    Location (*locate)(void);
 } SchedConfig;
+
+enum { MAX_POLLERS = 32 };
+unsigned sched_count_pollers(const SchedConfig *config);
 
 /* Acquires what the scheduler needs, and makes the calling kernel thread the leader, running the G
  * that it returns. Returns NULL if memory is short. */

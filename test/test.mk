@@ -17,7 +17,7 @@ endif
 # What the unit tests may call.
 UNIT_SUBJECTS := $(RUNTIME_OBJECTS) \
 	$(call objects,shim/base/settings.c shim/base/cpu_quota.c shim/base/text.c shim/base/eh_frame.c shim/base/pool.c shim/base/shared_maps.c) \
-	$(call objects,shim/entry/foreign/signature.c shim/entry/trace/json.c shim/entry/port/*/elf_code.c)
+	$(call objects,shim/base/topology.c shim/entry/foreign/signature.c shim/entry/trace/json.c shim/entry/port/*/elf_code.c)
 UNIT_OBJECTS := $(call objects,test/unit/*.c)
 PRELOAD_OBJECTS := $(call objects,test/preload/*.c)
 SUPPORT_OBJECTS := $(call objects,test/programs/support/*.c)

@@ -3,43 +3,32 @@
  * is: most time-outs never fire, and one needless wake-up costs less than a call for each. */
 #include "runtime/mechanism/alarm.h"
 
-#include "runtime/mechanism/model.h"
 #include "runtime/poller/poller.h"
 
-static PER_RUN struct {
-    OWN_LINE _Atomic Nanos before_forever; /* So that zero is no alarm. */
-    Lock lock;
-} setting;
-
-Nanos alarm_time(void)
-{
-    return FOREVER - atomic_load(&setting.before_forever);
-}
-
-void alarm_cover(Nanos when)
+void alarm_cover(Group *group, Nanos when)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    if (LIKELY(alarm_time() <= when))
+    if (LIKELY(alarm_time(group) <= when))
         return;
-    lock_take(&setting.lock);
-    if (when < alarm_time()) {
-        setting.before_forever = FOREVER - when;
+    lock_take(&group->alarm_lock);
+    if (when < alarm_time(group)) {
+        group->alarm = when;
         chaos_window();
-        poller_set_alarm(when);
+        poller_set_alarm(group->poller, when);
     }
-    lock_drop(&setting.lock);
+    lock_drop(&group->alarm_lock);
 }
 
-void alarm_clear(void)
+void alarm_clear(Group *group)
 {
-    setting.before_forever = 0;
+    group->alarm = FOREVER;
     chaos_window();
 }
 
-void alarm_cover_all(void)
+void alarm_cover_all(Group *group)
 {
     Nanos earliest = FOREVER;
-    FOR_EACH_P (p)
+    FOR_EACH_P (p, group)
         earliest = nanos_min(earliest, atomic_load(&p->timers.earliest));
-    alarm_cover(earliest);
+    alarm_cover(group, earliest);
 }

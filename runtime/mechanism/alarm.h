@@ -1,14 +1,18 @@
-/* Has the netpoller wake an M for the earliest timer. Not for handlers that interrupted weft. */
+/* Has a group's poller wake an M for the earliest timer of its Ps. Not for handlers that
+ * interrupted weft. */
 #pragma once
 
-#include "runtime/portable.h"
+#include "runtime/mechanism/model.h"
 
 /* Call after starting a timer. */
-void alarm_cover(Nanos when);
+void alarm_cover(Group *group, Nanos when);
 
 /* When it goes off, or FOREVER. It may be in the past until somebody has answered it. */
-Nanos alarm_time(void);
+static inline Nanos alarm_time(Group *group)
+{
+    return atomic_load(&group->alarm);
+}
 
 /* The two halves of that answer, between which the caller fires every timer that is due. */
-void alarm_clear(void);
-void alarm_cover_all(void);
+void alarm_clear(Group *group);
+void alarm_cover_all(Group *group);

@@ -80,11 +80,11 @@ bool kick_direct_call(M *m)
     return kick_if(m, is_in_direct_call);
 }
 
-bool kick_watchers(void)
+bool kick_watchers(Group *group)
 {
     bool is_sent = false;
     for (size_t i = 0; i < MAX_WATCHERS; i++) {
-        M *m = atomic_load(&sched.watchers[i]);
+        M *m = atomic_load(&group->watchers[i]);
         is_sent |= m && kick_if(m, is_watching);
     }
     return is_sent;

@@ -38,7 +38,6 @@ static M *map_m(void)
     m->cpu.stack = base + guard + STACK_SIZE;
     m->cpu.signal_stack = (uintptr_t)m->cpu.stack;
     m->cpu.signal_stack_size = SIGNAL_STACK_SIZE;
-    m->random = (uintptr_t)m;
     m->number = machines.all ? machines.all->number + 1 : 0;
     m->all_next = machines.all;
     machines.all = m;
@@ -67,6 +66,7 @@ M *m_new(MKind kind)
     lock_drop(&machines.lock);
     if (m) {
         m->kind = kind;
+        m->group = &sched.groups[m->number % sched.group_count];
         m->p = NULL;
         m->spinning = false;
         m->is_enrolled = false;

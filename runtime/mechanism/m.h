@@ -3,7 +3,8 @@
 
 #include "runtime/mechanism/model.h"
 
-/* Returns an M that has no kernel thread yet, or NULL at the limit or without memory. */
+/* Returns an M that has no kernel thread yet, or NULL at the limit or without memory. The
+ * caller may change its group until it starts. */
 M *m_new(MKind kind);
 
 /* Makes `m` the calling kernel thread's. */

@@ -1,20 +1,23 @@
-/* P, M and Sched. docs/architecture.md gives the vocabulary, the states and the rules.
+/* P, M, Group and Sched. docs/architecture.md gives the vocabulary, the states and the rules.
  * Ms are never unmapped, so a stale pointer to one is safe to follow. */
 #pragma once
 
 #include "runtime/machine.h"
+#include "runtime/own_fd.h"
 #include "runtime/parts/g.h"
 #include "runtime/parts/runq.h"
 
 enum { MAX_MS = 10000, MAX_WATCHERS = 2 };
 
 typedef struct P P;
+typedef struct Group Group;
 
 /* How quickly a P gets through its Gs; see pace.c. Others read the atomic fields, as hints. */
 typedef struct Pace {
     _Atomic uint32_t events;
     _Atomic Nanos mean_run;
     Nanos window_start, debt, turn_start, next_since, heavy_served_at;
+    P *rival; /* Where the last G that was woken from another P had run. */
     unsigned prompt_handoffs, fruitful_polls, yields, conflicts, tangles;
     Nanos solo_span;
     _Atomic Nanos solo_until;
@@ -31,9 +34,11 @@ struct P {
     /* Thieves poll this line, and the owner seldom writes it. */
     OWN_LINE _Atomic bool is_brisk, keeps_next, is_tangled, invited;
     bool is_retired;
-    uint32_t id;
+    uint32_t id, rank; /* The second is its place in its group. */
+    _Atomic Location location;
+    Group *group;
     M *_Atomic m;
-    P *idle_link;
+    P *idle_link, *older;
 
     OWN_LINE void *_Atomic claimant; /* See procs.h. */
     Pace pace;
@@ -76,6 +81,7 @@ struct M {
     Cpu cpu;
     Context idle; /* The current Context while no G runs. */
     P *p;         /* While a G runs, this may have been taken; see procs.h. */
+    Group *group; /* For life. Only a worker takes part in it. */
     MKind kind;
     _Atomic uint8_t outside;
     _Atomic uint8_t call_kind;
@@ -84,7 +90,7 @@ struct M {
     _Atomic uint32_t calls;
     RunClock run;
     Counters counters;
-    uint64_t random, chaos_draws;
+    uint64_t chaos_draws;
     uint32_t number;
     Stamp called_at;
     Nanos spin_limit;
@@ -120,38 +126,93 @@ struct M {
     OWN_LINE char local[M_LOCAL_SIZE]; /* For the runtime's user. */
 };
 
+/* A few Ps, with the workers that run them and all that they share. No wake-up, timer, poll or idle
+ * cycle writes outside its group, unless another must help; see balance.c. */
+struct Group {
+    uint32_t id;
+    _Atomic unsigned procs, processors; /* Its shares of Sched's. */
+    P *_Atomic newest; /* A P is made when it is first needed, so walks follow the work. */
+    OwnFd *poller;
+    _Atomic Location location;
+    _Atomic uint32_t suspect_call; /* One more than the last call that blocked unexpectedly. */
+
+    OWN_LINE _Atomic uint32_t idle_p_count, spinning_count;
+    _Atomic uint32_t starting_count;   /* Ms that were woken without a P, and have yet to run. */
+    _Atomic uint32_t watched_count;    /* Descriptors in the poller. */
+    M *_Atomic watchers[MAX_WATCHERS]; /* The idle Ms that are blocked in the poller. */
+    _Atomic Nanos watched_at;          /* When one last took events. */
+    _Atomic Nanos self_polled_at;      /* When a busy P last showed that it needs none. */
+    _Atomic uint32_t outside_limit;
+
+    OWN_LINE _Atomic uint64_t census; /* See monopoly.c. */
+
+    OWN_LINE _Atomic Nanos alarm; /* See alarm.c. */
+    Lock alarm_lock;
+
+    OWN_LINE Lock lock; /* Guards the rest. */
+    unsigned made;      /* How many Ps it has. */
+    GList light;        /* Gs that go before all others. */
+    GList shared;
+    P *idle_ps;
+    M *idle_ms, *outside_ms;
+    _Atomic uint32_t idle_m_count, outside_counts[OUTSIDE_KINDS];
+};
+
+/* A bit for each group. */
+typedef uint32_t GroupMask;
+_Static_assert(MAX_POLLERS <= 32, "a GroupMask holds every group");
+
 typedef struct Sched {
     SchedConfig config;
     P *ps;
+    Group *groups;
+    unsigned group_count, group_size;
     M *leader;
     _Atomic unsigned procs, processors;
     _Atomic unsigned p_count; /* The most that `procs` has been. */
     _Atomic Stamp stamp;
-    _Atomic uint32_t suspect_call; /* One more than the last call that blocked unexpectedly. */
-    _Atomic bool is_retired;       /* See sched_retire. */
-
-    OWN_LINE _Atomic uint32_t idle_p_count, spinning_count;
-    _Atomic uint32_t starting_count;   /* Ms that were woken without a P, and have yet to run. */
-    M *_Atomic watchers[MAX_WATCHERS]; /* The idle Ms that are blocked in the netpoller. */
-    _Atomic Nanos watched_at;          /* When one last took events. */
-    _Atomic Nanos self_polled_at;      /* When a busy P last showed that it needs none. */
-    _Atomic uint32_t outside_limit;
+    _Atomic bool is_retired;   /* See sched_retire. */
     _Atomic Nanos lacked_m_at; /* When there was last work for which no M could be made. */
 
-    OWN_LINE Lock lock; /* Guards the rest. */
-    GList light;        /* Gs that go before all others. */
-    GList global;
-    GList heavy; /* Gs that were preempted after a long run. */
-    P *idle_ps;
-    M *idle_ms, *outside_ms;
-    _Atomic uint32_t idle_m_count, outside_counts[OUTSIDE_KINDS];
+    OWN_LINE _Atomic GroupMask roomy; /* See balance.c. */
+    OWN_LINE _Atomic GroupMask crowded;
+
+    /* Gs that were preempted after a long run. They come by only once in a slice, so all groups
+     * share them, which is fair. */
+    OWN_LINE Lock heavy_lock;
+    GList heavy;
 } Sched;
 
 extern Sched sched;
 
-#define FOR_EACH_P(p)                                                                          \
-    for (P * (p) = sched.ps, *p##_end = sched.ps + atomic_load(&sched.p_count); (p) < p##_end; \
-         (p)++)
+#define FOR_EACH_GROUP(group) \
+    for (Group * (group) = sched.groups; (group) < sched.groups + sched.group_count; (group)++)
+
+#define FOR_EACH_P(p, group) for (P * (p) = atomic_load(&(group)->newest); (p); (p) = (p)->older)
+
+/* While a G runs on a worker, this is the worker's. */
+static inline Group *group_of(const G *g)
+{
+    return sched.ps[g->last_p].group;
+}
+
+/* The first group is the last to lose its Ps. */
+static inline Group *group_if_live(Group *group)
+{
+    return LIKELY(PEEK(group->procs)) ? group : sched.groups;
+}
+
+static inline GroupMask group_bit(const Group *group)
+{
+    return (GroupMask)1 << group->id;
+}
+
+/* Writes the mask's line only if the bit is not yet set. */
+static inline void group_mark(_Atomic GroupMask *mask, const Group *group)
+{
+    if (sched.group_count > 1 && !(atomic_load(mask) & group_bit(group)))
+        *mask |= group_bit(group);
+}
 
 /* Only an M's own thread counts on it. */
 #define COUNT(m, counter) POKE((m)->counters.counter, PEEK((m)->counters.counter) + 1)

@@ -19,34 +19,33 @@
 enum { COUNT_BITS = 14 };
 _Static_assert(MAX_MS < 1 << COUNT_BITS, "the count stays below the addresses");
 
-static PER_RUN struct {
-    /* How many Ms are awake and, above that, the sum of their addresses. */
-    OWN_LINE _Atomic uint64_t census;
-    _Atomic bool is_allowed;
-} company;
+static PER_RUN _Atomic bool is_allowed;
 
+/* A group's census is how many of its Ms are awake and, above that, the sum of their addresses. */
 static uint64_t entry_of(const M *m)
 {
     return (uint64_t)m / ARCH_CACHE_LINE << COUNT_BITS | 1;
 }
 
-static M *lone_m(uint64_t census)
+static M *lone_m(void)
 {
+    uint64_t census = 0;
+    FOR_EACH_GROUP (group)
+        census += atomic_load(&group->census);
     return census % (1 << COUNT_BITS) == 1 ? (M *)((census >> COUNT_BITS) * ARCH_CACHE_LINE) : NULL;
 }
 
 /* A seccomp filter might answer membarrier by killing the process. */
 void monopoly_init(void)
 {
-    company.is_allowed = ARCH_HAS_UNLOCKED_SWAP && SYS(prctl, PR_GET_SECCOMP) == 0 &&
-                         !SYS(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ);
+    is_allowed = ARCH_HAS_UNLOCKED_SWAP && SYS(prctl, PR_GET_SECCOMP) == 0 &&
+                 !SYS(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ);
 }
 
 void monopoly_enroll(M *m)
 {
     m->rseq = (struct rseq){0};
-    m->is_enrolled =
-        company.is_allowed && !SYS(rseq, &m->rseq, sizeof m->rseq, 0, ARCH_RSEQ_SIGNATURE);
+    m->is_enrolled = is_allowed && !SYS(rseq, &m->rseq, sizeof m->rseq, 0, ARCH_RSEQ_SIGNATURE);
 }
 
 static COLD void end(void)
@@ -67,12 +66,12 @@ static COLD void end(void)
 
 void monopoly_sleep(M *m)
 {
-    company.census -= entry_of(m);
+    m->group->census -= entry_of(m);
 }
 
 void monopoly_wake(M *m)
 {
-    company.census += entry_of(m);
+    m->group->census += entry_of(m);
     uintptr_t state = atomic_load(&monopoly.state);
     if (state && state != (uintptr_t)&m->rseq)
         end();
@@ -81,11 +80,10 @@ void monopoly_wake(M *m)
 void monopoly_offer(void)
 {
     uintptr_t state = MONOPOLY_NONE;
-    if (!lone_m(PEEK(company.census)) ||
-        !atomic_compare_exchange_strong(&monopoly.state, &state, MONOPOLY_OFFERED))
+    if (!lone_m() || !atomic_compare_exchange_strong(&monopoly.state, &state, MONOPOLY_OFFERED))
         return;
-    M *m = lone_m(atomic_load(&company.census));
-    bool is_fit = m && m->is_enrolled && atomic_load(&company.is_allowed);
+    M *m = lone_m();
+    bool is_fit = m && m->is_enrolled && atomic_load(&is_allowed);
     chaos_window();
     state = MONOPOLY_OFFERED;
     atomic_compare_exchange_strong(&monopoly.state, &state,
@@ -94,6 +92,6 @@ void monopoly_offer(void)
 
 void monopoly_forbid(void)
 {
-    atomic_store(&company.is_allowed, false);
+    atomic_store(&is_allowed, false);
     end();
 }

@@ -25,44 +25,75 @@ static void add(_Atomic uint32_t *count, int change)
     POKE(*count, PEEK(*count) + change);
 }
 
-P *idle_p_pop(void)
+/* The groups take `group_size` ids each, in turn. They go round again only in a process that has
+ * more Ps than it had processors at the start. */
+static unsigned id_of(const Group *group, unsigned rank)
 {
-    P *p = sched.idle_ps;
-    if (p) {
-        sched.idle_ps = p->idle_link;
-        add(&sched.idle_p_count, -1);
-    }
+    unsigned size = sched.group_size;
+    return (rank / size * sched.group_count + group->id) * size + rank % size;
+}
+
+static unsigned share_of(const Group *group, unsigned total)
+{
+    unsigned size = sched.group_size, round = size * sched.group_count;
+    Nanos rest = (Nanos)(total % round) - (Nanos)group->id * size;
+    return total / round * size + (unsigned)nanos_max(0, nanos_min(rest, size));
+}
+
+static COLD P *make_p(Group *group)
+{
+    unsigned id = id_of(group, group->made);
+    P *p = &sched.ps[id];
+    p->id = id;
+    p->rank = group->made++;
+    p->group = group;
+    p->older = PEEK(group->newest);
+    timers_init(&p->timers);
+    return group->newest = p;
+}
+
+P *idle_p_pop(Group *group)
+{
+    P *p = group->idle_ps;
+    if (!PEEK(group->idle_p_count))
+        return NULL;
+    add(&group->idle_p_count, -1);
+    if (!p)
+        return make_p(group);
+    group->idle_ps = p->idle_link;
     return p;
 }
 
 void idle_p_push(P *p)
 {
+    Group *group = p->group;
     POKE(p->m, NULL);
     p->pace.fruitful_polls = 0;
-    if ((p->is_retired = p->id >= PEEK(sched.procs)))
+    if ((p->is_retired = p_is_surplus(p)))
         return;
-    p->idle_link = sched.idle_ps;
-    sched.idle_ps = p;
-    sched.idle_p_count++; /* The fence that idle.c relies on. */
+    p->idle_link = group->idle_ps;
+    group->idle_ps = p;
+    group->idle_p_count++; /* The fence that idle.c relies on. */
+    group_mark(&sched.roomy, group);
 }
 
 void idle_m_push(M *m)
 {
-    link_m(&sched.idle_ms, m);
+    link_m(&m->group->idle_ms, m);
     m->is_asleep = true;
-    add(&sched.idle_m_count, 1);
+    add(&m->group->idle_m_count, 1);
 }
 
 void idle_m_remove(M *m)
 {
     unlink_m(m);
     m->is_asleep = false;
-    add(&sched.idle_m_count, -1);
+    add(&m->group->idle_m_count, -1);
 }
 
-M *idle_m_pop(void)
+M *idle_m_pop(Group *group)
 {
-    M *m = sched.idle_ms;
+    M *m = group->idle_ms;
     if (m)
         idle_m_remove(m);
     return m;
@@ -72,12 +103,12 @@ void outside_set(M *m, G *g, Outside outside, Stop why)
 {
     Outside old = PEEK(m->outside);
     if (old)
-        add(&sched.outside_counts[old], -1);
+        add(&m->group->outside_counts[old], -1);
     if (outside)
-        add(&sched.outside_counts[outside], 1);
+        add(&m->group->outside_counts[outside], 1);
     POKE(m->outside, outside);
     if (outside && !old) {
-        link_m(&sched.outside_ms, m);
+        link_m(&m->group->outside_ms, m);
         if (trace_is_on())
             trace_outside_begin(m, g);
     } else if (old && !outside) {
@@ -89,17 +120,17 @@ void outside_set(M *m, G *g, Outside outside, Stop why)
 
 void outside_enter(M *m, G *g, Outside outside)
 {
-    lock_take(&sched.lock);
+    lock_take(&m->group->lock);
     outside_set(m, g, outside, STOP_NOT_YET);
-    lock_drop(&sched.lock);
+    lock_drop(&m->group->lock);
 }
 
 /* Always under the lock, since sysmon may be about to put back what it has just changed. */
 void outside_leave(M *m, Stop why)
 {
-    lock_take(&sched.lock);
+    lock_take(&m->group->lock);
     outside_set(m, NULL, NOT_OUTSIDE, why);
-    lock_drop(&sched.lock);
+    lock_drop(&m->group->lock);
 }
 
 /* An M in a call does not count. This looks for the call after the change, and call_leave looks for
@@ -114,27 +145,27 @@ static void uncount_if_in_call(M *m, G *g)
 
 void outside_reclassify(M *m, uint32_t run, Outside outside)
 {
-    lock_take(&sched.lock);
+    lock_take(&m->group->lock);
     bool is_same_run = PEEK(m->outside) && PEEK(m->run.number) == run;
     if (is_same_run && outside)
         outside_set(m, NULL, outside, STOP_NOT_YET);
     else if (is_same_run)
         uncount_if_in_call(m, m->outside_g);
-    lock_drop(&sched.lock);
+    lock_drop(&m->group->lock);
 }
 
 /* The taker holds the lock until it has filed the M, so wait for that. */
 COLD void p_note_loss(M *m)
 {
-    lock_take(&sched.lock);
+    lock_take(&m->group->lock);
     m->p = NULL;
-    lock_drop(&sched.lock);
+    lock_drop(&m->group->lock);
 }
 
 bool p_take_from(P *p, M *m, Outside outside)
 {
     void *claimant = m;
-    lock_take(&sched.lock);
+    lock_take(&m->group->lock);
     bool is_taken = atomic_compare_exchange_strong(&p->claimant, &claimant, NULL);
     chaos_window();
     if (is_taken) {
@@ -146,7 +177,7 @@ bool p_take_from(P *p, M *m, Outside outside)
         else
             uncount_if_in_call(m, m_running(m));
     }
-    lock_drop(&sched.lock);
+    lock_drop(&m->group->lock);
     return is_taken;
 }
 
@@ -159,32 +190,56 @@ void p_give(P *p, M *m)
 
 bool p_take_idle(M *m)
 {
-    if (!atomic_load(&sched.idle_p_count))
+    if (!atomic_load(&m->group->idle_p_count))
         return false;
-    lock_take(&sched.lock);
-    P *p = idle_p_pop();
+    lock_take(&m->group->lock);
+    P *p = idle_p_pop(m->group);
     if (p)
         outside_set(m, NULL, NOT_OUTSIDE, STOP_HANDOFF);
-    lock_drop(&sched.lock);
+    lock_drop(&m->group->lock);
     if (p)
         p_give(p, m);
     return p;
 }
 
-void procs_resize(unsigned procs)
+bool procs_init(unsigned group_count, unsigned group_size)
 {
-    lock_take(&sched.lock);
-    for (unsigned id = PEEK(sched.p_count); id < procs; id++) {
-        sched.ps[id].id = id;
-        sched.ps[id].is_retired = true;
-        timers_init(&sched.ps[id].timers);
-        sched.p_count = id + 1;
+    sched.ps = pages_map(MAX_PS * sizeof(P));
+    sched.groups = pages_map(group_count * sizeof(Group));
+    if (!sched.ps || !sched.groups)
+        return false;
+    sched.group_count = group_count;
+    sched.group_size = group_size;
+    FOR_EACH_GROUP (group) {
+        group->id = group - sched.groups;
+        group->alarm = FOREVER;
+        make_p(group)->is_retired = true; /* A G outside the Ps needs one for its timers. */
     }
+    return true;
+}
+
+static void resize_group(Group *group)
+{
+    unsigned procs = share_of(group, sched.procs);
+    lock_take(&group->lock);
+    group->procs = procs;
+    group->processors = share_of(group, sched.processors);
+    for (; group->idle_ps; group->idle_ps = group->idle_ps->idle_link)
+        group->idle_ps->is_retired = true;
+    group->idle_p_count = procs > group->made ? procs - group->made : 0;
+    FOR_EACH_P (p, group)
+        if (p->is_retired)
+            idle_p_push(p);
+    group_mark(&sched.roomy, group);
+    lock_drop(&group->lock);
+}
+
+void procs_resize(unsigned procs, unsigned processors)
+{
+    if (procs > sched.p_count)
+        sched.p_count = procs;
     sched.procs = procs;
-    for (P *p; (p = idle_p_pop());)
-        p->is_retired = true;
-    for (unsigned id = PEEK(sched.p_count); id-- > 0;)
-        if (sched.ps[id].is_retired)
-            idle_p_push(&sched.ps[id]);
-    lock_drop(&sched.lock);
+    sched.processors = processors;
+    FOR_EACH_GROUP (group)
+        resize_group(group);
 }

@@ -45,7 +45,7 @@ static inline void p_leave(M *m)
 /* Takes `p` from `m`, whose G goes on outside the Ps. Returns false if `m` is using it. */
 bool p_take_from(P *p, M *m, Outside outside);
 
-/* Gives `m` an idle P if there is one, and ends its stay outside. */
+/* Gives `m` an idle P of its group if there is one, and ends its stay outside. */
 bool p_take_idle(M *m);
 void p_give(P *p, M *m);
 
@@ -53,21 +53,30 @@ void p_give(P *p, M *m);
 void outside_enter(M *m, G *g, Outside outside);
 void outside_leave(M *m, Stop why);
 
-static inline uint32_t outside_count_running(void)
+static inline uint32_t outside_count_running(Group *group)
 {
-    return PEEK(sched.outside_counts[OUTSIDE_RUNNING]) + PEEK(sched.outside_counts[OUTSIDE_LIGHT]);
+    return PEEK(group->outside_counts[OUTSIDE_RUNNING]) +
+           PEEK(group->outside_counts[OUTSIDE_LIGHT]);
 }
 
 /* For sysmon: changes its view of an M that is outside, unless that has since begun another run. */
 void outside_reclassify(M *m, uint32_t run, Outside outside);
 
-/* Sets the number of Ps. Those past it retire as they become idle. */
-void procs_resize(unsigned procs);
+/* Maps the Ps and `group_count` groups. Returns false without memory. */
+bool procs_init(unsigned group_count, unsigned group_size);
 
-/* The rest need sched.lock. */
-P *idle_p_pop(void);
+/* Shares these out among the groups. Ps past the number retire as they become idle. */
+void procs_resize(unsigned procs, unsigned processors);
+
+static inline bool p_is_surplus(P *p)
+{
+    return p->rank >= PEEK(p->group->procs);
+}
+
+/* The rest need the group's lock. */
+P *idle_p_pop(Group *group);
 void idle_p_push(P *p);
-M *idle_m_pop(void);
+M *idle_m_pop(Group *group);
 void idle_m_push(M *m);
 void idle_m_remove(M *m);
 void outside_set(M *m, G *g, Outside outside, Stop why);

@@ -1,5 +1,5 @@
 /* A ring's writer is whoever owns its P, so whatever passes the P on also orders the writers. That
- * of the runs outside the Ps is written under sched.lock. A full ring drops the new event: the
+ * of the runs outside the Ps has a lock. A full ring drops the new event: the
  * scheduler never waits for the reader. */
 #include "runtime/mechanism/trace.h"
 
@@ -19,6 +19,7 @@ typedef struct Track {
 
 static PER_RUN _Atomic bool trace_is_enabled;
 static PER_RUN Track *tracks;
+static PER_RUN Lock outside_lock;
 static PER_RUN void (*describe_g)(G *, TraceLabel *);
 
 bool trace_enable(void (*describe)(G *, TraceLabel *))
@@ -93,8 +94,10 @@ COLD void trace_outside_begin(M *m, G *g)
 COLD void trace_outside_end(M *m, Stop stop)
 {
     TraceEvent run = {.start = m->outside_since, .end = clock_now(), .stop = stop, .m = m->number};
+    lock_take(&outside_lock);
     if (m->outside_g)
         record(&tracks[TRACE_OUTSIDE], m->outside_g, run);
+    lock_drop(&outside_lock);
 }
 
 void trace_drain(unsigned p, void (*visit)(unsigned, const TraceEvent *))
@@ -111,21 +114,21 @@ void trace_drain(unsigned p, void (*visit)(unsigned, const TraceEvent *))
 void trace_visit_unfinished(void (*visit)(unsigned, const TraceEvent *))
 {
     TraceEvent run = {.stop = STOP_NOT_YET};
-    FOR_EACH_P (p) {
-        Track *track = &tracks[p->id];
+    for (unsigned p = 0; p < sched.p_count; p++) {
+        Track *track = &tracks[p];
         G *g = atomic_load(&track->running);
         run.start = atomic_load(&track->since);
         run.end = clock_now();
         if (g)
             describe_g(g, &run.label);
         if (g && atomic_load(&track->running) == g)
-            visit(p->id, &run);
+            visit(p, &run);
     }
     for (M *m = m_first(); m; m = m->all_next) {
-        lock_take(&sched.lock);
+        lock_take(&m->group->lock);
         G *g = PEEK(m->outside) ? m->outside_g : NULL;
         run.start = m->outside_since;
-        lock_drop(&sched.lock);
+        lock_drop(&m->group->lock);
         if (!g)
             continue;
         run.end = clock_now();
@@ -138,7 +141,7 @@ void trace_visit_unfinished(void (*visit)(unsigned, const TraceEvent *))
 uint64_t trace_dropped(void)
 {
     uint64_t dropped = PEEK(tracks[TRACE_OUTSIDE].dropped);
-    FOR_EACH_P (p)
-        dropped += PEEK(tracks[p->id].dropped);
+    for (unsigned p = 0; p < sched.p_count; p++)
+        dropped += PEEK(tracks[p].dropped);
     return dropped;
 }

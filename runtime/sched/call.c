@@ -19,7 +19,7 @@ bool call_prefers_direct(void)
     G *g = g_current();
     P *p = &sched.ps[g->last_p];
     return PEEK(p->waiting.g) == g && PEEK(p->waiting.streak) >= STREAK &&
-           (m_current()->p != p || (runq_is_empty(&p->queue) && !idle_has_shared_work()));
+           (m_current()->p != p || (runq_is_empty(&p->queue) && !idle_has_shared_work(p->group)));
 }
 
 /* Both fields are only hints, so a G that has lost the P may write them too. */
@@ -54,15 +54,15 @@ static __attribute__((noinline)) void give_up_p(M *m, G *g, CallKind kind)
         COUNT(m, handoffs);
         idle_hand_off(p);
     } else {
-        idle_fill_outside();
+        idle_fill_outside(m->group);
     }
     if (kind == CALL_DIRECT)
         replace_direct_waiter(m, g);
 }
 
-/* A crowd of Gs that go from one blocking call to the next would queue for sched.lock, behind a
- * holder that the kernel has set aside. So they stay outside the Ps, uncounted, and touch nothing
- * shared. */
+/* A crowd of Gs that go from one blocking call to the next would queue for their group's lock,
+ * behind a holder that the kernel has set aside. So they stay outside the Ps, uncounted, and touch
+ * nothing shared. */
 static bool stays_uncounted(M *m, CallKind kind)
 {
     return kind == CALL_BLOCKS && atomic_load(&m->outside) == OUTSIDE_STALLED &&
@@ -78,7 +78,7 @@ static bool has_blocked_in(const G *g, uint16_t call)
 static bool is_likely_to_block(G *g)
 {
     uint16_t call = PEEK(g->context.last_call);
-    return has_blocked_in(g, call) || PEEK(sched.suspect_call) == call + 1U;
+    return has_blocked_in(g, call) || PEEK(group_of(g)->suspect_call) == call + 1U;
 }
 
 static long count_sleeps(void)
@@ -150,12 +150,12 @@ static bool learn_from_call(M *m, G *g, Nanos now)
     if (!has_slept(m, now)) {
         if (has_blocked_in(g, call))
             g->blocking_credit--;
-        if (PEEK(sched.suspect_call) == call + 1U)
-            POKE(sched.suspect_call, 0);
+        if (PEEK(group_of(g)->suspect_call) == call + 1U)
+            POKE(group_of(g)->suspect_call, 0);
         return false;
     }
     if (g->blocking_credit == 1)
-        POKE(sched.suspect_call, call + 1U);
+        POKE(group_of(g)->suspect_call, call + 1U);
     g->blocking_call = call;
     g->blocking_credit = STREAK;
     return true;
@@ -180,7 +180,7 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
         run_charge(m, g, now);
     g->burst = 0;
     POKE(m->run.number, PEEK(m->run.number) + 1);
-    if (kind == CALL_BLOCKS && is_as_expected && policy_is_crowd_in_calls()) {
+    if (kind == CALL_BLOCKS && is_as_expected && policy_is_crowd_in_calls(m->group)) {
         sched_run_outside(m, g, OUTSIDE_STALLED);
     } else if (p_take_idle(m)) {
         g->last_p = (uint8_t)m->p->id;

@@ -1,7 +1,9 @@
 #include "runtime/sched/find.h"
 
+#include "runtime/mechanism/alarm.h"
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/kick.h"
+#include "runtime/mechanism/location.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/netpoll.h"
 #include "runtime/sched/pace.h"
@@ -22,58 +24,47 @@ static void run_timers(P *of, Nanos now)
 static void poll_network(P *p, Nanos now)
 {
     GList woken = {0};
-    if (!netpoll_is_armed())
+    if (!netpoll_is_armed(p->group))
         return;
-    netpoll_check(NETPOLL_BATCH, &woken);
+    netpoll_check(p->group, NETPOLL_BATCH, &woken);
     POKE(p->polled_at, now);
     if (!woken.first)
         return;
     ready_all(&woken);
     p->pace.fruitful_polls++;
     if (policy_polls_for_itself(p)) {
-        if (now - PEEK(sched.self_polled_at) > SHORT_RUN)
-            POKE(sched.self_polled_at, now);
-        kick_watchers();
+        if (now - PEEK(p->group->self_polled_at) > SHORT_RUN)
+            POKE(p->group->self_polled_at, now);
+        kick_watchers(p->group);
     }
 }
 
-static G *take_shared(GList *queue)
+/* As in `found`: this M may not run out of work again. */
+static G *take_shared(P *p, GList *queue, Lock *lock)
 {
-    if (LIKELY(!PEEK(queue->count)))
-        return NULL;
-    lock_take(&sched.lock);
-    G *g = glist_pop(queue);
-    lock_drop(&sched.lock);
-    if (g && idle_is_unwatched()) /* As in `found`: this M may not run out of work again. */
+    G *g = ready_take(queue, lock);
+    if (g && idle_is_unwatched(p->group))
         sysmon_rouse();
     return g;
 }
 
+static G *take_light(P *p)
+{
+    return take_shared(p, &p->group->light, &p->group->lock);
+}
+
 static G *take_heavy(P *p, Nanos now)
 {
-    G *g = policy_heavy_needs_p(now) ? take_shared(&sched.heavy) : NULL;
+    G *g = policy_heavy_needs_p(now) ? take_shared(p, &sched.heavy, &sched.heavy_lock) : NULL;
     if (g)
         p->pace.heavy_served_at = now;
     return g;
 }
 
-/* Moves this P's share of the global queue to the back of its own, and at least one G. */
-static void admit_global(P *p)
+static void admit_shared(P *p)
 {
-    if (!PEEK(sched.global.count))
-        return;
-    GList taken = {0};
-    uint32_t queued = runq_length(&p->queue),
-             room = queued < RUNQ_SLOTS / 2 ? RUNQ_SLOTS / 2 - queued : 1;
-    lock_take(&sched.lock);
-    uint32_t share = PEEK(sched.global.count) / PEEK(sched.procs) + 1;
-    for (uint32_t i = 0; i < share && i < room && sched.global.first; i++)
-        glist_push(&taken, glist_pop(&sched.global));
-    lock_drop(&sched.lock);
-    for (G *g; (g = glist_pop(&taken));)
-        ready_quietly(p, g);
-    if (share > 1)
-        idle_wake_p();
+    if (ready_admit(p, p->group, PEEK(p->group->procs)) > 1)
+        idle_wake_p(p->group);
 }
 
 static G *pop_local(P *p)
@@ -96,7 +87,7 @@ static G *begin_turn(P *p, Nanos now)
 {
     G *g;
     p->pace.turn_start = now;
-    admit_global(p);
+    admit_shared(p);
     if (runq_length(&p->queue) && (g = runq_take_next(&p->queue))) {
         ready_quietly(p, g);
         p->pace.next_since = 0;
@@ -112,8 +103,7 @@ static __attribute__((noinline)) G *take_in_order(M *m, P *p)
     if (p->pace.next_since && PEEK(p->queue.next))
         pace_next_taken(p, now);
     run_timers(p, now);
-    if ((g = take_shared(&sched.light)) ||
-        (now - p->pace.turn_start >= SHORT_RUN && (g = begin_turn(p, now))))
+    if ((g = take_light(p)) || (now - p->pace.turn_start >= SHORT_RUN && (g = begin_turn(p, now))))
         return g;
     return take_local(p);
 }
@@ -125,13 +115,14 @@ static G *take_any(M *m, P *p)
     G *g;
     run_restart(m, now);
     p->pace.turn_start = now;
-    admit_global(p);
+    admit_shared(p);
     if ((g = take_in_order(m, p)))
         return g;
     poll_network(p, now);
-    FOR_EACH_P (other)
-        run_timers(other, now);
-    return (g = take_shared(&sched.light)) ? g : take_local(p);
+    if (alarm_time(p->group) <= now)
+        FOR_EACH_P (other, p->group)
+            run_timers(other, now);
+    return (g = take_light(p)) ? g : take_local(p);
 }
 
 static G *steal(M *m)
@@ -147,8 +138,10 @@ static G *found(M *m, G *g)
 {
     if (m->spinning)
         idle_stop_spinning(m);
-    if (idle_is_unwatched())
+    if (idle_is_unwatched(m->group))
         sysmon_rouse();
+    if (m->p)
+        location_note(m->p);
     run_restart(m, clock_now());
     return g;
 }
@@ -181,6 +174,6 @@ G *find_other(M *m)
 {
     P *p = m->p;
     /* The caller may be spinning on a lock that a preempted G holds. */
-    G *g = take_shared(&sched.heavy);
+    G *g = take_shared(p, &sched.heavy, &sched.heavy_lock);
     return g || (g = take_queued(m, p)) || (g = take_any(m, p)) ? g : steal_once(m);
 }

@@ -1,4 +1,6 @@
-/* A producer queues a G and then reads the counts of idle Ps and spinning Ms; it wakes an M only
+/* All of this is within one group.
+ *
+ * A producer queues a G and then reads the counts of idle Ps and spinning Ms; it wakes an M only
  * if a P is idle and none spins. An M that gives up updates both counts and then reads every queue.
  * Each side writes before it reads, with a full fence between, so one of them sees the other.
  * A spinner that finds work wakes another, since producers saw it and woke nobody.
@@ -14,6 +16,7 @@
 #include "runtime/mechanism/monopoly.h"
 #include "runtime/mechanism/procs.h"
 #include "runtime/poller/poller.h"
+#include "runtime/sched/balance.h"
 #include "runtime/sched/netpoll.h"
 #include "runtime/sched/policy.h"
 #include "runtime/sched/ready.h"
@@ -21,58 +24,61 @@
 #include "runtime/sched/switch.h"
 #include "runtime/sched/sysmon.h"
 
-bool idle_has_shared_work(void)
+bool idle_has_shared_work(Group *group)
 {
-    return atomic_load(&sched.global.count) || atomic_load(&sched.light.count) ||
+    return atomic_load(&group->shared.count) || atomic_load(&group->light.count) ||
            (atomic_load(&sched.heavy.count) && policy_is_strict());
 }
 
-static bool has_work_for_p(void)
+static bool has_work_for_p(Group *group)
 {
-    return idle_has_shared_work() || steal_is_possible();
+    return idle_has_shared_work(group) || steal_is_possible(group) || balance_crowded(group);
 }
 
-static GList *queue_for_outside(void)
+static GList *queue_for_outside(Group *group)
 {
-    if (atomic_load(&sched.light.count) && policy_has_room_for_light())
-        return &sched.light;
-    return atomic_load(&sched.heavy.count) && policy_has_room_for_heavy() ? &sched.heavy : NULL;
+    if (atomic_load(&group->light.count) && policy_has_room_for_light(group))
+        return &group->light;
+    return atomic_load(&sched.heavy.count) && policy_has_room_for_heavy(group) ? &sched.heavy
+                                                                               : NULL;
 }
 
-static unsigned count_watchers(void)
+static unsigned count_watchers(Group *group)
 {
     unsigned count = 0;
     for (size_t i = 0; i < MAX_WATCHERS; i++)
-        count += atomic_load(&sched.watchers[i]) != NULL;
+        count += atomic_load(&group->watchers[i]) != NULL;
     return count;
 }
 
-bool idle_is_unwatched(void)
+bool idle_is_unwatched(Group *group)
 {
-    return !count_watchers() && (netpoll_is_armed() || alarm_time() != FOREVER) &&
+    return !count_watchers(group) && (netpoll_is_armed(group) || alarm_time(group) != FOREVER) &&
            !PEEK(sched.is_retired);
 }
 
 /* The P's Gs go where any M will find them. */
 static COLD void shelve(P *p)
 {
-    lock_take(&sched.lock);
+    Group *group = p->group;
+    lock_take(&group->lock);
     for (G *g; (g = runq_take_next(&p->queue)) || (g = runq_pop(&p->queue));)
-        glist_push(&sched.global, g);
+        glist_push(&group->shared, g);
     idle_p_push(p);
-    lock_drop(&sched.lock);
+    lock_drop(&group->lock);
 }
 
 /* Sysmon tries again, and can make an M where a home cannot. */
-static COLD void do_without_m(P *p, bool spinning)
+static COLD void do_without_m(Group *group, P *p, bool spinning)
 {
     if (p)
         shelve(p);
     if (spinning)
-        sched.spinning_count--;
+        group->spinning_count--;
     bool is_home = m_current()->kind == M_HOME;
-    if (!is_home && !kick_watchers())
+    if (!is_home && !kick_watchers(group))
         sched.lacked_m_at = clock_now();
+    group_mark(&sched.crowded, group); /* An M that is recalled may be another group's. */
     if (is_home)
         sysmon_hurry();
     else
@@ -81,8 +87,9 @@ static COLD void do_without_m(P *p, bool spinning)
 
 static void arrive(M *m)
 {
+    Group *group = m->group;
     if (m->is_starting)
-        sched.starting_count--;
+        group->starting_count--;
     m->is_starting = false;
 }
 
@@ -91,153 +98,161 @@ static void work(M *m)
     arrive(m);
     if (m_is_prepared(m))
         sched_run(m);
-    do_without_m(m->p, m->spinning);
+    do_without_m(m->group, m->p, m->spinning);
 }
 
 /* `p` may be NULL, and `m` is an idle M or NULL. */
-static bool start_m(P *p, M *m, bool spinning)
+static bool start_m(Group *group, P *p, M *m, bool spinning)
 {
     /* A home may carry state that no worker should inherit. */
     bool is_new = !m && m_current()->kind != M_HOME;
-    if (is_new)
-        m = m_new(M_WORKER);
+    if (is_new && (m = m_new(M_WORKER)))
+        m->group = group;
     if (m) {
         m->spinning = spinning;
         if ((m->is_starting = !p))
-            sched.starting_count++;
+            group->starting_count++;
         else
             p_give(p, m);
         if (!is_new)
             note_wake(&m->note);
         if (!is_new || m_start_async(m, work))
             return true;
-        sched.starting_count -= !p;
+        group->starting_count -= !p;
     }
-    do_without_m(p, spinning);
+    do_without_m(group, p, spinning);
     return false;
 }
 
 /* One M at a time is on its way, and starts the next when it gets there. A crowd of wake-ups would
  * otherwise make an M each before the first had been counted. A light G does not rely on that one,
  * which the kernel may keep waiting, if others are idle. */
-static bool start_m_without_p(bool may_make)
+static bool start_m_without_p(Group *group, bool may_make)
 {
-    uint32_t starting = atomic_load(&sched.starting_count);
-    if (starting > (PEEK(sched.light.count) ? PEEK(sched.processors) : 0))
+    uint32_t starting = atomic_load(&group->starting_count);
+    if (starting > (PEEK(group->light.count) ? PEEK(group->processors) : 0))
         return true;
-    lock_take(&sched.lock);
-    M *m = idle_m_pop();
-    lock_drop(&sched.lock);
-    return m || (may_make && !starting) ? start_m(NULL, m, false) : starting;
+    lock_take(&group->lock);
+    M *m = idle_m_pop(group);
+    lock_drop(&group->lock);
+    return m || (may_make && !starting) ? start_m(group, NULL, m, false) : starting;
 }
 
-bool idle_start_m(void)
+bool idle_start_m(Group *group)
 {
-    return start_m_without_p(true);
+    return start_m_without_p(group, true);
 }
 
 /* Making an M takes longer than a brief backlog lasts. So while another G runs outside the Ps, only
  * sysmon does. */
-bool idle_fill_outside(void)
+bool idle_fill_outside(Group *group)
 {
-    bool may_make = m_current()->kind == M_SERVICE || !outside_count_running();
-    return queue_for_outside() && start_m_without_p(may_make);
+    bool may_make = m_current()->kind == M_SERVICE || !outside_count_running(group);
+    return queue_for_outside(group) && start_m_without_p(group, may_make);
 }
 
-static __attribute__((noinline)) bool wake_spinner(void)
+static __attribute__((noinline)) bool wake_spinner(Group *group)
 {
     uint32_t none = 0;
-    if (!atomic_compare_exchange_strong(&sched.spinning_count, &none, 1))
+    if (!atomic_compare_exchange_strong(&group->spinning_count, &none, 1))
         return true;
     chaos_window();
-    lock_take(&sched.lock);
-    P *p = idle_p_pop();
-    M *m = p ? idle_m_pop() : NULL;
+    lock_take(&group->lock);
+    P *p = idle_p_pop(group);
+    M *m = p ? idle_m_pop(group) : NULL;
     if (!p)
-        sched.spinning_count--; /* Under the lock, so before any P next goes idle. */
-    lock_drop(&sched.lock);
+        group->spinning_count--; /* Under the lock, so before any P next goes idle. */
+    lock_drop(&group->lock);
     if (p)
-        start_m(p, m, true);
+        start_m(group, p, m, true);
     else
         sysmon_rouse(); /* Another producer may have counted on this spinner. */
     return p;
 }
 
-bool idle_wake_spinner(void)
+bool idle_wake_spinner(Group *group)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    return PEEK(sched.spinning_count) || (PEEK(sched.idle_p_count) && wake_spinner());
+    return PEEK(group->spinning_count) || (PEEK(group->idle_p_count) && wake_spinner(group));
 }
 
-void idle_wake_p(void)
+void idle_wake_p(Group *group)
 {
-    if (!idle_wake_spinner())
-        sysmon_rouse();
+    atomic_thread_fence(memory_order_seq_cst);
+    if (PEEK(group->spinning_count) || (policy_has_spare_p(group) && wake_spinner(group)))
+        return;
+    balance_ask(group);
+    sysmon_rouse();
 }
 
 void idle_hand_off(P *p)
 {
-    if (UNLIKELY(p->id >= PEEK(sched.procs))) {
+    Group *group = p->group;
+    if (UNLIKELY(p_is_surplus(p))) {
         shelve(p);
-        idle_wake_p();
+        idle_wake_p(group);
         return;
     }
-    lock_take(&sched.lock);
-    bool has_work = !runq_is_empty(&p->queue) || idle_has_shared_work();
-    M *m = has_work ? idle_m_pop() : NULL;
+    lock_take(&group->lock);
+    bool has_work = !runq_is_empty(&p->queue) || idle_has_shared_work(group);
+    M *m = has_work ? idle_m_pop(group) : NULL;
     POKE(p->m, NULL);
     if (!has_work)
         idle_p_push(p);
-    lock_drop(&sched.lock);
+    lock_drop(&group->lock);
     if (has_work)
-        start_m(p, m, false);
-    else if (steal_is_possible())
-        idle_wake_p();
-    else if (idle_is_unwatched())
-        idle_start_m();
+        start_m(group, p, m, false);
+    else if (has_work_for_p(group))
+        idle_wake_p(group);
+    else if (idle_is_unwatched(group))
+        idle_start_m(group);
 }
 
 bool idle_start_spinning(M *m)
 {
+    Group *group = m->group;
     if (m->spinning)
         return true;
-    if (2 * PEEK(sched.spinning_count) >= PEEK(sched.procs) - PEEK(sched.idle_p_count))
+    if (2 * PEEK(group->spinning_count) >= PEEK(group->procs) - PEEK(group->idle_p_count))
         return false;
     m->spinning = true;
-    sched.spinning_count++;
+    group->spinning_count++;
     return true;
 }
 
 void idle_stop_spinning(M *m)
 {
+    Group *group = m->group;
     m->spinning = false;
-    if (--sched.spinning_count == 0 && has_work_for_p())
-        idle_wake_p();
+    if (--group->spinning_count == 0 && has_work_for_p(group))
+        idle_wake_p(group);
 }
 
 /* Returns false, and keeps the P, if work has just come. */
 static bool release_p(M *m)
 {
-    lock_take(&sched.lock);
-    bool is_idle = !idle_has_shared_work();
+    Group *group = m->group;
+    lock_take(&group->lock);
+    bool is_idle = !idle_has_shared_work(group);
     if (is_idle) {
         idle_p_push(m->p);
         m->p = NULL;
     }
-    lock_drop(&sched.lock);
+    lock_drop(&group->lock);
     return is_idle;
 }
 
 static bool take_p_for_work(M *m)
 {
+    Group *group = m->group;
     chaos_window();
     bool was_spinning = m->spinning;
     if (was_spinning) {
         m->spinning = false;
-        sched.spinning_count--;
+        group->spinning_count--;
     }
     chaos_window();
-    if (!has_work_for_p())
+    if (!has_work_for_p(group))
         return false;
     if (!p_take_idle(m)) {
         if (was_spinning)
@@ -245,34 +260,38 @@ static bool take_p_for_work(M *m)
         return false;
     }
     m->spinning = true;
-    sched.spinning_count++;
+    group->spinning_count++;
     return true;
 }
 
 static G *take_for_outside(M *m)
 {
+    Group *group = m->group;
     G *g = NULL;
-    if (queue_for_outside()) {
-        lock_take(&sched.lock);
-        GList *queue = queue_for_outside();
-        if (queue && (g = glist_pop(queue)))
-            outside_set(m, g, queue == &sched.light ? OUTSIDE_LIGHT : OUTSIDE_RUNNING,
-                        STOP_NOT_YET);
-        lock_drop(&sched.lock);
+    if (queue_for_outside(group)) {
+        lock_take(&group->lock);
+        GList *queue = queue_for_outside(group);
+        bool is_heavy = queue == &sched.heavy;
+        if (queue && (g = is_heavy ? ready_take(queue, &sched.heavy_lock) : glist_pop(queue)))
+            outside_set(m, g, is_heavy ? OUTSIDE_RUNNING : OUTSIDE_LIGHT, STOP_NOT_YET);
+        lock_drop(&group->lock);
     }
+    if (g && group_of(g) != group)
+        g->last_p = (uint8_t)atomic_load(&group->newest)->id;
     /* Whoever queued a light G may have counted on room that has since been taken. */
-    if (!(g && idle_fill_outside()) && atomic_load(&sched.light.count))
+    if (!(g && idle_fill_outside(group)) && atomic_load(&group->light.count))
         sysmon_rouse();
     return g;
 }
 
 static M *_Atomic *become_watcher(M *m)
 {
-    unsigned limit = policy_watcher_limit();
-    for (size_t i = 0; i < MAX_WATCHERS && count_watchers() < limit; i++) {
+    Group *group = m->group;
+    unsigned limit = policy_watcher_limit(group);
+    for (size_t i = 0; i < MAX_WATCHERS && count_watchers(group) < limit; i++) {
         M *none = NULL;
-        if (!sched.is_retired && atomic_compare_exchange_strong(&sched.watchers[i], &none, m))
-            return &sched.watchers[i];
+        if (!sched.is_retired && atomic_compare_exchange_strong(&group->watchers[i], &none, m))
+            return &group->watchers[i];
     }
     return NULL;
 }
@@ -280,54 +299,59 @@ static M *_Atomic *become_watcher(M *m)
 /* Returns whether it is worth watching again: not if what it found only joined a backlog. */
 static bool watch(M *m, M *_Atomic *post)
 {
+    Group *group = m->group;
     GList woken = {0};
     atomic_store(&m->is_watching, true);
     /* Whoever failed to make an M for this work may have found no watcher to kick. */
-    if (!(atomic_load(&sched.idle_p_count) && idle_has_shared_work()))
-        netpoll_wait(PEEK(sched.global.count) ? POLLER_BATCH : NETPOLL_BATCH, &woken);
+    if (!(atomic_load(&group->idle_p_count) && idle_has_shared_work(group)))
+        netpoll_wait(group, PEEK(group->shared.count) ? POLLER_BATCH : NETPOLL_BATCH, &woken);
     atomic_store(&m->is_watching, false);
     chaos_window();
     atomic_store(post, NULL);
     if (!woken.first)
         return true;
     Nanos now = clock_now();
-    POKE(sched.watched_at, now);
+    POKE(group->watched_at, now);
     run_restart(m, now);
-    bool has_p = p_take_idle(m), is_backlog = !has_p && PEEK(sched.global.count);
+    bool has_p = p_take_idle(m), is_backlog = !has_p && PEEK(group->shared.count);
     ready_all(&woken);
-    if (has_p && PEEK(sched.idle_p_count) && idle_is_unwatched() && policy_watcher_limit())
-        idle_start_m();
+    if (has_p && PEEK(group->idle_p_count) && idle_is_unwatched(group) &&
+        policy_watcher_limit(group))
+        idle_start_m(group);
     return !is_backlog;
 }
 
 /* Returns false if the M has been idle for so long that it should end. */
 static bool sleep_on_note(M *m, bool may_end)
 {
+    Group *group = m->group;
     monopoly_sleep(m);
     bool is_woken = note_sleep(&m->note, may_end ? clock_now() + LINGER : FOREVER);
     monopoly_wake(m);
     if (is_woken)
         return true;
-    lock_take(&sched.lock);
+    lock_take(&group->lock);
     bool is_unwanted = m->is_asleep;
     if (is_unwanted)
         idle_m_remove(m);
-    lock_drop(&sched.lock);
+    lock_drop(&group->lock);
     return !is_unwanted && note_sleep(&m->note, FOREVER);
 }
 
 static void sleep_until_needed(M *m)
 {
-    lock_take(&sched.lock);
-    bool is_needed = (sched.idle_ps && idle_has_shared_work()) || queue_for_outside();
-    bool may_end = PEEK(sched.idle_m_count) >= PEEK(sched.procs);
+    Group *group = m->group;
+    lock_take(&group->lock);
+    bool is_needed =
+        (PEEK(group->idle_p_count) && idle_has_shared_work(group)) || queue_for_outside(group);
+    bool may_end = PEEK(group->idle_m_count) >= PEEK(group->procs);
     if (!is_needed)
         idle_m_push(m);
-    lock_drop(&sched.lock);
+    lock_drop(&group->lock);
     chaos_window();
     if (is_needed)
         return;
-    if (idle_is_unwatched())
+    if (idle_is_unwatched(group))
         sysmon_rouse();
     if (!sleep_on_note(m, may_end))
         m_exit(m);
@@ -362,9 +386,12 @@ static void sleep_and_work(M *m)
 bool idle_start_first_m(void)
 {
     M *m = m_new(M_WORKER);
-    if (!m || !m_start(m, sleep_and_work))
+    if (!m)
         return false;
-    for (unsigned steps = 0; !atomic_load(&sched.idle_m_count);)
+    m->group = group_of(g_current());
+    if (!m_start(m, sleep_and_work))
+        return false;
+    for (unsigned steps = 0; !atomic_load(&m->group->idle_m_count);)
         backoff(&steps);
     return true;
 }

@@ -1,18 +1,19 @@
-/* Idle Ms: waking them, and what they do. Not for handlers that interrupted weft. */
+/* The idle Ms of a group: waking them, and what they do. Not for handlers that interrupted weft. */
 #pragma once
 
 #include "runtime/mechanism/model.h"
 
 /* Call after making work that another P could take. Sets an M spinning unless one is already, and
- * returns false if no P is idle. The second then leaves the work to sysmon. */
-bool idle_wake_spinner(void);
-void idle_wake_p(void);
+ * returns false if no P is idle. The second takes only a P that adds a processor, and without one
+ * leaves the work to other groups and to sysmon. */
+bool idle_wake_spinner(Group *group);
+void idle_wake_p(Group *group);
 
 /* Wakes an M without a P, to run a G outside the Ps or else to watch. False if it cannot. */
-bool idle_start_m(void);
+bool idle_start_m(Group *group);
 
 /* Starts such an M if a G waits for one, and there is room. Returns whether one is coming. */
-bool idle_fill_outside(void);
+bool idle_fill_outside(Group *group);
 
 /* Finds another M for a P that the caller has taken or is giving up, or makes the P idle. */
 void idle_hand_off(P *p);
@@ -31,7 +32,7 @@ void idle_stop_spinning(M *m);
 G *idle_wait(M *m);
 
 /* Whether Gs wait for descriptors or timers, and no M is blocked in the netpoller for them. */
-bool idle_is_unwatched(void);
+bool idle_is_unwatched(Group *group);
 
-/* Whether the queues that all Ps share have work for a P. */
-bool idle_has_shared_work(void);
+/* Whether the queues that its Ps share have work for a P. */
+bool idle_has_shared_work(Group *group);

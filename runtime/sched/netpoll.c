@@ -15,10 +15,7 @@ enum { TRY_NONE, TRY_BRIEF, TRY_MAY_BLOCK };
 /* A try that takes this long is blocked in the kernel, and so holds its file. */
 #define TRY_PATIENCE (50 * MILLISECOND)
 
-static PER_RUN struct {
-    OWN_LINE _Atomic uint32_t watched_count;
-    OWN_LINE PollDesc closed;
-} netpoll;
+static PER_RUN PollDesc closed;
 
 long netpoll_open(OwnFd fds[POLLER_FDS_MAX])
 {
@@ -30,13 +27,26 @@ static long set_watch(PollDesc *desc, unsigned events)
     unsigned old = PEEK(desc->watched);
     if (LIKELY(old == events))
         return 0;
-    long error = poller_watch(desc->fd, desc, old, events);
+    Group *group = &sched.groups[desc->poller];
+    long error = poller_watch(group->poller, desc->fd, desc, old, events);
     if (error && events)
         return error;
     POKE(desc->watched, events);
     if (!old || !events)
-        netpoll.watched_count += events ? 1 : -1;
+        group->watched_count += events ? 1 : -1;
     return 0;
+}
+
+/* A descriptor moves to its waiter's poller, unless it is only passing through. The new watch
+ * reports whatever is ready, so no event is lost. */
+static void follow(PollDesc *desc)
+{
+    uint8_t here = group_of(g_current())->id;
+    if (UNLIKELY(desc->poller != here) && desc->visitor == here && !desc->waits)
+        set_watch(desc, 0);
+    if (!PEEK(desc->watched))
+        desc->poller = here;
+    desc->visitor = here;
 }
 
 static long watch(PollDesc *desc, unsigned events)
@@ -91,6 +101,7 @@ static void fire_waits(PollDesc *desc, unsigned events, bool only_exclusive, GLi
 
 long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges)
 {
+    follow(desc);
     /* An event would wake a watcher as well as the call. */
     long error = !wait->is_direct ? watch(desc, wait->events)
                  : desc->waits    ? 0
@@ -116,12 +127,13 @@ bool netpoll_take_firing(PollWait *wait)
 bool netpoll_is_stale(PollDesc *desc)
 {
     unsigned events = PEEK(desc->watched);
-    return events && poller_watch(desc->fd, desc, events, events);
+    return events &&
+           poller_watch(sched.groups[desc->poller].poller, desc->fd, desc, events, events);
 }
 
 bool netpoll_is_closed(const PollDesc *desc)
 {
-    return desc == &netpoll.closed;
+    return desc == &closed;
 }
 
 /* Sets `trying` and then reads `desc`; netpoll_close does the reverse. */
@@ -154,6 +166,7 @@ static PollDesc *lock_desc_of(PollWait *wait)
 long netpoll_end_direct(PollWait *wait)
 {
     PollDesc *desc = lock_desc_of(wait);
+    follow(desc);
     long error = netpoll_is_closed(desc) ? -EBADF : watch(desc, wait->events);
     wait->is_direct = false;
     POKE(wait->is_fired, true); /* The call may never have reached the kernel. */
@@ -193,9 +206,11 @@ static void await_try(PollWait *wait)
 static COLD void move_waits(PollDesc *desc, PollDesc *duplicate)
 {
     GList woken = {0};
-    PollDesc *to = duplicate ? duplicate : &netpoll.closed;
+    PollDesc *to = duplicate ? duplicate : &closed;
     lock_take(&to->lock);
-    /* The new watch reports whatever is ready, so no event is lost in the move. */
+    /* The same poller, since somebody is watching it. As in `follow`, no event is lost. */
+    if (!PEEK(to->watched))
+        to->poller = desc->poller;
     bool is_watched = duplicate && !watch(duplicate, PEEK(desc->watched));
     for (PollWait *wait; (wait = desc->waits);) {
         delist(desc, wait);
@@ -226,12 +241,7 @@ void netpoll_close(PollDesc *desc, PollDesc *duplicate)
     netpoll_forsake(desc);
 }
 
-bool netpoll_is_armed(void)
-{
-    return atomic_load(&netpoll.watched_count);
-}
-
-static void deliver_events(const PollerEvent *events, int count, GList *woken)
+static void deliver_events(Group *group, const PollerEvent *events, int count, GList *woken)
 {
     COUNT(m_current(), polls);
     chaos_window();
@@ -243,7 +253,7 @@ static void deliver_events(const PollerEvent *events, int count, GList *woken)
     for (int i = 0; i < count; i++) {
         PollDesc *desc = events[i].token;
         if (!desc) {
-            park_answer_alarm(woken);
+            park_answer_alarm(group, woken);
             continue;
         }
         lock_take(&desc->lock);
@@ -256,22 +266,23 @@ static void deliver_events(const PollerEvent *events, int count, GList *woken)
     }
 }
 
-void netpoll_check(int most, GList *woken)
+void netpoll_check(Group *group, int most, GList *woken)
 {
     PollerEvent events[POLLER_BATCH];
-    deliver_events(events, poller_wait(events, most, false), woken);
+    deliver_events(group, events, poller_wait(group->poller, events, most, false), woken);
 }
 
-void netpoll_wait(int most, GList *woken)
+void netpoll_wait(Group *group, int most, GList *woken)
 {
     PollerEvent events[POLLER_BATCH];
     monopoly_sleep(m_current());
-    int count = poller_wait(events, most, true);
+    int count = poller_wait(group->poller, events, most, true);
     monopoly_wake(m_current());
-    deliver_events(events, count, woken);
+    deliver_events(group, events, count, woken);
 }
 
 void netpoll_break(void)
 {
-    kick_watchers();
+    FOR_EACH_GROUP (group)
+        kick_watchers(group);
 }

@@ -40,9 +40,8 @@ static COLD void go_solo(P *p, Nanos now)
         pace->solo_span = since_solo < SLICE ? nanos_min(2 * pace->solo_span, STALL / 2) : SLICE;
         POKE(pace->solo_until, now + pace->solo_span);
     }
-    FOR_EACH_P (other)
-        if (other > p && PEEK(other->is_tangled))
-            absorb(p, other);
+    if (pace->rival > p && PEEK(pace->rival->is_tangled))
+        absorb(p, pace->rival);
 }
 
 static void measure_tangle(P *p, Nanos now, Nanos elapsed)

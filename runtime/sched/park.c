@@ -43,7 +43,7 @@ static COLD bool sleep_on_home(G *g, Nanos deadline)
 {
     if (!begin_park(g, ASLEEP))
         return false;
-    if (idle_is_unwatched())
+    if (idle_is_unwatched(group_of(g)))
         sysmon_rouse();
     monopoly_sleep(m_current());
     bool timed_out = word_wait(&g->park, ASLEEP, deadline);
@@ -59,7 +59,7 @@ static __attribute__((noinline)) bool park_until(G *g, Nanos deadline)
     Nanos latest =
         nanos_min(deadline, FOREVER - 1 - sched.config.timer_slack) + sched.config.timer_slack;
     timer_start(&sched.ps[g->last_p].timers, &g->timer, latest);
-    alarm_cover(latest);
+    alarm_cover(group_of(g), latest);
     sched_switch(commit_park, STOP_PARK);
     chaos_window();
     return timer_stop(&g->timer);
@@ -115,14 +115,14 @@ void park_wake_due(Timers *timers, Nanos now, GList *woken)
     } while (count == COUNT_OF(due));
 }
 
-void park_answer_alarm(GList *woken)
+void park_answer_alarm(Group *group, GList *woken)
 {
-    alarm_clear();
+    alarm_clear(group);
     Nanos now = clock_now();
-    FOR_EACH_P (p)
+    FOR_EACH_P (p, group)
         if (atomic_load(&p->timers.earliest) <= now + sched.config.timer_slack)
             park_wake_due(&p->timers, now, woken);
-    alarm_cover_all();
+    alarm_cover_all(group);
 }
 
 bool g_is_parked(G *g)

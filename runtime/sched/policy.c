@@ -2,9 +2,9 @@
 
 #include "runtime/mechanism/procs.h"
 
-static uint32_t most_outside(void)
+static uint32_t most_outside(Group *group)
 {
-    return policy_is_strict() ? 0 : OUTSIDE_PER_PROCESSOR * PEEK(sched.processors);
+    return policy_is_strict() ? 0 : OUTSIDE_PER_PROCESSOR * PEEK(group->processors);
 }
 
 /* What waits on a P waits for at least one run like the recent ones, or like the one under way. */
@@ -35,51 +35,53 @@ bool policy_polls_for_itself(P *p)
 }
 
 /* A second watcher notices the next event while the first runs a G, with nothing ticking. */
-unsigned policy_watcher_limit(void)
+unsigned policy_watcher_limit(Group *group)
 {
-    if (clock_now() - PEEK(sched.self_polled_at) >= LONG_RUN)
+    if (clock_now() - PEEK(group->self_polled_at) >= LONG_RUN)
         return MAX_WATCHERS;
-    return atomic_load(&sched.idle_p_count) >= PEEK(sched.procs);
+    return atomic_load(&group->idle_p_count) >= PEEK(group->procs);
 }
 
-bool policy_has_room_for_heavy(void)
+bool policy_has_room_for_heavy(Group *group)
 {
-    return outside_count_running() < nanos_min(PEEK(sched.outside_limit), most_outside());
+    return outside_count_running(group) <
+           nanos_min(PEEK(group->outside_limit), most_outside(group));
 }
 
 /* Light Gs that fill the processors are the load itself, and more Ms would only slow them down. */
-bool policy_has_room_for_light(void)
+bool policy_has_room_for_light(Group *group)
 {
-    unsigned processors = PEEK(sched.processors);
-    return !policy_is_strict() && PEEK(sched.outside_counts[OUTSIDE_LIGHT]) < processors &&
-           outside_count_running() < most_outside() + processors;
+    unsigned processors = PEEK(group->processors);
+    return !policy_is_strict() && PEEK(group->outside_counts[OUTSIDE_LIGHT]) < processors &&
+           outside_count_running(group) < most_outside(group) + processors;
 }
 
-bool policy_is_crowd_in_calls(void)
+bool policy_is_crowd_in_calls(Group *group)
 {
     return !policy_is_strict() &&
-           (PEEK(sched.outside_counts[OUTSIDE_STALLED]) || !PEEK(sched.idle_p_count));
+           (PEEK(group->outside_counts[OUTSIDE_STALLED]) || !PEEK(group->idle_p_count));
 }
 
-bool policy_is_overfull(void)
+bool policy_is_overfull(Group *group)
 {
-    return outside_count_running() >
-           most_outside() + (policy_is_strict() ? 0 : PEEK(sched.processors));
+    return outside_count_running(group) >
+           most_outside(group) + (policy_is_strict() ? 0 : PEEK(group->processors));
 }
 
 /* The kernel shares time equally among Ms. So that each G gets about the share that it would as a
  * thread, an M outside should stand for as many Gs as a P's M does. Heavy Gs that have the
  * processors to themselves, and must take turns anyway, keep their caches best on the fewest Ms. */
-void policy_set_outside_limit(unsigned busy_ps, unsigned queued)
+void policy_set_outside_limit(Group *group, unsigned busy_ps, unsigned queued)
 {
-    uint64_t heavy = outside_count_running() + PEEK(sched.heavy.count);
+    uint64_t waiting = (uint64_t)PEEK(sched.heavy.count) * PEEK(group->processors);
+    uint64_t heavy = outside_count_running(group) + waiting / PEEK(sched.processors);
     uint32_t limit = MAX_MS;
     if (busy_ps && queued)
         limit = nanos_max(1, (heavy + 1) * busy_ps / (queued + busy_ps));
-    else if (!busy_ps && heavy > most_outside())
-        limit = PEEK(sched.processors);
-    if (PEEK(sched.outside_limit) != limit)
-        POKE(sched.outside_limit, limit);
+    else if (!busy_ps && heavy > most_outside(group))
+        limit = PEEK(group->processors);
+    if (PEEK(group->outside_limit) != limit)
+        POKE(group->outside_limit, limit);
 }
 
 /* Without a sign of faults, the kernel has most likely just set the M aside. */
@@ -93,18 +95,18 @@ static bool is_blocked_in_call(const RunReport *run)
     return run->in_call_for >= (run->is_brief_call ? SLICE : WAKE_COST);
 }
 
-Verdict policy_judge_on_p(const RunReport *run, bool are_gs_queued)
+Verdict policy_judge_on_p(Group *group, const RunReport *run, bool are_gs_queued)
 {
     if (is_blocked_in_call(run))
         return IS_IN_CALL;
     if (is_stalled(run))
         return IS_STALLED;
-    if (run->age >= LONG_RUN && policy_has_room_for_heavy())
+    if (run->age >= LONG_RUN && policy_has_room_for_heavy(group))
         return LEAVE_P;
     return run->cpu_time >= (are_gs_queued ? LONG_RUN : SLICE) ? PREEMPT : LET_RUN;
 }
 
-Verdict policy_judge_outside(const RunReport *run)
+Verdict policy_judge_outside(Group *group, const RunReport *run)
 {
     if (is_blocked_in_call(run))
         return IS_IN_CALL;
@@ -113,7 +115,7 @@ Verdict policy_judge_outside(const RunReport *run)
     if (policy_is_strict())
         return run->cpu_time >= SHORT_RUN ? PREEMPT : LET_RUN;
     bool is_surplus =
-        outside_count_running() > nanos_min(PEEK(sched.outside_limit), most_outside());
+        outside_count_running(group) > nanos_min(PEEK(group->outside_limit), most_outside(group));
     if (is_surplus ? run->cpu_time >= LONG_RUN : PEEK(sched.heavy.count) && run->cpu_time >= SLICE)
         return PREEMPT;
     return LET_RUN;

@@ -37,6 +37,13 @@ static inline bool policy_is_strict(void)
     return PEEK(sched.procs) < PEEK(sched.processors);
 }
 
+/* Whether an idle P would add a processor. Beyond that, its M would only take turns with others. */
+static inline bool policy_has_spare_p(Group *group)
+{
+    uint32_t idle = atomic_load(&group->idle_p_count);
+    return idle && idle + nanos_max(1, PEEK(group->processors)) > PEEK(group->procs);
+}
+
 static inline bool policy_lacks_ms(Nanos now)
 {
     return now - PEEK(sched.lacked_m_at) < STALL;
@@ -78,20 +85,20 @@ bool policy_wants_help(P *p, bool is_running);
 bool policy_polls_for_itself(P *p);
 
 /* How many idle Ms may wait in the netpoller. */
-unsigned policy_watcher_limit(void);
+unsigned policy_watcher_limit(Group *group);
 
 /* Whether one more heavy G, or one more light one, may run outside the Ps. */
-bool policy_has_room_for_heavy(void);
-bool policy_has_room_for_light(void);
+bool policy_has_room_for_heavy(Group *group);
+bool policy_has_room_for_light(Group *group);
 
 /* Whether a G that is back from a call that blocks is likely to be one of many. */
-bool policy_is_crowd_in_calls(void);
+bool policy_is_crowd_in_calls(Group *group);
 
 /* For sysmon: shares the processors between the Ps and the heavy Gs, given what the Ps have. */
-void policy_set_outside_limit(unsigned busy_ps, unsigned queued);
+void policy_set_outside_limit(Group *group, unsigned busy_ps, unsigned queued);
 
 /* Whether more Gs run outside the Ps than may, whatever the Ps have. */
-bool policy_is_overfull(void);
+bool policy_is_overfull(Group *group);
 
 /* For sysmon: what to do with a run, on a P or outside. */
 typedef enum Verdict { LET_RUN, LEAVE_P, PREEMPT, IS_STALLED, IS_IN_CALL } Verdict;
@@ -103,5 +110,5 @@ typedef struct RunReport {
 } RunReport;
 
 /* `are_gs_queued`: some that are not heavy wait for the P. */
-Verdict policy_judge_on_p(const RunReport *run, bool are_gs_queued);
-Verdict policy_judge_outside(const RunReport *run);
+Verdict policy_judge_on_p(Group *group, const RunReport *run, bool are_gs_queued);
+Verdict policy_judge_outside(Group *group, const RunReport *run);

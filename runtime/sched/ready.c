@@ -5,15 +5,22 @@
 
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/procs.h"
+#include "runtime/sched/balance.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/pace.h"
 #include "runtime/sched/sysmon.h"
 
-static void push_shared(GList *queue, GList *list)
+static void push_shared(GList *queue, Lock *lock, GList *list)
 {
-    lock_take(&sched.lock);
+    lock_take(lock);
     glist_append(queue, list);
-    lock_drop(&sched.lock);
+    lock_drop(lock);
+}
+
+void ready_in(Group *group, GList *list)
+{
+    push_shared(&group->shared, &group->lock, list);
+    idle_wake_p(group);
 }
 
 static GList only(G *g)
@@ -27,28 +34,44 @@ void ready_quietly(P *p, G *g)
 {
     GList overflow = {0};
     runq_push(&p->queue, g, &overflow);
-    if (UNLIKELY(overflow.first)) {
-        push_shared(&sched.global, &overflow);
-        idle_wake_p();
-    }
+    if (UNLIKELY(overflow.first))
+        ready_in(p->group, &overflow);
+}
+
+uint32_t ready_admit(P *p, Group *group, unsigned parts)
+{
+    if (!PEEK(group->shared.count))
+        return 0;
+    GList taken = {0};
+    uint32_t queued = runq_length(&p->queue),
+             room = queued < RUNQ_SLOTS / 2 ? RUNQ_SLOTS / 2 - queued : 1;
+    lock_take(&group->lock);
+    uint32_t share = PEEK(group->shared.count) / (parts ? parts : 1) + 1;
+    for (uint32_t i = 0; i < share && i < room && group->shared.first; i++)
+        glist_push(&taken, glist_pop(&group->shared));
+    lock_drop(&group->lock);
+    for (G *g; (g = glist_pop(&taken));)
+        ready_quietly(p, g);
+    return share;
 }
 
 void ready_heavy(G *g)
 {
+    Group *group = group_of(g);
     GList list = only(g);
-    push_shared(&sched.heavy, &list);
-    if (policy_is_strict())
-        idle_wake_spinner();
+    push_shared(&sched.heavy, &sched.heavy_lock, &list);
+    if (policy_is_strict() && !idle_wake_spinner(group) && balance_roomy(group))
+        balance_ask(group);
     sysmon_keep_dozing();
 }
 
 /* A signal would not move an M that is off its processor, and would undo the page fault that it may
  * be waiting in. Such an M loses its P instead. */
-static void preempt_longest_run(void)
+static void preempt_longest_run(Group *group)
 {
     P *victim = NULL;
     Nanos earliest = FOREVER;
-    FOR_EACH_P (p) {
+    FOR_EACH_P (p, group) {
         M *m = PEEK(p->m);
         if (m && m_running(m) && PEEK(m->run.start) < earliest) {
             earliest = PEEK(m->run.start);
@@ -65,43 +88,51 @@ static void preempt_longest_run(void)
         idle_hand_off(victim);
 }
 
-/* `is_served`: the caller's own M is about to look for work. */
-static COLD void ready_light(GList *list, bool is_served)
+/* `is_served`: the caller's own M is about to look for work in this group. */
+static COLD void ready_light(Group *group, GList *list, bool is_served)
 {
-    push_shared(&sched.light, list);
-    if (idle_wake_spinner() && PEEK(sched.idle_p_count))
+    push_shared(&group->light, &group->lock, list);
+    if (idle_wake_spinner(group) && PEEK(group->idle_p_count))
         return;
-    if (!is_served && idle_fill_outside())
-        return;
-    /* A home's seccomp filter may forbid a look at another M's clock. */
-    if (!is_served && policy_is_strict() && m_current()->kind != M_HOME)
-        preempt_longest_run();
-    if (!is_served || m_running(m_current()) || PEEK(sched.light.count) > 1)
+    if (!is_served && !(balance_roomy(group) && balance_ask(group))) {
+        if (idle_fill_outside(group))
+            return;
+        /* A home's seccomp filter may forbid a look at another M's clock. */
+        if (policy_is_strict() && m_current()->kind != M_HOME)
+            preempt_longest_run(group);
+    }
+    if (!is_served || m_running(m_current()) || PEEK(group->light.count) > 1)
         sysmon_rouse();
 }
 
 static bool is_light(const G *g, P *p)
 {
-    return !PEEK(sched.idle_p_count) && policy_is_light(g, p);
+    return !policy_has_spare_p(p->group) && policy_is_light(g, p);
 }
 
+/* Each goes back to the group where it last ran. */
 static COLD void ready_without_p(M *m, GList *list)
 {
-    GList light = {0}, rest = {0};
-    for (G *g; (g = glist_pop(list));)
-        glist_push(is_light(g, &sched.ps[g->last_p]) ? &light : &rest, g);
-    if (rest.first) {
-        push_shared(&sched.global, &rest);
-        idle_wake_p();
+    while (list->first) {
+        Group *last = group_of(list->first), *group = group_if_live(last);
+        GList light = {0}, rest = {0};
+        for (G *g; list->first && group_of(list->first) == last && (g = glist_pop(list));)
+            glist_push(is_light(g, &sched.ps[g->last_p]) ? &light : &rest, g);
+        if (rest.first)
+            ready_in(group, &rest);
+        if (light.first)
+            ready_light(group, &light,
+                        m->kind == M_WORKER && m->group == group && !m_running(m) &&
+                            (m->p || policy_has_room_for_light(group)));
     }
-    if (light.first)
-        ready_light(&light,
-                    m->kind == M_WORKER && !m_running(m) && (m->p || policy_has_room_for_light()));
 }
 
 static void put_next(P *p, G *g)
 {
-    p->pace.conflicts += g->last_p != p->id;
+    if (UNLIKELY(g->last_p != p->id)) {
+        p->pace.conflicts++;
+        p->pace.rival = &sched.ps[g->last_p];
+    }
     arch_context_prefetch(&g->context);
     G *displaced = runq_swap_next(&p->queue, g);
     if (displaced)
@@ -121,13 +152,15 @@ static void put(P *p, G *g, Position position)
 /* For a P that is not brisk. Leaves it. */
 static __attribute__((noinline)) void put_and_share(M *m, P *p, GList *list, Position position)
 {
-    GList light = {0};
+    GList light = {0}, foreign = {0};
     bool is_running = m_running(m), is_queued = false;
     bool is_about_to_switch = !is_running || (position == NEXT && PEEK(p->keeps_next));
     for (G *g; (g = glist_pop(list));) {
         /* A G that wakes one and then parks at once needs no help, however long it has run. */
         bool needs_no_help = is_about_to_switch && runq_is_empty(&p->queue) && !list->first;
-        if (!needs_no_help && is_light(g, p)) {
+        if (!needs_no_help && group_of(g) != p->group && policy_has_spare_p(group_of(g))) {
+            glist_push(&foreign, g);
+        } else if (!needs_no_help && is_light(g, p)) {
             glist_push(&light, g);
         } else {
             put(p, g, position);
@@ -139,10 +172,12 @@ static __attribute__((noinline)) void put_and_share(M *m, P *p, GList *list, Pos
         pace_next_put(p);
     pace_event(p);
     p_leave(m);
+    if (foreign.first)
+        ready_without_p(m, &foreign);
     if (light.first)
-        ready_light(&light, is_about_to_switch);
+        ready_light(p->group, &light, is_about_to_switch);
     if (wants_help || (is_queued && is_running && !sysmon_is_ticking()))
-        idle_wake_p();
+        idle_wake_p(p->group);
 }
 
 static __attribute__((noinline)) void ready_list(M *m, P *p, GList *list, Position position)

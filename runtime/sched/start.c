@@ -9,16 +9,40 @@
 #include "runtime/sched/policy.h"
 #include "runtime/sched/sysmon.h"
 
+/* The chaos build tries smaller groups, and at times takes every P to have a processor. */
+static unsigned choose_group_size(void)
+{
+    static const unsigned sizes[] = {MAX_PS / MAX_POLLERS, 2, 1};
+    return sizes[IS_CHAOS_BUILD ? chaos_seed_in_use() % COUNT_OF(sizes) : 0];
+}
+
+static unsigned count_processors(unsigned procs, unsigned processors)
+{
+    return IS_CHAOS_BUILD && chaos_seed_in_use() % 4 && procs > processors ? procs : processors;
+}
+
+/* Each group has one. A poller that was opened later would take the number that the program expects
+ * its next descriptor to get, so the count is fixed, and later Ps make the groups larger. */
+unsigned sched_count_pollers(const SchedConfig *config)
+{
+    Nanos usable = nanos_min(config->procs, count_processors(config->procs, config->processors));
+    return nanos_min((usable - 1) / choose_group_size() + 1, MAX_POLLERS);
+}
+
 G *sched_init(const SchedConfig *config)
 {
     sched.config = *config;
     process_id = (int)SYS(getpid, 0);
-    M *m = sched.leader = m_new(M_HOME);
-    if (!m || !(sched.ps = pages_map(MAX_PS * sizeof(P))))
+    if (!procs_init(sched_count_pollers(config), choose_group_size()))
         return NULL;
-    sched.processors = config->processors;
-    procs_resize(config->procs);
-    policy_set_outside_limit(0, 0);
+    M *m = sched.leader = m_new(M_HOME);
+    if (!m)
+        return NULL;
+    procs_resize(config->procs, count_processors(config->procs, config->processors));
+    FOR_EACH_GROUP (group) {
+        group->poller = config->pollers + (size_t)group->id * POLLER_FDS_MAX;
+        policy_set_outside_limit(group, 0, 0);
+    }
     monopoly_init();
     m_adopt_caller(m);
     G *g = g_alloc();
@@ -51,17 +75,18 @@ bool sched_start(void)
 
 void sched_resize(unsigned procs, unsigned processors)
 {
+    processors = count_processors(procs, processors);
     if (procs == PEEK(sched.procs) && processors == PEEK(sched.processors))
         return;
-    sched.processors = processors;
-    procs_resize(procs);
+    procs_resize(procs, processors);
     sysmon_hurry();
 }
 
 unsigned sched_shard(void)
 {
-    P *p = m_current()->p;
-    return p ? p->id : 0;
+    M *m = m_current();
+    G *g = m_running(m);
+    return g ? g->last_p : m->p ? m->p->id : 0;
 }
 
 unsigned sched_shard_count(void)
@@ -105,7 +130,8 @@ static void end_watches(void *unused)
 {
     (void)unused;
     sched.is_retired = true;
-    kick_watchers();
+    FOR_EACH_GROUP (group)
+        kick_watchers(group);
 }
 
 void sched_retire(Nanos deadline)

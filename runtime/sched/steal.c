@@ -1,8 +1,11 @@
 #include "runtime/sched/steal.h"
 
+#include "runtime/mechanism/location.h"
 #include "runtime/mechanism/trace.h"
+#include "runtime/sched/balance.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/policy.h"
+#include "runtime/sched/ready.h"
 #include "runtime/sched/sysmon.h"
 
 /* What a P keeps to itself it keeps only while sysmon would notice a mistake. */
@@ -19,9 +22,9 @@ static bool offers_next(P *p)
                : PEEK(p->invited) && atomic_load(&p->queue.next);
 }
 
-bool steal_is_possible(void)
+bool steal_is_possible(Group *group)
 {
-    FOR_EACH_P (p)
+    FOR_EACH_P (p, group)
         if (offers_queue(p) || offers_next(p))
             return true;
     return false;
@@ -47,12 +50,6 @@ static G *steal_from(P *p, P *victim)
     return g;
 }
 
-static uint32_t next_random(M *m)
-{
-    m->random = m->random * 6364136223846793005U + 1442695040888963407U;
-    return m->random >> 32;
-}
-
 static G *note_steal(P *p, P *victim, G *g)
 {
     COUNT(m_current(), steals);
@@ -61,22 +58,50 @@ static G *note_steal(P *p, P *victim, G *g)
     return g;
 }
 
-G *steal_once(M *m)
+/* Each thief starts after its own P, so that they do not all try the same one. */
+static G *steal_in(Group *group, P *p)
 {
-    unsigned procs = atomic_load(&sched.p_count), start = next_random(m) % procs;
-    for (unsigned i = 0; i < procs; i++) {
-        P *victim = &sched.ps[(start + i) % procs];
-        G *g = victim == m->p ? NULL : steal_from(m->p, victim);
-        if (g)
-            return note_steal(m->p, victim, g);
+    P *newest = atomic_load(&group->newest);
+    P *first = group == p->group && p->older ? p->older : newest;
+    Location here = PEEK(p->location);
+    for (Distance wanted = SAME_CACHE, farthest = SAME_CACHE; wanted <= farthest; wanted++) {
+        P *victim = first;
+        do {
+            Distance distance = location_distance(here, PEEK(victim->location));
+            G *g = distance == wanted && victim != p ? steal_from(p, victim) : NULL;
+            if (g)
+                return note_steal(p, victim, g);
+            farthest = distance > farthest ? distance : farthest;
+            victim = victim->older ? victim->older : newest;
+        } while (victim != first);
     }
     return NULL;
+}
+
+static G *steal_from_group(Group *group, P *p)
+{
+    G *g = ready_take(&group->light, &group->lock);
+    if (!g && ready_admit(p, group, PEEK(group->procs) + 1))
+        g = runq_pop(&p->queue);
+    return g ? g : steal_in(group, p);
+}
+
+G *steal_once(M *m)
+{
+    G *g = steal_in(m->group, m->p);
+    for (GroupMask left = g ? 0 : balance_crowded(m->group); left && !g;) {
+        Group *victim = location_nearest(m->group, left);
+        g = steal_from_group(victim, m->p);
+        balance_note_visit(victim);
+        left &= ~group_bit(victim);
+    }
+    return g;
 }
 
 /* Only a running P that shares its queue can make work for a thief. */
 static bool may_offer_soon(M *m)
 {
-    FOR_EACH_P (p) {
+    FOR_EACH_P (p, m->group) {
         M *owner = PEEK(p->m);
         if (owner && owner != m && !PEEK(p->is_brisk))
             return true;
@@ -91,7 +116,7 @@ G *steal_spin(M *m)
         return g;
     Nanos limit = nanos_max(m->spin_limit, WAKE_COST / 2);
     Nanos until = nanos_min(clock_now() + limit, PEEK(m->p->timers.earliest));
-    while (!g && !idle_has_shared_work() && clock_now() < until) {
+    while (!g && !idle_has_shared_work(m->group) && clock_now() < until) {
         for (int i = 0; i < 8; i++)
             arch_relax();
         g = steal_once(m);

@@ -20,7 +20,7 @@ static Context *execute(M *m, G *g)
                       : m->kind == M_HOME || PEEK(m->outside));
     /* The Gs that stay on the queue must not depend on this one giving way. */
     if (p && UNLIKELY(!PEEK(p->is_brisk)) && !runq_is_empty(&p->queue) && !sysmon_is_ticking())
-        idle_wake_p();
+        idle_wake_p(p->group);
     POKE(g->m, m);
     POKE(m->cpu.context, &g->context);
     POKE(m->run.number, PEEK(m->run.number) + 1);
@@ -66,7 +66,7 @@ static Context *choose(M *m, G *g)
 void sched_run_outside(M *m, G *g, Outside outside)
 {
     outside_enter(m, g, outside);
-    if (outside == OUTSIDE_STALLED || policy_is_overfull())
+    if (outside == OUTSIDE_STALLED || policy_is_overfull(m->group))
         sysmon_keep_dozing();
 }
 
@@ -155,7 +155,7 @@ static void requeue_last(P *p, G *g)
 {
     ready_quietly(p, g);
     if (!PEEK(p->is_brisk))
-        idle_wake_p();
+        idle_wake_p(p->group);
 }
 
 static G *commit_yield(M *m, G *g)
@@ -171,7 +171,7 @@ static G *commit_yield(M *m, G *g)
     bool is_round_over = p && ++p->pace.yields > runq_length(&p->queue);
     if (is_round_over)
         p->pace.yields = 0;
-    m->owes_yield = !other || (is_round_over && outside_count_running());
+    m->owes_yield = !other || (is_round_over && outside_count_running(m->group));
     if (!other)
         return g;
     requeue_last(p, g);

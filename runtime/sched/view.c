@@ -35,12 +35,14 @@ static unsigned count_ms(void)
     return count;
 }
 
-static unsigned count_idle_ms(void)
+static void add_group(SchedView *view, Group *group)
 {
-    unsigned count = PEEK(sched.idle_m_count);
+    view->idle_ps += PEEK(group->idle_p_count);
+    view->spinning_ms += PEEK(group->spinning_count);
+    view->idle_ms += PEEK(group->idle_m_count);
     for (size_t i = 0; i < MAX_WATCHERS; i++)
-        count += PEEK(sched.watchers[i]) != NULL;
-    return count;
+        view->idle_ms += PEEK(group->watchers[i]) != NULL;
+    view->queued_globally += PEEK(group->shared.count) + PEEK(group->light.count);
 }
 
 unsigned sched_procs(void)
@@ -50,13 +52,11 @@ unsigned sched_procs(void)
 
 SchedView sched_view(void)
 {
-    return (SchedView){.procs = sched_procs(),
-                       .idle_ps = PEEK(sched.idle_p_count),
-                       .ms = count_ms(),
-                       .spinning_ms = PEEK(sched.spinning_count),
-                       .idle_ms = count_idle_ms(),
-                       .queued_globally = PEEK(sched.global.count) + PEEK(sched.light.count) +
-                                          PEEK(sched.heavy.count)};
+    SchedView view = {
+        .procs = sched_procs(), .ms = count_ms(), .queued_globally = PEEK(sched.heavy.count)};
+    FOR_EACH_GROUP (group)
+        add_group(&view, group);
+    return view;
 }
 
 unsigned sched_queued_on(unsigned p)

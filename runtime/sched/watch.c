@@ -3,6 +3,7 @@
 #include "runtime/mechanism/alarm.h"
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/procs.h"
+#include "runtime/sched/balance.h"
 #include "runtime/sched/call.h"
 #include "runtime/sched/faults.h"
 #include "runtime/sched/idle.h"
@@ -12,11 +13,17 @@
 #include "runtime/sched/ready.h"
 
 typedef struct Look {
-    Nanos now, elapsed, polled_at;
-    Nanos cpu_time;   /* What the Ms that were measured have used since the last look. */
-    Nanos stopped_at; /* See faults.h. */
-    unsigned events, queued, busy_ps;
-    bool has_measured, wants_second_look, has_acted;
+    Nanos now, elapsed;
+    Nanos cpu_time;      /* What the Ms that were measured have used since the last look. */
+    unsigned processors; /* Those of their groups. */
+    Nanos stopped_at;    /* See faults.h. */
+    unsigned events;
+    bool wants_second_look, has_acted;
+
+    /* Of the group in hand. */
+    Nanos polled_at;
+    unsigned queued, busy_ps;
+    bool has_measured;
 } Look;
 
 static PER_RUN struct {
@@ -92,23 +99,24 @@ static void invite_thief(P *p, bool is_same_run, Look *look)
     seen.invited_at[p->id] = look->now;
     look->has_acted |= PEEK(p->is_brisk);
     POKE(p->invited, true);
-    idle_wake_p();
+    idle_wake_p(p->group);
 }
 
 static Verdict judge_on_p(P *p, M *m, bool is_same_run, Look *look)
 {
-    bool has_own = !runq_is_empty(&p->queue), has_idle_p = PEEK(sched.idle_p_count);
-    bool are_gs_queued = has_own || PEEK(sched.global.count) || PEEK(sched.light.count);
-    if (has_own && has_idle_p)
+    Group *group = p->group;
+    bool has_own = !runq_is_empty(&p->queue), has_spare_p = policy_has_spare_p(group);
+    bool are_gs_queued = has_own || PEEK(group->shared.count) || PEEK(group->light.count);
+    if (has_own && (has_spare_p || balance_roomy(group)))
         invite_thief(p, is_same_run, look);
     if (chaos_chance(4))
         return chaos_chance(2) ? PREEMPT : LEAVE_P;
-    if (has_idle_p || !(are_gs_queued || idle_has_shared_work()) ||
+    if (has_spare_p || !(are_gs_queued || idle_has_shared_work(group)) ||
         (!is_same_run && PEEK(p->is_brisk)))
         return LET_RUN;
     RunReport run = measure(m, look);
     look->wants_second_look |= !run.in_call_for && !run.is_brief_call;
-    return policy_judge_on_p(&run, are_gs_queued);
+    return policy_judge_on_p(group, &run, are_gs_queued);
 }
 
 static void watch_p(P *p, Look *look)
@@ -133,7 +141,7 @@ static void watch_p(P *p, Look *look)
         POKE(p->is_brisk, false);
     if (!g)
         return;
-    switch (p->id < PEEK(sched.procs) ? judge_on_p(p, m, is_same_run, look) : LEAVE_P) {
+    switch (p_is_surplus(p) ? LEAVE_P : judge_on_p(p, m, is_same_run, look)) {
     case LET_RUN:
         break;
     case LEAVE_P:
@@ -161,7 +169,7 @@ static void watch_outside_m(M *m, Look *look)
         PEEK(m->call_kind) == CALL_BLOCKS && !policy_is_strict())
         return;
     RunReport run = measure(m, look);
-    Verdict verdict = policy_judge_outside(&run);
+    Verdict verdict = policy_judge_outside(m->group, &run);
     /* It is taken for a long run once it has used enough time to show that it is not just waking or
      * faulting afresh. */
     Outside outside = verdict == IS_IN_CALL      ? NOT_OUTSIDE
@@ -177,68 +185,93 @@ static void watch_outside_m(M *m, Look *look)
 }
 
 /* Those outside matter only when they keep others from running. */
-static void watch_outside(Look *look)
+static void watch_outside(Group *group, Look *look)
 {
     size_t count = 0;
-    if (policy_has_room_for_heavy() && policy_has_room_for_light() &&
-        !PEEK(sched.outside_counts[OUTSIDE_STALLED]))
+    if (!PEEK(group->outside_counts[OUTSIDE_STALLED]) &&
+        (!outside_count_running(group) ||
+         (policy_has_room_for_heavy(group) && policy_has_room_for_light(group))))
         return;
-    lock_take(&sched.lock);
-    for (M *m = sched.outside_ms; m; m = m->next)
+    lock_take(&group->lock);
+    for (M *m = group->outside_ms; m; m = m->next)
         seen.outside[count++] = m;
-    lock_drop(&sched.lock);
+    lock_drop(&group->lock);
     while (count)
         watch_outside_m(seen.outside[--count], look);
 }
 
 static void look_for_faults(const Look *look)
 {
-    Nanos processors = nanos_min(PEEK(sched.procs), PEEK(sched.processors));
-    if (look->has_measured)
-        seen.may_be_faulting = look->cpu_time < look->elapsed * (2 * processors - 1) / 2 &&
+    if (look->processors)
+        seen.may_be_faulting = look->cpu_time < look->elapsed * (2 * look->processors - 1) / 2 &&
                                faults_are_likely(look->now, look->stopped_at);
 }
 
+static bool lacks_ms(const Look *look)
+{
+    return PEEK(sched.lacked_m_at) >= look->now - look->elapsed;
+}
+
 /* Covers for Ps that are too busy to poll, and for wake-ups that could not make an M. */
-static void watch_shared(const Look *look)
+static void watch_shared(Group *group, const Look *look)
 {
     GList woken = {0};
-    if (PEEK(sched.lacked_m_at) >= look->now - look->elapsed) {
-        if (idle_is_unwatched())
-            netpoll_check(NETPOLL_BATCH, &woken);
-        call_recall_m();
-    }
+    if (lacks_ms(look) && idle_is_unwatched(group))
+        netpoll_check(group, NETPOLL_BATCH, &woken);
     /* A watcher that is late is about to run, unless something else runs in its place. */
-    bool is_busy = look->busy_ps || outside_count_running();
-    if (alarm_time() <= look->now - (is_busy ? SHORT_RUN : LONG_RUN))
-        park_answer_alarm(&woken);
+    bool is_busy = look->busy_ps || outside_count_running(group);
+    if (alarm_time(group) <= look->now - (is_busy ? SHORT_RUN : LONG_RUN))
+        park_answer_alarm(group, &woken);
     ready_all(&woken);
-    if (idle_has_shared_work())
-        idle_wake_p();
-    idle_fill_outside();
+    if (idle_has_shared_work(group) && PEEK(group->procs))
+        idle_wake_p(group);
+    idle_fill_outside(group);
     /* What is queued already goes before new requests, for a while. */
     Nanos unpolled = look->now - look->polled_at;
-    if (idle_is_unwatched() && policy_watcher_limit() &&
-        unpolled >= (PEEK(sched.global.count)   ? SLICE
-                     : PEEK(sched.idle_p_count) ? 0
-                                                : SHORT_RUN))
-        idle_start_m();
+    if (idle_is_unwatched(group) && policy_watcher_limit(group) &&
+        unpolled >= (PEEK(group->shared.count)   ? SLICE
+                     : policy_has_spare_p(group) ? 0
+                                                 : SHORT_RUN))
+        idle_start_m(group);
+}
+
+/* Returns how many Gs wait on its Ps. */
+static unsigned watch_group(Group *group, Look *look)
+{
+    look->polled_at = PEEK(group->watched_at);
+    look->queued = look->busy_ps = look->has_measured = 0;
+    FOR_EACH_P (p, group)
+        watch_p(p, look);
+    policy_set_outside_limit(group, look->busy_ps, look->queued + PEEK(group->shared.count));
+    watch_outside(group, look);
+    if (look->has_measured)
+        look->processors += nanos_max(1, nanos_min(PEEK(group->procs), PEEK(group->processors)));
+    watch_shared(group, look);
+    return look->queued;
 }
 
 /* A P's owner may act on an `is_brisk` that it read before sysmon cleared it. So a P that is
  * claimed counts too, and the order of these reads matters. */
+static bool needs_ticks(Group *group)
+{
+    FOR_EACH_P (p, group)
+        if (atomic_load(&p->is_brisk) || p_is_claimed(p) || !runq_is_empty(&p->queue) ||
+            (p_is_surplus(p) && atomic_load(&p->m)))
+            return true;
+    return atomic_load(&group->shared.count) || atomic_load(&group->light.count) ||
+           idle_is_unwatched(group);
+}
+
 Alertness watch_alertness_needed(void)
 {
-    FOR_EACH_P (p)
-        if (atomic_load(&p->is_brisk) || p_is_claimed(p) || !runq_is_empty(&p->queue) ||
-            (p->id >= PEEK(sched.procs) && atomic_load(&p->m)))
+    bool must_doze = false;
+    FOR_EACH_GROUP (group) {
+        if (needs_ticks(group))
             return TICKING;
-    if (atomic_load(&sched.global.count) || atomic_load(&sched.light.count) || idle_is_unwatched())
-        return TICKING;
-    return atomic_load(&sched.heavy.count) || atomic_load(&sched.outside_counts[OUTSIDE_STALLED]) ||
-                   policy_is_overfull()
-               ? DOZING
-               : DORMANT;
+        must_doze |=
+            atomic_load(&group->outside_counts[OUTSIDE_STALLED]) || policy_is_overfull(group);
+    }
+    return must_doze || atomic_load(&sched.heavy.count) ? DOZING : DORMANT;
 }
 
 /* One call often blocks after another, so look sooner after taking a P and then back off. */
@@ -252,7 +285,7 @@ static Nanos choose_tick(const Look *look)
 
 Outlook watch_look(bool was_roused)
 {
-    Look look = {.now = clock_now(), .polled_at = PEEK(sched.watched_at)};
+    Look look = {.now = clock_now()};
     look.elapsed = look.now - (seen.at ? seen.at : look.now - LONG_RUN);
     seen.at = look.now;
     stamp_renew(look.now);
@@ -261,12 +294,13 @@ Outlook watch_look(bool was_roused)
             sched.config.survey();
         seen.surveyed_at = look.now;
     }
-    FOR_EACH_P (p)
-        watch_p(p, &look);
-    policy_set_outside_limit(look.busy_ps, look.queued + PEEK(sched.global.count));
-    watch_outside(&look);
+    if (lacks_ms(&look))
+        call_recall_m();
+    unsigned queued[MAX_POLLERS];
+    FOR_EACH_GROUP (group)
+        queued[group->id] = watch_group(group, &look);
+    balance_level(queued, look.now);
     look_for_faults(&look);
-    watch_shared(&look);
 
     /* Rousing costs a worker a system call, so stay up for as long as the Ps keep busy. */
     Alertness alertness = watch_alertness_needed();
@@ -275,7 +309,8 @@ Outlook watch_look(bool was_roused)
     if (look.now - seen.needed_at < LONG_RUN)
         alertness = TICKING;
     else
-        policy_set_outside_limit(0, 0);
+        FOR_EACH_GROUP (group)
+            policy_set_outside_limit(group, 0, 0);
     /* Ending a monopoly at the next look takes microseconds, which a brisk P earns back. */
     return (Outlook){.alertness = alertness,
                      .next_look = look.now + choose_tick(&look),

@@ -1,8 +1,5 @@
-/* The cgroup files are made up, in a directory that each test runs in. */
-#include "unit.h"
-
-#include <ftw.h>
-#include <sys/stat.h>
+/* The cgroup files are made up. */
+#include "scratch.h"
 
 #include "shim/base/cpu_quota.h"
 
@@ -10,33 +7,7 @@
 #define LEGACY(directory, controllers) \
     "31 1 0:27 / " directory " rw - cgroup none rw," controllers "\n"
 
-static char top[] = "/tmp/weft-test-XXXXXX";
-
-static void set_up(void)
-{
-    cr_assert(mkdtemp(top) && chdir(top) == 0);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
-
-static void tear_down(void)
-{
-    nftw(top, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
-
-SUITE(cpu_quota, .init = set_up, .fini = tear_down);
-
-static void put(const char *path, const char *text)
-{
-    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
-        mkdir(strndupa(path, slash - path), 0700);
-    FILE *file = fopen(path, "w");
-    cr_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
+SUITE(cpu_quota, .init = scratch_enter, .fini = scratch_remove);
 
 static unsigned quota(const char *cgroup, const char *mountinfo)
 {

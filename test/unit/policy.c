@@ -2,11 +2,13 @@
 
 #include "runtime/sched/policy.h"
 
+static Group group;
+
 static void set_size(unsigned procs, unsigned processors)
 {
-    sched.procs = procs;
-    sched.processors = processors;
-    policy_set_outside_limit(0, 0);
+    sched.procs = group.procs = procs;
+    sched.processors = group.processors = processors;
+    policy_set_outside_limit(&group, 0, 0);
 }
 
 static void set_up(void)
@@ -20,57 +22,67 @@ static const RunReport LONG = {.age = SLICE, .cpu_time = SLICE, .in_call_for = -
 
 Test(policy, long_run_leaves_its_p_until_the_room_outside_is_full)
 {
-    cr_assert_eq(policy_judge_on_p(&(RunReport){.age = SHORT_RUN, .in_call_for = -1}, true),
+    cr_assert_eq(policy_judge_on_p(&group, &(RunReport){.age = SHORT_RUN, .in_call_for = -1}, true),
                  LET_RUN);
-    cr_assert_eq(policy_judge_on_p(&LONG, true), LEAVE_P);
-    sched.outside_counts[OUTSIDE_RUNNING] = 2 * OUTSIDE_PER_PROCESSOR;
-    cr_assert_eq(policy_judge_on_p(&LONG, true), PREEMPT);
-    cr_assert(policy_has_room_for_light());
+    cr_assert_eq(policy_judge_on_p(&group, &LONG, true), LEAVE_P);
+    group.outside_counts[OUTSIDE_RUNNING] = 2 * OUTSIDE_PER_PROCESSOR;
+    cr_assert_eq(policy_judge_on_p(&group, &LONG, true), PREEMPT);
+    cr_assert(policy_has_room_for_light(&group));
 }
 
 Test(policy, fewer_ps_than_processors_leave_no_room_outside)
 {
     set_size(2, 3);
-    cr_assert_not(policy_has_room_for_heavy() || policy_has_room_for_light());
-    cr_assert_eq(policy_judge_on_p(&LONG, true), PREEMPT);
-    cr_assert_eq(policy_judge_outside(&LONG), PREEMPT);
+    cr_assert_not(policy_has_room_for_heavy(&group) || policy_has_room_for_light(&group));
+    cr_assert_eq(policy_judge_on_p(&group, &LONG, true), PREEMPT);
+    cr_assert_eq(policy_judge_outside(&group, &LONG), PREEMPT);
 }
 
 Test(policy, heavy_gs_get_their_share_of_the_ms)
 {
     sched.heavy.count = 5;
-    policy_set_outside_limit(2, 4); /* Three Gs for each P's M, so two Ms for six heavy ones. */
-    sched.outside_counts[OUTSIDE_RUNNING] = 1;
-    cr_assert(policy_has_room_for_heavy());
-    sched.outside_counts[OUTSIDE_RUNNING] = 2;
-    cr_assert_not(policy_has_room_for_heavy());
+    policy_set_outside_limit(&group, 2,
+                             4); /* Three Gs for each P's M, so two Ms for six heavy ones. */
+    group.outside_counts[OUTSIDE_RUNNING] = 1;
+    cr_assert(policy_has_room_for_heavy(&group));
+    group.outside_counts[OUTSIDE_RUNNING] = 2;
+    cr_assert_not(policy_has_room_for_heavy(&group));
 }
 
 Test(policy, heavy_gs_that_must_take_turns_get_an_m_for_each_processor)
 {
-    sched.outside_counts[OUTSIDE_RUNNING] = 2;
+    group.outside_counts[OUTSIDE_RUNNING] = 2;
     sched.heavy.count = 2 * OUTSIDE_PER_PROCESSOR - 2;
-    policy_set_outside_limit(0, 0);
-    cr_assert(policy_has_room_for_heavy());
+    policy_set_outside_limit(&group, 0, 0);
+    cr_assert(policy_has_room_for_heavy(&group));
     sched.heavy.count++;
-    policy_set_outside_limit(0, 0);
-    cr_assert_not(policy_has_room_for_heavy());
+    policy_set_outside_limit(&group, 0, 0);
+    cr_assert_not(policy_has_room_for_heavy(&group));
 }
 
 Test(policy, light_gs_get_an_m_for_each_processor)
 {
-    sched.outside_counts[OUTSIDE_LIGHT] = 1;
-    cr_assert(policy_has_room_for_light());
-    sched.outside_counts[OUTSIDE_LIGHT] = 2;
-    cr_assert_not(policy_has_room_for_light());
+    group.outside_counts[OUTSIDE_LIGHT] = 1;
+    cr_assert(policy_has_room_for_light(&group));
+    group.outside_counts[OUTSIDE_LIGHT] = 2;
+    cr_assert_not(policy_has_room_for_light(&group));
+}
+
+Test(policy, p_beyond_the_processors_is_not_spare)
+{
+    set_size(8, 2);
+    group.idle_p_count = 7;
+    cr_assert(policy_has_spare_p(&group));
+    group.idle_p_count = 6;
+    cr_assert_not(policy_has_spare_p(&group));
 }
 
 Test(policy, brief_stall_counts_only_when_faults_are_likely)
 {
     RunReport run = {.stalled_for = LONG_RUN, .in_call_for = -1};
-    cr_assert_eq(policy_judge_on_p(&run, true), LET_RUN);
+    cr_assert_eq(policy_judge_on_p(&group, &run, true), LET_RUN);
     run.may_be_faulting = true;
-    cr_assert_eq(policy_judge_on_p(&run, true), IS_STALLED);
+    cr_assert_eq(policy_judge_on_p(&group, &run, true), IS_STALLED);
 }
 
 static void run_for(G *g, Nanos span)

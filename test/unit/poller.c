@@ -25,7 +25,7 @@ SUITE(poller, .init = set_up);
 
 static void watch(unsigned old, unsigned wanted)
 {
-    cr_assert_eq(poller_watch(ends[0], ends, old, wanted), 0);
+    cr_assert_eq(poller_watch(own, ends[0], ends, old, wanted), 0);
 }
 
 static void send_byte(void)
@@ -36,7 +36,7 @@ static void send_byte(void)
 static unsigned next_events(void)
 {
     unsigned all = 0;
-    int count = poller_wait(events, POLLER_BATCH, true);
+    int count = poller_wait(own, events, POLLER_BATCH, true);
     cr_assert(count == 1 || count == 2);
     for (int i = 0; i < count; i++) {
         cr_assert_eq(events[i].token, ends);
@@ -73,7 +73,7 @@ Test(poller, reports_each_edge_and_not_the_level)
 {
     watch(0, POLLER_READ);
     for (int i = 0; i < 2; i++) {
-        cr_assert_eq(poller_wait(events, POLLER_BATCH, false), 0);
+        cr_assert_eq(poller_wait(own, events, POLLER_BATCH, false), 0);
         send_byte();
         cr_assert_eq(next_events(), POLLER_READ);
     }
@@ -93,11 +93,11 @@ Test(poller, reports_room_to_write)
     char block[4096];
     fill();
     watch(0, POLLER_WRITE);
-    cr_assert_eq(poller_wait(events, POLLER_BATCH, false), 0);
+    cr_assert_eq(poller_wait(own, events, POLLER_BATCH, false), 0);
     while (recv(ends[1], block, sizeof block, MSG_DONTWAIT) > 0) {
     }
     cr_assert_eq(next_events(), POLLER_WRITE);
-    cr_assert_eq(poller_wait(events, POLLER_BATCH, false), 0);
+    cr_assert_eq(poller_wait(own, events, POLLER_BATCH, false), 0);
 }
 
 Test(poller, drops_one_direction_and_keeps_the_other)
@@ -113,7 +113,7 @@ Test(poller, stops_watching)
     watch(0, BOTH);
     watch(BOTH, 0);
     send_byte();
-    cr_assert_eq(poller_wait(events, POLLER_BATCH, false), 0);
+    cr_assert_eq(poller_wait(own, events, POLLER_BATCH, false), 0);
 }
 
 Test(poller, end_of_file_is_unusual)
@@ -168,7 +168,7 @@ Test(poller, writer_learns_that_a_pipe_has_no_reader)
 Test(poller, refuses_a_closed_descriptor)
 {
     close(ends[0]);
-    cr_assert_eq(poller_watch(ends[0], ends, 0, POLLER_READ), -EBADF);
+    cr_assert_eq(poller_watch(own, ends[0], ends, 0, POLLER_READ), -EBADF);
 }
 
 Test(poller, keeps_what_one_batch_cannot_hold)
@@ -176,8 +176,8 @@ Test(poller, keeps_what_one_batch_cannot_hold)
     enum { WATCHED = POLLER_BATCH + 10 };
     int reports[WATCHED] = {0}, count;
     for (int i = 0; i < WATCHED; i++)
-        REQUIRE(poller_watch(dup(ends[0]), &reports[i], 0, POLLER_WRITE) == 0);
-    while ((count = poller_wait(events, POLLER_BATCH, false)))
+        REQUIRE(poller_watch(own, dup(ends[0]), &reports[i], 0, POLLER_WRITE) == 0);
+    while ((count = poller_wait(own, events, POLLER_BATCH, false)))
         for (int i = 0; i < count; i++)
             ++*(int *)events[i].token;
     for (int i = 0; i < WATCHED; i++)
@@ -189,24 +189,24 @@ Test(poller, keeps_the_direction_that_does_not_fit)
     unsigned seen = 0;
     send_byte();
     watch(0, BOTH);
-    for (int count; (count = poller_wait(events, 1, false)); seen |= events[0].events)
+    for (int count; (count = poller_wait(own, events, 1, false)); seen |= events[0].events)
         cr_assert_eq(count, 1);
     cr_assert_eq(seen, BOTH);
 }
 
 static void expect_alarm_at(Nanos when)
 {
-    cr_assert_eq(poller_wait(events, POLLER_BATCH, true), 1);
+    cr_assert_eq(poller_wait(own, events, POLLER_BATCH, true), 1);
     cr_assert_null(events[0].token);
     cr_assert_geq(clock_now(), when);
-    cr_assert_eq(poller_wait(events, POLLER_BATCH, false), 0);
+    cr_assert_eq(poller_wait(own, events, POLLER_BATCH, false), 0);
 }
 
 Test(poller, alarm_comes_once_and_never_early)
 {
     for (Nanos delay = -MILLISECOND; delay < 20 * MILLISECOND; delay += 7 * MILLISECOND) {
         Nanos when = clock_now() + delay;
-        poller_set_alarm(when);
+        poller_set_alarm(own, when);
         expect_alarm_at(when);
     }
 }
@@ -214,13 +214,13 @@ Test(poller, alarm_comes_once_and_never_early)
 static void *bring_alarm_forward(void *argument)
 {
     usleep(10000);
-    poller_set_alarm(clock_now());
+    poller_set_alarm(own, clock_now());
     return argument;
 }
 
 Test(poller, new_alarm_reaches_a_wait_in_progress)
 {
-    poller_set_alarm(clock_now() + 3600 * SECOND);
+    poller_set_alarm(own, clock_now() + 3600 * SECOND);
     pthread_t setter = thread_start(bring_alarm_forward, NULL);
     expect_alarm_at(0);
     thread_join(setter);
@@ -229,7 +229,7 @@ Test(poller, new_alarm_reaches_a_wait_in_progress)
 static void *wait_for_one(void *argument)
 {
     PollerEvent event;
-    while (!poller_wait(&event, 1, true)) {
+    while (!poller_wait(own, &event, 1, true)) {
     }
     return event.token ? argument : NULL;
 }
@@ -239,7 +239,7 @@ Test(poller, several_threads_may_wait)
     watch(0, POLLER_READ);
     pthread_t first = thread_start(wait_for_one, ends), second = thread_start(wait_for_one, ends);
     send_byte();
-    poller_set_alarm(clock_now() + MILLISECOND);
+    poller_set_alarm(own, clock_now() + MILLISECOND);
     cr_assert_neq(thread_join(first), thread_join(second));
 }
 
@@ -247,7 +247,7 @@ static atomic_bool has_returned;
 
 static void *wait_for_nothing(void *argument)
 {
-    cr_assert_eq(poller_wait(events, POLLER_BATCH, true), 0);
+    cr_assert_eq(poller_wait(own, events, POLLER_BATCH, true), 0);
     has_returned = true;
     return argument;
 }
@@ -281,7 +281,7 @@ Test(poller, its_descriptors_may_move)
         own_fd_move(&own[i], fcntl(old, F_DUPFD_CLOEXEC, 100), NULL);
         close(old);
     }
-    poller_set_alarm(0);
+    poller_set_alarm(own, 0);
     expect_alarm_at(0);
     send_byte();
     cr_assert_eq(next_events(), POLLER_READ);

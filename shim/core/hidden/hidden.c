@@ -21,11 +21,17 @@ typedef struct Duplicate {
 PER_RUN _Atomic unsigned hidden_floor_complement;
 
 static PER_RUN struct {
-    OwnFd fds[HIDDEN_COUNT];
+    OwnFd fds[HIDDEN_POLLERS + MAX_POLLERS * POLLER_FDS_MAX];
+    unsigned poller_fds;
     Lock lock;
     Duplicate *_Atomic duplicates;
     Pool pool;
 } hidden;
+
+static unsigned count_fds(void)
+{
+    return HIDDEN_POLLERS + hidden.poller_fds;
+}
 
 OwnFd *hidden_fd(Hidden which)
 {
@@ -77,7 +83,7 @@ static struct rlimit read_limit(void)
 static struct rlimit raise_limit(struct rlimit limit, rlim_t room)
 {
     struct rlimit raised = {limit.rlim_cur + room, limit.rlim_max};
-    if (limit.rlim_max - limit.rlim_cur < 2UL * HIDDEN_COUNT)
+    if (limit.rlim_max - limit.rlim_cur < 2UL * count_fds())
         raised.rlim_max = raised.rlim_cur;
     else if (raised.rlim_cur > raised.rlim_max)
         raised.rlim_cur = raised.rlim_max;
@@ -121,7 +127,9 @@ static long copy_at(int fd, long wanted)
 static long open_low(bool with_log)
 {
     SignalSet watched = ~RESERVED_SIGNALS;
-    long fd = netpoll_open(hidden.fds);
+    long fd = 0;
+    for (unsigned i = HIDDEN_POLLERS; i < count_fds() && fd >= 0; i += POLLER_FDS_MAX)
+        fd = netpoll_open(&hidden.fds[i]);
     if (fd < 0 || (fd = SYS(signalfd4, -1, &watched, sizeof watched, SFD_CLOEXEC)) < 0)
         return fd;
     own_fd_init(hidden_fd(HIDDEN_SIGNALS), (int)fd);
@@ -139,7 +147,7 @@ static long open_low(bool with_log)
 
 static long move_high(long base)
 {
-    for (OwnFd *own = hidden.fds; own < hidden.fds + HIDDEN_COUNT; own++) {
+    for (OwnFd *own = hidden.fds; own < hidden.fds + count_fds(); own++) {
         int low = own_fd_peek(own);
         if (low < 0)
             continue;
@@ -152,22 +160,22 @@ static long move_high(long base)
     return 0;
 }
 
-long hidden_open_all(bool with_log)
+long hidden_open_all(unsigned pollers, bool with_log)
 {
+    hidden.poller_fds = pollers * POLLER_FDS_MAX;
     struct rlimit limit = read_limit();
-    struct rlimit raised =
-        limit.rlim_cur < CEILING ? raise_limit(limit, 2UL * HIDDEN_COUNT) : limit;
+    struct rlimit raised = limit.rlim_cur < CEILING ? raise_limit(limit, 2UL * count_fds()) : limit;
     long error = open_low(with_log);
     if (!error)
         error =
-            move_high((long)(raised.rlim_cur < CEILING ? raised.rlim_cur : CEILING) - HIDDEN_COUNT);
+            move_high((long)(raised.rlim_cur < CEILING ? raised.rlim_cur : CEILING) - count_fds());
     restore_limit(limit, raised);
     return error;
 }
 
 void hidden_close_all(void)
 {
-    for (OwnFd *own = hidden.fds; own < hidden.fds + HIDDEN_COUNT; own++)
+    for (OwnFd *own = hidden.fds; own < hidden.fds + count_fds(); own++)
         if (own_fd_peek(own) >= 0)
             SYS(close, own_fd_peek(own));
     for (Duplicate *duplicate = hidden.duplicates; duplicate; duplicate = duplicate->next)
@@ -178,7 +186,7 @@ void hidden_close_all(void)
 static unsigned first_from(unsigned from, bool with_duplicates)
 {
     unsigned first = ~0U;
-    for (OwnFd *own = hidden.fds; own < hidden.fds + HIDDEN_COUNT; own++)
+    for (OwnFd *own = hidden.fds; own < hidden.fds + count_fds(); own++)
         if ((unsigned)own_fd_peek(own) >= from && (unsigned)own_fd_peek(own) < first)
             first = own_fd_peek(own);
     for (Duplicate *duplicate = with_duplicates ? hidden.duplicates : NULL; duplicate;
@@ -265,7 +273,7 @@ COLD bool hidden_leave_limit(void)
     bool has_moved = false;
     hidden_lock();
     struct rlimit limit = read_limit();
-    for (OwnFd *own = hidden.fds; own < hidden.fds + HIDDEN_COUNT; own++) {
+    for (OwnFd *own = hidden.fds; own < hidden.fds + count_fds(); own++) {
         int fd = own_fd_peek(own);
         if (fd < 0 || (rlim_t)fd >= limit.rlim_cur)
             continue;
@@ -284,7 +292,7 @@ long hidden_vacate(int fd)
 {
     long copy = (rlim_t)fd < read_limit().rlim_cur ? 0 : -EBADF;
     hidden_lock();
-    for (OwnFd *own = hidden.fds; own < hidden.fds + HIDDEN_COUNT && !copy; own++)
+    for (OwnFd *own = hidden.fds; own < hidden.fds + count_fds() && !copy; own++)
         if (own_fd_peek(own) == fd && (copy = copy_high(fd)) >= 0)
             own_fd_move(own, (int)copy, hurry_users);
     hidden_unlock();

@@ -5,16 +5,16 @@
 #include "shim/base/text.h"
 
 typedef enum Hidden {
-    HIDDEN_SIGNALS = POLLER_FDS_MAX, /* The poller's come first. */
+    HIDDEN_SIGNALS,
     HIDDEN_BELL,
     HIDDEN_IDS,
     HIDDEN_LOG,
     HIDDEN_TRACE,
-    HIDDEN_COUNT,
+    HIDDEN_POLLERS, /* The first of theirs. */
 } Hidden;
 
 /* At activation: returns 0 or minus an error. Closing is for a process with one thread. */
-long hidden_open_all(bool with_log);
+long hidden_open_all(unsigned pollers, bool with_log);
 void hidden_close_all(void);
 
 /* The next four are callable anywhere. */

@@ -98,6 +98,7 @@ static void use_vdso_clock(void)
 static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
 {
     SchedConfig config = {.timer_slack = nanos_max(0, SYS(prctl, PR_GET_TIMERSLACK)),
+                          .pollers = hidden_fd(HIDDEN_POLLERS),
                           .user_size = sizeof(Thread),
                           .kick_signal = SIGNAL_KICK,
                           .count_peak = settings.stats,
@@ -108,7 +109,8 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
     survey_configure(&config, settings.procs);
     chaos_seed(settings.chaos_seed);
     trace_file_open();
-    long error = hidden_open_all(settings.stats || settings.schedtrace);
+    long error =
+        hidden_open_all(sched_count_pollers(&config), settings.stats || settings.schedtrace);
     if (error)
         return error == -EMFILE ? "too few descriptors are free"
                                 : "epoll, signalfd, timerfd or /proc/self/ns/pid is not available";

@@ -6,6 +6,7 @@
 
 #include "runtime/machine.h"
 #include "shim/base/cpu_quota.h"
+#include "shim/base/topology.h"
 #include "shim/calls/threads/scheduling.h"
 
 #define CGROUP_FILE "/proc/self/cgroup"
@@ -61,6 +62,13 @@ static void survey_again(void)
     survey.is_reading = false;
 }
 
+static Location locate(void)
+{
+    unsigned processor = 0, node = 0;
+    SYS(getcpu, &processor, &node);
+    return (Location){.node = node, .cache = topology_cache_of(processor)};
+}
+
 void survey_configure(SchedConfig *config, unsigned procs)
 {
     survey.fixed_procs = procs;
@@ -69,4 +77,9 @@ void survey_configure(SchedConfig *config, unsigned procs)
         read_quota();
     config->procs = choose_procs(config->processors);
     config->survey = survey_again;
+    /* With two, a thief has no choice. */
+    if (nanos_min(config->procs, config->processors) > 2) {
+        topology_read(TOPOLOGY_DIRECTORY);
+        config->locate = locate;
+    }
 }
