@@ -5,9 +5,9 @@
 #define BIT(group) (1 << (group))
 #define OTHERS(mask) (mask & ~BIT(_pid))
 
-byte work[GROUPS], deeds = 3;
-bool is_idle[GROUPS], is_spinning[GROUPS], is_woken[GROUPS];
-byte roomy, crowded;
+byte work[GROUPS], deeds = 2;
+bool is_idle[GROUPS] = true, is_spinning[GROUPS], is_woken[GROUPS];
+byte roomy = BIT(GROUPS) - 1, crowded;
 
 /* A mark that finds its bit set and one that sets it are the same step. */
 inline mark(mask, group) { mask = mask | BIT(group) }
@@ -53,12 +53,7 @@ inline balance_ask() {
 active [GROUPS] proctype worker() {
     byte other, left;
     bool has_g;
-    atomic {
-        if
-        :: goto running
-        :: _pid -> is_idle[_pid] = true; mark(roomy, _pid)
-        fi
-    }
+    if :: atomic { _pid == 0 -> is_idle[0] = false; goto running } :: else fi;
 end_asleep:
     atomic { is_woken[_pid] -> is_woken[_pid] = false }
 
