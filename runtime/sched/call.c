@@ -2,8 +2,6 @@
  * that is sure or likely to wait gives the P up first. */
 #include "runtime/sched/call.h"
 
-#include <sys/resource.h>
-
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/kick.h"
 #include "runtime/mechanism/m.h"
@@ -12,6 +10,7 @@
 #include "runtime/mechanism/trace.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/policy.h"
+#include "runtime/sched/predict.h"
 #include "runtime/sched/switch.h"
 
 bool call_prefers_direct(void)
@@ -69,40 +68,19 @@ static bool stays_uncounted(M *m, CallKind kind)
            !policy_is_strict();
 }
 
-static bool has_blocked_in(const G *g, uint16_t call)
-{
-    return g->blocking_credit && g->blocking_call == call;
-}
-
-/* The threads of a pool do alike, so what sysmon found out about one is tried on the others. */
-static bool is_likely_to_block(G *g)
-{
-    uint16_t call = PEEK(g->context.last_call);
-    return has_blocked_in(g, call) || PEEK(group_of(g)->suspect_call) == call + 1U;
-}
-
-static long count_sleeps(void)
-{
-    struct rusage usage = {0};
-    SYS(getrusage, RUSAGE_THREAD, &usage);
-    return usage.ru_nvcsw;
-}
-
 void call_enter(CallKind kind, bool may_cut)
 {
     M *m = m_current();
     G *g = g_current();
     m->is_call_predicted =
-        kind == CALL_MAY_BLOCK && UNLIKELY(is_likely_to_block(g)) && m->kind == M_WORKER;
+        kind == CALL_MAY_BLOCK && UNLIKELY(predict_is_likely_to_block(g)) && m->kind == M_WORKER;
     if (UNLIKELY(m->is_call_predicted))
         kind = CALL_BLOCKS;
     bool is_uncounted = UNLIKELY(kind >= CALL_BLOCKS) && stays_uncounted(m, kind);
     if (UNLIKELY(kind >= CALL_BLOCKS) && m->kind == M_WORKER && !is_uncounted)
         give_up_p(m, g, kind);
-    if (UNLIKELY(m->is_call_predicted)) {
-        m->predicted_at = is_uncounted ? clock_now() : 0;
-        m->sleeps = is_uncounted ? 0 : count_sleeps();
-    }
+    if (UNLIKELY(m->is_call_predicted))
+        predict_begin(m, is_uncounted);
     m->called_at = kind == CALL_MAY_BLOCK ? stamp_renew(clock_read(CLOCK_MONOTONIC_COARSE))
                                           : PEEK(sched.stamp);
     POKE(m->may_cut_call, may_cut);
@@ -129,38 +107,6 @@ long call_kernel(long number, const long args[6])
     return result;
 }
 
-/* A call also lasts when the kernel sets its M aside, as for the very M that took the P. So time is
- * proof enough only in a crowd, where a mistake costs nothing. */
-static bool has_slept(M *m, Nanos now)
-{
-    return m->predicted_at ? now - m->predicted_at >= 2 * WAKE_COST : count_sleeps() != m->sleeps;
-}
-
-/* A call that lost its P gets one trial. Returns false if a prediction was wrong. */
-static bool learn_from_call(M *m, G *g, Nanos now)
-{
-    uint16_t call = PEEK(g->context.last_call);
-    if (!m->is_call_predicted) {
-        if (PEEK(m->call_kind) == CALL_MAY_BLOCK) {
-            g->blocking_call = call;
-            g->blocking_credit = 1;
-        }
-        return true;
-    }
-    if (!has_slept(m, now)) {
-        if (has_blocked_in(g, call))
-            g->blocking_credit--;
-        if (PEEK(group_of(g)->suspect_call) == call + 1U)
-            POKE(group_of(g)->suspect_call, 0);
-        return false;
-    }
-    if (g->blocking_credit == 1)
-        POKE(group_of(g)->suspect_call, call + 1U);
-    g->blocking_call = call;
-    g->blocking_credit = STREAK;
-    return true;
-}
-
 static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
 {
     if (m->p)
@@ -170,7 +116,7 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
         return;
     Nanos now = clock_now();
     CallKind kind = PEEK(m->call_kind);
-    bool is_as_expected = learn_from_call(m, g, now);
+    bool is_as_expected = predict_learn(m, g, now);
     if (stays_uncounted(m, kind))
         return;
     /* A direct call does next to no work, which is not worth a reading of the M's clock. */

@@ -6,7 +6,8 @@
 #define OTHERS(mask) (mask & ~BIT(_pid))
 
 byte work[GROUPS], deeds = 2;
-bool is_idle[GROUPS] = true, is_spinning[GROUPS], is_woken[GROUPS];
+bool is_idle[GROUPS] = { 0, 0, 1 };
+bool is_spinning[GROUPS], is_woken[GROUPS];
 byte roomy = BIT(GROUPS) - 1, crowded;
 
 /* A mark that finds its bit set and one that sets it are the same step. */
@@ -53,7 +54,7 @@ inline balance_ask() {
 active [GROUPS] proctype worker() {
     byte other, left;
     bool has_g;
-    if :: atomic { _pid == 0 -> is_idle[0] = false; goto running } :: else fi;
+    if :: _pid < 2 -> goto running :: else fi;
 end_asleep:
     atomic { is_woken[_pid] -> is_woken[_pid] = false }
 
