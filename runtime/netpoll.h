@@ -18,7 +18,6 @@ typedef struct PollDesc {
     _Atomic uint8_t watched;
     _Atomic bool was_unusual;
     uint8_t poller;  /* Which has it, while it is watched. */
-    uint8_t visitor; /* The poller of its last waiter's P. */
     PollWait *waits; /* A ring. */
 } PollDesc;
 

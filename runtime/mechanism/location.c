@@ -2,8 +2,6 @@
 
 void location_note(P *p)
 {
-    if (!sched.config.locate)
-        return;
     Location here = sched.config.locate();
     if (location_distance(here, PEEK(p->location)) != SAME_CACHE) {
         POKE(p->location, here);

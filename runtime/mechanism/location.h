@@ -12,7 +12,7 @@ static inline Distance location_distance(Location a, Location b)
     return a.node != b.node ? OTHER_NODE : a.cache != b.cache ? SAME_NODE : SAME_CACHE;
 }
 
-/* For a P's owner, when it has been looking for work, and so may have slept and moved. */
+/* For a P's owner, if there is a SchedConfig.locate. */
 void location_note(P *p);
 
 /* The nearest of `groups`, which is not empty. Of equals it is the first after `from`, so that

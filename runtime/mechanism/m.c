@@ -39,6 +39,7 @@ static M *map_m(void)
     m->cpu.signal_stack = (uintptr_t)m->cpu.stack;
     m->cpu.signal_stack_size = SIGNAL_STACK_SIZE;
     m->number = machines.all ? machines.all->number + 1 : 0;
+    m->group = sched.groups;
     m->all_next = machines.all;
     machines.all = m;
     return m;

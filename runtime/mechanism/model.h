@@ -43,6 +43,7 @@ struct P {
     OWN_LINE void *_Atomic claimant; /* See procs.h. */
     Pace pace;
     _Atomic Nanos polled_at;
+    Nanos located_at;
     Waiting waiting;
     GList dead;
 
@@ -81,7 +82,7 @@ struct M {
     Cpu cpu;
     Context idle; /* The current Context while no G runs. */
     P *p;         /* While a G runs, this may have been taken; see procs.h. */
-    Group *group; /* For life. Only a worker takes part in it. */
+    Group *group; /* For the life of its kernel thread. Only a worker takes part in it. */
     MKind kind;
     _Atomic uint8_t outside;
     _Atomic uint8_t call_kind;
@@ -143,6 +144,7 @@ struct Group {
     _Atomic Nanos watched_at;          /* When one last took events. */
     _Atomic Nanos self_polled_at;      /* When a busy P last showed that it needs none. */
     _Atomic uint32_t outside_limit;
+    _Atomic bool has_backlog; /* The last poll may have left events in the kernel. */
 
     OWN_LINE _Atomic uint64_t census; /* See monopoly.c. */
 

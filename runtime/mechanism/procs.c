@@ -145,13 +145,14 @@ static void uncount_if_in_call(M *m, G *g)
 
 void outside_reclassify(M *m, uint32_t run, Outside outside)
 {
-    lock_take(&m->group->lock);
-    bool is_same_run = PEEK(m->outside) && PEEK(m->run.number) == run;
+    Group *group = m->group; /* Once, since the M may be reused meanwhile. */
+    lock_take(&group->lock);
+    bool is_same_run = m->group == group && PEEK(m->outside) && PEEK(m->run.number) == run;
     if (is_same_run && outside)
         outside_set(m, NULL, outside, STOP_NOT_YET);
     else if (is_same_run)
         uncount_if_in_call(m, m->outside_g);
-    lock_drop(&m->group->lock);
+    lock_drop(&group->lock);
 }
 
 /* The taker holds the lock until it has filed the M, so wait for that. */
@@ -165,7 +166,7 @@ COLD void p_note_loss(M *m)
 bool p_take_from(P *p, M *m, Outside outside)
 {
     void *claimant = m;
-    lock_take(&m->group->lock);
+    lock_take(&p->group->lock);
     bool is_taken = atomic_compare_exchange_strong(&p->claimant, &claimant, NULL);
     chaos_window();
     if (is_taken) {
@@ -177,7 +178,7 @@ bool p_take_from(P *p, M *m, Outside outside)
         else
             uncount_if_in_call(m, m_running(m));
     }
-    lock_drop(&m->group->lock);
+    lock_drop(&p->group->lock);
     return is_taken;
 }
 

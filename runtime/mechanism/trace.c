@@ -125,10 +125,11 @@ void trace_visit_unfinished(void (*visit)(unsigned, const TraceEvent *))
             visit(p, &run);
     }
     for (M *m = m_first(); m; m = m->all_next) {
-        lock_take(&m->group->lock);
+        Group *group = m->group; /* Once, since the M may be reused meanwhile. */
+        lock_take(&group->lock);
         G *g = PEEK(m->outside) ? m->outside_g : NULL;
         run.start = m->outside_since;
-        lock_drop(&m->group->lock);
+        lock_drop(&group->lock);
         if (!g)
             continue;
         run.end = clock_now();

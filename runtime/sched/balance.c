@@ -8,7 +8,9 @@
 #include "runtime/sched/balance.h"
 
 #include "runtime/mechanism/location.h"
+#include "runtime/poller/poller.h"
 #include "runtime/sched/idle.h"
+#include "runtime/sched/netpoll.h"
 #include "runtime/sched/policy.h"
 #include "runtime/sched/ready.h"
 #include "runtime/sched/steal.h"
@@ -35,13 +37,8 @@ static bool has_work(Group *group)
            steal_is_possible(group);
 }
 
-bool balance_ask(Group *group)
+bool balance_wake_helper(Group *group)
 {
-    if (sched.group_count == 1)
-        return false;
-    atomic_thread_fence(memory_order_seq_cst);
-    group_mark(&sched.crowded, group);
-    chaos_window();
     for (GroupMask roomy; (roomy = balance_roomy(group));) {
         Group *helper = location_nearest(group, roomy);
         if (can_help(helper) && idle_wake_spinner(helper))
@@ -51,28 +48,53 @@ bool balance_ask(Group *group)
     return false;
 }
 
+bool balance_ask(Group *group)
+{
+    if (sched.group_count == 1)
+        return false;
+    atomic_thread_fence(memory_order_seq_cst);
+    group_mark(&sched.crowded, group);
+    chaos_window();
+    return balance_wake_helper(group);
+}
+
 void balance_note_visit(Group *group)
 {
     correct(&sched.crowded, group, has_work);
 }
 
-static void move(Group *from, Group *to, uint32_t most)
-{
-    GList moved = {0};
-    lock_take(&from->lock);
-    for (G *g;
-         moved.count < most && ((g = glist_pop(&from->light)) || (g = glist_pop(&from->shared)));)
-        glist_push(&moved, g);
-    lock_drop(&from->lock);
-    if (moved.first)
-        ready_in(to, &moved);
-}
-
-/* It has lost its Ps, or has no M and can get none. Its Gs go round until they find both. */
+/* It has lost its Ps, or has no M for one and can get none. */
 static bool is_stranded(Group *group, Nanos now)
 {
-    return PEEK(group->idle_p_count) >= PEEK(group->procs) &&
-           (!PEEK(group->procs) || policy_lacks_ms(now));
+    return !PEEK(group->procs) || (policy_lacks_ms(now) && PEEK(group->idle_p_count) &&
+                                   !PEEK(group->idle_m_count) && !idle_count_watchers(group));
+}
+
+/* They go round the groups until they come to one that can run them. */
+static void evacuate(Group *group)
+{
+    GList gs = {0};
+    if (!PEEK(group->light.count) && !PEEK(group->shared.count))
+        return;
+    lock_take(&group->lock);
+    glist_append(&gs, &group->light);
+    glist_append(&gs, &group->shared);
+    lock_drop(&group->lock);
+    ready_in(group_if_live(&sched.groups[(group->id + 1) % sched.group_count]), &gs);
+}
+
+/* Their descriptors follow them. */
+static void move(Group *from, Group *to, uint32_t most)
+{
+    GList gs = {0};
+    lock_take(&from->lock);
+    while (gs.count < most && from->shared.first)
+        glist_push(&gs, glist_pop(&from->shared));
+    lock_drop(&from->lock);
+    if (gs.count < most && PEEK(from->has_backlog))
+        netpoll_check(from, (int)nanos_min(most - gs.count, POLLER_BATCH), &gs);
+    if (gs.first)
+        ready_in(to, &gs);
 }
 
 void balance_level(const unsigned queued[], Nanos now)
@@ -81,14 +103,15 @@ void balance_level(const unsigned queued[], Nanos now)
     unsigned most = 0, least = UINT32_MAX;
     for (unsigned id = sched.group_count > 1 ? sched.group_count : 0; id-- > 0;) {
         Group *group = &sched.groups[id];
-        unsigned procs = PEEK(group->procs), shared = PEEK(group->shared.count);
-        if (is_stranded(group, now) || !procs) {
-            if (shared || PEEK(group->light.count))
-                move(group, group_if_live(&sched.groups[(id + 1) % sched.group_count]), UINT32_MAX);
+        if (is_stranded(group, now)) {
+            evacuate(group);
             continue;
         }
-        unsigned wait = (queued[id] + shared) / procs;
-        if (shared && wait > most) {
+        /* The kernel does not say how many events it is keeping, so this takes the worst. */
+        unsigned movable =
+            PEEK(group->shared.count) + (PEEK(group->has_backlog) ? PEEK(group->watched_count) : 0);
+        unsigned wait = (queued[id] + movable) / nanos_max(1, PEEK(group->procs));
+        if (movable && wait > most) {
             longest = group;
             most = wait;
         }

@@ -3,8 +3,10 @@
 
 #include "runtime/mechanism/model.h"
 
-/* Call after making work for which `group` has no P to spare. Sets an M of another group spinning,
- * and returns false if none has a P to spare either. */
+/* Sets an M of another group spinning, and returns false if none has a P to spare. */
+bool balance_wake_helper(Group *group);
+
+/* The same, after making work for which `group` has no P to spare. */
 bool balance_ask(Group *group);
 
 /* The other groups that may have a P to spare, and those that may have work for one. */

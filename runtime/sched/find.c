@@ -140,9 +140,13 @@ static G *found(M *m, G *g)
         idle_stop_spinning(m);
     if (idle_is_unwatched(m->group))
         sysmon_rouse();
-    if (m->p)
+    Nanos now = clock_now();
+    /* It may have slept, and woken elsewhere. */
+    if (sched.config.locate && m->p && now - m->p->located_at >= LONG_RUN) {
+        m->p->located_at = now;
         location_note(m->p);
-    run_restart(m, clock_now());
+    }
+    run_restart(m, now);
     return g;
 }
 

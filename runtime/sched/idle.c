@@ -32,7 +32,7 @@ bool idle_has_shared_work(Group *group)
 
 static bool has_work_for_p(Group *group)
 {
-    return idle_has_shared_work(group) || steal_is_possible(group) || balance_crowded(group);
+    return idle_has_shared_work(group) || steal_is_possible(group);
 }
 
 static GList *queue_for_outside(Group *group)
@@ -43,7 +43,7 @@ static GList *queue_for_outside(Group *group)
                                                                                : NULL;
 }
 
-static unsigned count_watchers(Group *group)
+unsigned idle_count_watchers(Group *group)
 {
     unsigned count = 0;
     for (size_t i = 0; i < MAX_WATCHERS; i++)
@@ -53,8 +53,8 @@ static unsigned count_watchers(Group *group)
 
 bool idle_is_unwatched(Group *group)
 {
-    return !count_watchers(group) && (netpoll_is_armed(group) || alarm_time(group) != FOREVER) &&
-           !PEEK(sched.is_retired);
+    return !idle_count_watchers(group) &&
+           (netpoll_is_armed(group) || alarm_time(group) != FOREVER) && !PEEK(sched.is_retired);
 }
 
 /* The P's Gs go where any M will find them. */
@@ -143,12 +143,14 @@ bool idle_start_m(Group *group)
     return start_m_without_p(group, true);
 }
 
-/* Making an M takes longer than a brief backlog lasts. So while another G runs outside the Ps, only
- * sysmon does. */
+/* Making an M takes longer than a brief backlog of light Gs lasts. So while another G runs outside
+ * the Ps, only sysmon does, unless a processor is free for a heavy one. */
 bool idle_fill_outside(Group *group)
 {
-    bool may_make = m_current()->kind == M_SERVICE || !outside_count_running(group);
-    return queue_for_outside(group) && start_m_without_p(group, may_make);
+    GList *queue = queue_for_outside(group);
+    uint32_t enough = queue == &sched.heavy ? PEEK(group->processors) : 1;
+    return queue && start_m_without_p(group, m_current()->kind == M_SERVICE ||
+                                                 outside_count_running(group) < enough);
 }
 
 static __attribute__((noinline)) bool wake_spinner(Group *group)
@@ -176,13 +178,30 @@ bool idle_wake_spinner(Group *group)
     return PEEK(group->spinning_count) || (PEEK(group->idle_p_count) && wake_spinner(group));
 }
 
-void idle_wake_p(Group *group)
+static bool wake_spare_p(Group *group)
 {
     atomic_thread_fence(memory_order_seq_cst);
-    if (PEEK(group->spinning_count) || (policy_has_spare_p(group) && wake_spinner(group)))
+    return PEEK(group->spinning_count) || (policy_has_spare_p(group) && wake_spinner(group));
+}
+
+void idle_wake_p(Group *group)
+{
+    if (wake_spare_p(group))
         return;
     balance_ask(group);
     sysmon_rouse();
+}
+
+/* For one whom producers may have counted on. Returns false if there is no work anywhere. */
+static bool pass_on_work(Group *group)
+{
+    if (has_work_for_p(group))
+        idle_wake_p(group);
+    else if (!balance_crowded(group))
+        return false;
+    else if (!wake_spare_p(group))
+        balance_wake_helper(group);
+    return true;
 }
 
 void idle_hand_off(P *p)
@@ -202,9 +221,7 @@ void idle_hand_off(P *p)
     lock_drop(&group->lock);
     if (has_work)
         start_m(group, p, m, false);
-    else if (has_work_for_p(group))
-        idle_wake_p(group);
-    else if (idle_is_unwatched(group))
+    else if (!pass_on_work(group) && idle_is_unwatched(group))
         idle_start_m(group);
 }
 
@@ -224,8 +241,8 @@ void idle_stop_spinning(M *m)
 {
     Group *group = m->group;
     m->spinning = false;
-    if (--group->spinning_count == 0 && has_work_for_p(group))
-        idle_wake_p(group);
+    if (--group->spinning_count == 0)
+        pass_on_work(group);
 }
 
 /* Returns false, and keeps the P, if work has just come. */
@@ -252,7 +269,7 @@ static bool take_p_for_work(M *m)
         group->spinning_count--;
     }
     chaos_window();
-    if (!has_work_for_p(group))
+    if (!has_work_for_p(group) && (group->spinning_count || !balance_crowded(group)))
         return false;
     if (!p_take_idle(m)) {
         if (was_spinning)
@@ -288,7 +305,7 @@ static M *_Atomic *become_watcher(M *m)
 {
     Group *group = m->group;
     unsigned limit = policy_watcher_limit(group);
-    for (size_t i = 0; i < MAX_WATCHERS && count_watchers(group) < limit; i++) {
+    for (size_t i = 0; i < MAX_WATCHERS && idle_count_watchers(group) < limit; i++) {
         M *none = NULL;
         if (!sched.is_retired && atomic_compare_exchange_strong(&group->watchers[i], &none, m))
             return &group->watchers[i];

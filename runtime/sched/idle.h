@@ -31,6 +31,8 @@ void idle_stop_spinning(M *m);
  * when there may be work. */
 G *idle_wait(M *m);
 
+unsigned idle_count_watchers(Group *group);
+
 /* Whether Gs wait for descriptors or timers, and no M is blocked in the netpoller for them. */
 bool idle_is_unwatched(Group *group);
 

@@ -7,8 +7,10 @@
 #include "runtime/mechanism/monopoly.h"
 #include "runtime/netpoll.h"
 #include "runtime/poller/poller.h"
+#include "runtime/sched/idle.h"
 #include "runtime/sched/park.h"
 #include "runtime/sched/ready.h"
+#include "runtime/sched/sysmon.h"
 
 enum { TRY_NONE, TRY_BRIEF, TRY_MAY_BLOCK };
 
@@ -37,16 +39,19 @@ static long set_watch(PollDesc *desc, unsigned events)
     return 0;
 }
 
-/* A descriptor moves to its waiter's poller, unless it is only passing through. The new watch
- * reports whatever is ready, so no event is lost. */
+/* A descriptor moves to its waiter's poller. The new watch reports whatever is ready, so no event
+ * is lost. If others wait for it, it stays, and the waiter's M will not see to that poller. */
 static void follow(PollDesc *desc)
 {
     uint8_t here = group_of(g_current())->id;
-    if (UNLIKELY(desc->poller != here) && desc->visitor == here && !desc->waits)
+    if (LIKELY(desc->poller == here))
+        return;
+    if (!desc->waits)
         set_watch(desc, 0);
     if (!PEEK(desc->watched))
         desc->poller = here;
-    desc->visitor = here;
+    else if (idle_is_unwatched(&sched.groups[desc->poller]))
+        sysmon_rouse();
 }
 
 static long watch(PollDesc *desc, unsigned events)
@@ -241,9 +246,12 @@ void netpoll_close(PollDesc *desc, PollDesc *duplicate)
     netpoll_forsake(desc);
 }
 
-static void deliver_events(Group *group, const PollerEvent *events, int count, GList *woken)
+static void deliver_events(Group *group, const PollerEvent *events, int count, int most,
+                           GList *woken)
 {
     COUNT(m_current(), polls);
+    if (PEEK(group->has_backlog) != (count == most))
+        POKE(group->has_backlog, count == most);
     chaos_window();
     /* Each wait is on another G's stack. Asked for together, the misses overlap. */
     for (int i = 0; i < count; i++)
@@ -269,7 +277,7 @@ static void deliver_events(Group *group, const PollerEvent *events, int count, G
 void netpoll_check(Group *group, int most, GList *woken)
 {
     PollerEvent events[POLLER_BATCH];
-    deliver_events(group, events, poller_wait(group->poller, events, most, false), woken);
+    deliver_events(group, events, poller_wait(group->poller, events, most, false), most, woken);
 }
 
 void netpoll_wait(Group *group, int most, GList *woken)
@@ -278,7 +286,7 @@ void netpoll_wait(Group *group, int most, GList *woken)
     monopoly_sleep(m_current());
     int count = poller_wait(group->poller, events, most, true);
     monopoly_wake(m_current());
-    deliver_events(group, events, count, woken);
+    deliver_events(group, events, count, most, woken);
 }
 
 void netpoll_break(void)

@@ -60,8 +60,14 @@ void ready_heavy(G *g)
     Group *group = group_of(g);
     GList list = only(g);
     push_shared(&sched.heavy, &sched.heavy_lock, &list);
-    if (policy_is_strict() && !idle_wake_spinner(group) && balance_roomy(group))
-        balance_ask(group);
+    if (policy_is_strict()) {
+        if (!idle_wake_spinner(group))
+            balance_wake_helper(group);
+    } else if (!policy_has_room_for_heavy(group)) {
+        FOR_EACH_GROUP (other)
+            if (other != group && idle_fill_outside(other))
+                break;
+    }
     sysmon_keep_dozing();
 }
 
@@ -156,9 +162,11 @@ static __attribute__((noinline)) void put_and_share(M *m, P *p, GList *list, Pos
     bool is_running = m_running(m), is_queued = false;
     bool is_about_to_switch = !is_running || (position == NEXT && PEEK(p->keeps_next));
     for (G *g; (g = glist_pop(list));) {
-        /* A G that wakes one and then parks at once needs no help, however long it has run. */
-        bool needs_no_help = is_about_to_switch && runq_is_empty(&p->queue) && !list->first;
-        if (!needs_no_help && group_of(g) != p->group && policy_has_spare_p(group_of(g))) {
+        /* A G that wakes one and then parks at once needs no help, however long it has run. Until
+         * that is known it keeps the other here, or a pair in two groups would never meet. */
+        bool is_alone = runq_is_empty(&p->queue) && !list->first;
+        bool needs_no_help = is_alone && is_about_to_switch;
+        if (!is_alone && group_of(g) != p->group && policy_has_spare_p(group_of(g))) {
             glist_push(&foreign, g);
         } else if (!needs_no_help && is_light(g, p)) {
             glist_push(&light, g);

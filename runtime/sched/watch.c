@@ -2,6 +2,7 @@
 
 #include "runtime/mechanism/alarm.h"
 #include "runtime/mechanism/cpu_time.h"
+#include "runtime/mechanism/kick.h"
 #include "runtime/mechanism/procs.h"
 #include "runtime/sched/balance.h"
 #include "runtime/sched/call.h"
@@ -165,7 +166,7 @@ static void watch_outside_m(M *m, Look *look)
         return;
     sight(m, look);
     Outside old = PEEK(m->outside);
-    if (old == OUTSIDE_STALLED && m->seen.call_since == look->now &&
+    if (old == OUTSIDE_STALLED && m->seen.call_since == look->now && PEEK(m->in_call) &&
         PEEK(m->call_kind) == CALL_BLOCKS && !policy_is_strict())
         return;
     RunReport run = measure(m, look);
@@ -216,8 +217,13 @@ static bool lacks_ms(const Look *look)
 static void watch_shared(Group *group, const Look *look)
 {
     GList woken = {0};
-    if (lacks_ms(look) && idle_is_unwatched(group))
-        netpoll_check(group, NETPOLL_BATCH, &woken);
+    if (lacks_ms(look)) {
+        if (idle_is_unwatched(group))
+            netpoll_check(group, NETPOLL_BATCH, &woken);
+        /* Its idle Ms may be all that another group's Gs can get. */
+        if (balance_crowded(group) && !kick_watchers(group) && PEEK(group->idle_m_count))
+            idle_wake_spinner(group);
+    }
     /* A watcher that is late is about to run, unless something else runs in its place. */
     bool is_busy = look->busy_ps || outside_count_running(group);
     if (alarm_time(group) <= look->now - (is_busy ? SHORT_RUN : LONG_RUN))

@@ -42,13 +42,17 @@ static void read_sharers(const Reading *reading, unsigned processor)
     text_each_line(chars, visit_list, &(Reading){.visit = note_sharer, .cache = processor + 1});
 }
 
-void topology_read(const char *directory)
+bool topology_read(const char *directory)
 {
     char chars[256];
     Text path = TEXT_IN(chars);
     text_add(&path, directory);
     text_add(&path, "/online");
     text_each_line(chars, visit_list, &(Reading){.directory = directory, .visit = read_sharers});
+    for (size_t i = 1; i < PROCESSORS_MAX; i++)
+        if (caches[i] && caches[i] != caches[0])
+            return true;
+    return false;
 }
 
 uint16_t topology_cache_of(unsigned processor)

@@ -25,10 +25,7 @@ inline choose(mask) {
 
 #define CAN_HELP (is_spinning[other] || is_idle[other])
 
-inline balance_ask() {
-#ifndef BROKEN_ask_before_marking
-    mark(crowded, _pid);
-#endif
+inline balance_wake_helper() {
     do
     :: atomic { !OTHERS(roomy) -> break }
     :: atomic { choose(OTHERS(roomy)) };
@@ -45,10 +42,15 @@ inline balance_ask() {
 #endif
        fi
     od;
-#ifdef BROKEN_ask_before_marking
-    mark(crowded, _pid);
-#endif
     other = 0
+}
+
+inline balance_ask() {
+#ifdef BROKEN_ask_before_marking
+    balance_wake_helper(); mark(crowded, _pid)
+#else
+    mark(crowded, _pid); balance_wake_helper()
+#endif
 }
 
 active [GROUPS] proctype worker() {
@@ -82,11 +84,13 @@ search: /* steal_once */
     if
     :: has_g -> /* idle_stop_spinning */
        atomic { has_g = false; is_spinning[_pid] = false }
-#ifdef BROKEN_thief_wakes_nobody_for_other_groups
-       if :: work[_pid] -> balance_ask() :: else fi;
-#else
-       if :: work[_pid] || OTHERS(crowded) -> balance_ask() :: else fi;
+       if
+       :: work[_pid] -> balance_ask()
+       :: else ->
+#ifndef BROKEN_thief_wakes_nobody_for_other_groups
+          if :: OTHERS(crowded) -> balance_wake_helper() :: else fi
 #endif
+       fi;
        goto running
     :: else
     fi;

@@ -78,8 +78,6 @@ void survey_configure(SchedConfig *config, unsigned procs)
     config->procs = choose_procs(config->processors);
     config->survey = survey_again;
     /* With two, a thief has no choice. */
-    if (nanos_min(config->procs, config->processors) > 2) {
-        topology_read(TOPOLOGY_DIRECTORY);
+    if (nanos_min(config->procs, config->processors) > 2 && topology_read(TOPOLOGY_DIRECTORY))
         config->locate = locate;
-    }
 }
