@@ -35,6 +35,7 @@ RUNTIME_SOURCES := $(filter-out runtime/poller/kqueue.c,$(wildcard runtime/*/*.c
 RUNTIME_OBJECTS := $(call objects,$(RUNTIME_SOURCES) arch/*.c arch/$(ARCH)/*.c arch/$(ARCH)/*.S)
 SHIM_OBJECTS := $(call objects,shim/*/*.c shim/*/*/*.c shim/*/*/*/*.c)
 LIBRARY := $(BUILD)/libweft.so
+LIBRARY_LINKING := -Wl,--version-script=shim/entry/port/$(ARCH)/exports.map,-z,initfirst,-z,now,-z,relro,-z,defs,-z,nodelete,-z,noexecstack
 CHAOS_LIBRARY := $(BUILD)/chaos/libweft.so
 
 .DELETE_ON_ERROR:
@@ -42,8 +43,7 @@ CHAOS_LIBRARY := $(BUILD)/chaos/libweft.so
 all: $(LIBRARY)
 
 $(LIBRARY): $(RUNTIME_OBJECTS) $(SHIM_OBJECTS) shim/entry/port/$(ARCH)/exports.map
-	$(CC) $(CFLAGS) -flto=auto $(CONFINED) $(WARNINGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) \
-		-Wl,--version-script=shim/entry/port/$(ARCH)/exports.map,-z,initfirst,-z,now,-z,relro,-z,defs,-z,nodelete,-z,noexecstack
+	$(CC) $(CFLAGS) -flto=auto $(CONFINED) $(WARNINGS) $(LDFLAGS) -shared -o $@ $(filter %.o,$^) $(LIBRARY_LINKING)
 
 $(RUNTIME_OBJECTS) $(SHIM_OBJECTS): $(BUILD)/%.o: % Makefile arch/$(ARCH)/arch.mk | supported-libc
 	@mkdir -p $(@D)
