@@ -64,6 +64,10 @@ void sched_await_idle(Nanos deadline);
  * sleep. From then on the scheduler's own kernel threads only use futexes and clocks, and end. */
 void sched_retire(Nanos deadline);
 
+/* On the leader, once every other G has called g_exit: ends every other kernel thread. Nothing of
+ * the runtime but Locks may be used afterwards, until per_run_forget. */
+void sched_stop(void);
+
 /* Right even where the caller can be preempted. */
 static inline G *g_current(void)
 {

@@ -143,3 +143,38 @@ void sched_retire(Nanos deadline)
         thread_nap();
     } while (is_any_m_busy() && clock_now() < deadline);
 }
+
+static M *find_home_or_service(void)
+{
+    M *m = m_first();
+    while (m &&
+           (m->kind == M_WORKER || !atomic_load(&m->tid) || m == sched.leader || m == sysmon_m()))
+        m = m->all_next;
+    return m;
+}
+
+static long do_nothing(void *unused)
+{
+    (void)unused;
+    return 0;
+}
+
+static void end_kernel_thread(void *unused)
+{
+    (void)unused;
+    SYS(exit, 0);
+}
+
+/* Homes and services may be finishing work that needs sysmon. The workers are asleep by then, with
+ * nothing in hand, so they end where they are. */
+void sched_stop(void)
+{
+    sched_retire(FOREVER);
+    for (M *m; (m = find_home_or_service());) {
+        int tid = atomic_load(&m->tid);
+        m_stop_service(m);
+        m_join(m, tid);
+    }
+    sysmon_stop();
+    cross_call_all(do_nothing, end_kernel_thread, NULL);
+}

@@ -5,6 +5,7 @@
 #include "shim/core/signal/proxy.h"
 #include "shim/core/signal/queue.h"
 #include "shim/core/signal/sealed.h"
+#include "shim/core/signal/timer_records.h"
 
 void signals_adopt_first(Thread *thread, SignalSet mask, SignalSet pending)
 {
@@ -13,6 +14,22 @@ void signals_adopt_first(Thread *thread, SignalSet mask, SignalSet pending)
     SYS(sigaltstack, NULL, &signals->altstack);
     signals->altstack.ss_flags &= ~SS_ONSTACK;
     expose_reclaim(thread, pending);
+}
+
+bool signals_need_relay(Thread *thread)
+{
+    return PEEK(signals_of(thread)->has_proxy) || timer_records_have_target(thread->id);
+}
+
+void signals_hand_back(Thread *thread)
+{
+    siginfo_t info;
+    while (queue_lock_and_take(thread, ALL_SIGNALS, &info))
+        real_raise(process_id, &info);
+    FOR_EACH_SIGNAL (signal, process_held()) {
+        info = process_peek_held((int)signal);
+        SYS(rt_sigqueueinfo, process_id, signal, &info);
+    }
 }
 
 void signals_inherit(Thread *child, Thread *parent)

@@ -62,3 +62,14 @@ void timer_record_remove(int id)
     if (record)
         pool_give(&timers.pool, record);
 }
+
+bool timer_records_have_target(int tid)
+{
+    bool is_found = false;
+    lock_take(&timers.lock);
+    for (size_t i = 0; i < COUNT_OF(timers.chains); i++)
+        for (const TimerRecord *record = timers.chains[i]; record; record = record->next)
+            is_found |= record->target == tid;
+    lock_drop(&timers.lock);
+    return is_found;
+}

@@ -20,5 +20,8 @@ void timer_record_discard(TimerRecord *record);
 TimerRecord timer_record_find(int id);
 void timer_record_remove(int id);
 
+/* Whether any timer signals this Thread. */
+bool timer_records_have_target(int tid);
+
 /* Call when a Thread takes any signal, so that timer_getoverrun can answer. */
 void timers_note_taken(const siginfo_t *info);

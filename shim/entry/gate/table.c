@@ -46,6 +46,7 @@
 #include "shim/entry/gate/exit.h"
 #include "shim/entry/gate/filter.h"
 #include "shim/entry/gate/fork.h"
+#include "shim/entry/gate/single.h"
 #include "shim/entry/port/port.h"
 
 /* Newer than some systems' headers. */
@@ -257,7 +258,7 @@ static const Rule rules[] = {
     BORROWING(capset, sys_capset, MAY_BLOCK, 0),
     BORROWING(prctl, sys_prctl_or_filter, MAY_BLOCK, 0),
     BORROWING(seccomp, sys_seccomp, MAY_BLOCK, 0),
-    BORROWING(unshare, sys_unshare, MAY_BLOCK, 0),
+    BORROWING(unshare, sys_unshare_or_stop, MAY_BLOCK, 0),
     BORROWING(personality, sys_personality, MAY_BLOCK, 0),
     BORROWING(perf_event_open, sys_perf_event_open, MAY_BLOCK, 0),
     BORROWING(setfsuid, sys_set_own_credentials, MAY_BLOCK, 0),
@@ -267,7 +268,7 @@ static const Rule rules[] = {
     BORROWING(keyctl, sys_binding, MAY_BLOCK, 0),
     BORROWING(set_mempolicy, sys_binding, MAY_BLOCK, 0),
     BORROWING(lsm_set_self_attr, sys_binding, MAY_BLOCK, 0),
-    BORROWING(setns, sys_binding, MAY_BLOCK, FD(0)),
+    BORROWING(setns, sys_setns, MAY_BLOCK, FD(0)),
     BORROWING(landlock_restrict_self, sys_landlock_restrict_self, MAY_BLOCK, FD(0)),
     BORROWING(ptrace, sys_binding_privately, MAY_BLOCK, 0),
     BORROWING(rseq, sys_binding_privately, MAY_BLOCK, 0),

@@ -30,11 +30,11 @@ static void print_line(Nanos elapsed)
 /* Lines that fell due while the process was stopped are skipped. */
 static void keep_printing(M *m)
 {
-    for (;;) {
+    while (!m_has_pending_work(m)) {
         Nanos elapsed = clock_now() - started_at;
         print_line(elapsed);
         Nanos due = started_at + (elapsed / interval + 1) * interval;
-        while (clock_now() < due)
+        while (clock_now() < due && !m_has_pending_work(m))
             m_sleep(m, due);
     }
 }
