@@ -38,11 +38,6 @@ Test(staying_off, kernel_thread_already_running)
     expect_off("obstacles", "raw_kernel_thread");
 }
 
-Test(staying_off, timer_that_measures_and_signals_the_first_thread)
-{
-    expect_off("first_thread", "timer_measures_and_signals_it");
-}
-
 Test(staying_off, address_sanitizer)
 {
     expect_off("sanitized-address", "three_waves_of_ten");

@@ -7,6 +7,7 @@
 #include <linux/rseq.h>
 #include <netdb.h>
 #include <stddef.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 static void *open_plugin(int flags)
@@ -277,11 +278,6 @@ static void count_own_time(int notify)
         continue;
 }
 
-SCENARIO(timer_measures_and_signals_it)
-{
-    count_own_time(SIGEV_THREAD_ID);
-}
-
 CASE(timer_on_its_cpu_clock_keeps_firing)
 {
     count_own_time(SIGEV_SIGNAL);
@@ -292,6 +288,78 @@ static void accept_signals_for_ever(long index UNUSED)
     unblock(SIGUSR1);
     for (;;)
         pause();
+}
+
+CASE(timer_on_its_cpu_clock_signals_it_alone)
+{
+    count_own_time(SIGEV_THREAD_ID);
+    block(SIGUSR1);
+    thread_start(accept_signals_for_ever, 0);
+    while (!is_pending(SIGUSR1))
+        continue;
+    CHECK_EQ(accept_signal(SIGUSR1).si_code, SI_TIMER);
+    unblock(SIGUSR1);
+    for (int before = expiries; expiries < before + 3;)
+        CHECK_EQ(taker, gettid());
+}
+
+static void bind_caller(void)
+{
+    make_first_thread();
+    MUST(prctl(PR_SET_TIMERSLACK, MS));
+}
+
+static void signal_first_thread_of_parent(long signal)
+{
+    settle();
+    MUST(tgkill(getppid(), getppid(), (int)signal));
+}
+
+CASE(signal_from_outside_reaches_it_while_it_is_bound)
+{
+    handle(SIGUSR1, note_expiry, 0);
+    bind_caller();
+    thread_start(accept_signals_for_ever, 0);
+    pid_t child = child_start(signal_first_thread_of_parent, SIGUSR1);
+    while (!expiries)
+        continue;
+    CHECK_EQ(taker, gettid());
+    child_join(child);
+
+    block(SIGUSR1);
+    child = child_start(signal_first_thread_of_parent, SIGUSR1);
+    CHECK_EQ(accept_signal(SIGUSR1).si_pid, child);
+    child_join(child);
+
+    sigset_t none;
+    sigemptyset(&none);
+    child = child_start(signal_first_thread_of_parent, SIGUSR1);
+    CHECK_ERRNO(sigsuspend(&none), EINTR);
+    CHECK(expiries == 2 && taker == gettid());
+    child_join(child);
+}
+
+static void flood_parent(long count)
+{
+    for (long sent = 0; sent < count; sched_yield())
+        sent += !sigqueue(getppid(), SIGRTMIN, (union sigval){0});
+}
+
+CASE(loses_no_signal_while_it_is_bound_and_changes_its_mask)
+{
+    enum { COUNT = 2000 };
+    handle(SIGRTMIN, count, SA_RESTART);
+    bind_caller();
+    pid_t child = child_start(flood_parent, COUNT);
+    while (handled < COUNT) {
+        block(SIGRTMIN);
+        int before = handled;
+        sched_yield();
+        CHECK_EQ(handled, before);
+        unblock(SIGRTMIN);
+    }
+    child_join(child);
+    CHECK_EQ(handled, COUNT);
 }
 
 CASE(timer_aimed_at_it_signals_no_other_thread)

@@ -128,24 +128,31 @@ long sys_timer_delete(Call *call)
     return real_try(call->thread, call->number, call->arg);
 }
 
-/* Each timer's `notify` line comes before its clock's. */
+typedef struct Survey {
+    uint64_t signal;
+    bool measures_thread;
+} Survey;
+
+/* Each timer's `signal` line comes before its `notify` line. */
 static void visit_timer(const char *line, void *arg)
 {
-    EarlyTimers *timers = arg;
+    Survey *survey = arg;
     uint64_t number;
-    if (text_skip(&line, "notify: ")) {
+    if (text_skip(&line, "signal: ")) {
+        text_read_number(&line, 10, &survey->signal);
+    } else if (text_skip(&line, "notify: ")) {
         line = text_find(line, '/');
-        timers->is_last_aimed = text_skip(&line, "/tid");
+        if (text_skip(&line, "/tid"))
+            early_timer_signals |= signal_set_of((int)survey->signal);
     } else if (text_skip(&line, "ClockID: -") && text_read_number(&line, 10, &number) &&
                number <= INT32_MAX && -(clockid_t)number & CLOCK_PER_THREAD) {
-        timers->measure_thread = true;
-        timers->measure_and_signal_thread |= timers->is_last_aimed;
+        survey->measures_thread = true;
     }
 }
 
-EarlyTimers timers_survey(void)
+bool timers_survey(void)
 {
-    EarlyTimers timers = {0};
-    text_each_line("/proc/self/timers", visit_timer, &timers);
-    return timers;
+    Survey survey = {0};
+    text_each_line("/proc/self/timers", visit_timer, &survey);
+    return survey.measures_thread;
 }

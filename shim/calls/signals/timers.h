@@ -8,10 +8,6 @@ void timers_relay(void);
 
 Handler sys_timer_create, sys_timer_settime, sys_timer_getoverrun, sys_timer_delete;
 
-/* The timers that the process made while it had one thread. */
-typedef struct EarlyTimers {
-    bool measure_thread, measure_and_signal_thread;
-    bool is_last_aimed; /* While they are being read. */
-} EarlyTimers;
-
-EarlyTimers timers_survey(void);
+/* At activation: notes the timers that the process has. Returns whether any counts its thread's
+ * time. */
+bool timers_survey(void);

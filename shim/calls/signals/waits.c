@@ -21,12 +21,14 @@ long sys_rt_sigprocmask(Call *call)
             return -EFAULT;
         if (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK)
             return -EINVAL;
-        /* One that the kernel gave this thread under the old mask must be handled under it. */
-        if (is_sealed() && sealed_close())
-            return RESTART_ALWAYS;
         mask_change(call->thread, how == SIG_BLOCK     ? old | set
                                   : how == SIG_UNBLOCK ? old & ~set
                                                        : set);
+        /* One that the kernel gave this thread under the old mask must be handled under it. */
+        if (UNLIKELY(sealed_caught() & signal_mask(call->thread) & ~old)) {
+            mask_set(call->thread, old);
+            return RESTART_ALWAYS;
+        }
     }
     return call->arg[2] ? COPY_OUT(call->arg[2], old) : 0;
 }
@@ -79,15 +81,16 @@ static long await_in_kernel(Thread *thread, SignalSet set, Deadline deadline, si
 static long await_signal(Thread *thread, SignalSet set, Nanos span, siginfo_t *info)
 {
     Deadline deadline = deadline_after(span);
-    long result = span || is_sealed() ? 0 : -EAGAIN;
+    long result = span || is_sealed() || sealed_is_direct(thread) ? 0 : -EAGAIN;
     signals_of(thread)->awaited = set;
     while (result <= 0) {
         if (take_awaited(thread, set, info))
             result = info->si_signo;
         if (result)
             break;
-        result = is_sealed() ? await_in_kernel(thread, set, deadline, info)
-                             : thread_wait(thread, deadline);
+        result = is_sealed() || sealed_is_direct(thread)
+                     ? await_in_kernel(thread, set, deadline, info)
+                     : thread_wait(thread, deadline);
     }
     signals_of(thread)->awaited = 0;
     mask_set(thread, signal_mask(thread));

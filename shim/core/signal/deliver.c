@@ -49,15 +49,14 @@ COLD bool signal_settle(Thread *thread)
         home_settle();
     for (;;) {
         *attention &= ~ATTENTION_SIGNAL;
-        if (is_sealed() && sealed_take(&info))
+        if (sealed_take(&info))
             keep(thread, &info);
         if (PEEK(signals_of(thread)->offered) & signals_blocked(thread))
             process_decline(thread);
         SignalSet own = signals_of(thread)->pending & open_signals(thread);
         SignalSet offered = signals_of(thread)->offered & open_signals(thread);
         if (!own && !offered) {
-            if (is_sealed())
-                sealed_open_home(thread);
+            sealed_open_home(thread);
             return false;
         }
         if (!own) {
@@ -182,6 +181,5 @@ void deliver_signals(Thread *thread, Frame *frame, long restart)
     if (restart)
         frame_rewind(frame);
     mask_end_swap(thread, 0);
-    if (is_sealed())
-        sealed_open_home(thread);
+    sealed_open_home(thread);
 }

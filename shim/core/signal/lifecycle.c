@@ -26,6 +26,8 @@ void signals_hand_back(Thread *thread)
     siginfo_t info;
     while (queue_lock_and_take(thread, ALL_SIGNALS, &info))
         real_raise(process_id, &info);
+    if (sealed_take(&info))
+        real_raise(process_id, &info);
     FOR_EACH_SIGNAL (signal, process_held()) {
         info = process_peek_held((int)signal);
         SYS(rt_sigqueueinfo, process_id, signal, &info);
@@ -38,11 +40,19 @@ void signals_inherit(Thread *child, Thread *parent)
     signals_of(child)->altstack.ss_flags = SS_DISABLE;
 }
 
+/* Nothing but its code says whether it was aimed at the thread, and so ends with it. */
+static COLD void pass_on_caught(void)
+{
+    siginfo_t info;
+    if (sealed_take(&info) && info.si_code != SI_TKILL && info.si_code != SI_TIMER)
+        process_hold(&info);
+}
+
 void signals_begin_exit(Thread *thread)
 {
     POKE(signals_of(thread)->mask, ALL_SIGNALS);
-    if (is_sealed())
-        sealed_close();
+    if (is_sealed() || UNLIKELY(thread == thread_first))
+        pass_on_caught();
 }
 
 void signals_end_exit(Thread *thread)

@@ -8,6 +8,7 @@
 /* Stores the mask and then reads what is pending; senders do the reverse. */
 void mask_set(Thread *thread, SignalSet mask)
 {
+    SignalSet old = signal_mask(thread);
     signals_of(thread)->mask = mask &= ~UNBLOCKABLE_SIGNALS;
     chaos_window();
     if (UNLIKELY(signals_of(thread)->offered & mask))
@@ -15,7 +16,7 @@ void mask_set(Thread *thread, SignalSet mask)
     if (UNLIKELY((signals_of(thread)->pending | signals_of(thread)->offered) & ~mask))
         *thread_attention(thread) |= ATTENTION_SIGNAL;
     process_offer_noticed(thread, ~mask);
-    if (is_sealed())
+    if (mask != old || is_sealed())
         sealed_open_home(thread);
 }
 

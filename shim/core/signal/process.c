@@ -78,6 +78,11 @@ static Thread *find_favourite(int signal)
                : NULL;
 }
 
+SignalSet process_contested(void)
+{
+    return SIGNAL_BIT(SIGCHLD) | PROFILING_SIGNALS | cpu_timer_signals;
+}
+
 static Thread *choose_taker(int signal)
 {
     SignalSet bit = SIGNAL_BIT(signal);

@@ -10,6 +10,9 @@ void process_route_arrivals(void);
 /* Those that timers on the process's CPU clock send. They go to a Thread that is running. */
 extern _Atomic SignalSet cpu_timer_signals;
 
+/* Those that the kernel would offer to some other Thread before the first. */
+SignalSet process_contested(void);
+
 /* Call before sending a signal to the process by the id of one Thread, which is then tried first.
  */
 void process_favour(int signal, int tid);

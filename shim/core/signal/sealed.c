@@ -2,11 +2,14 @@
 
 #include "arch/frame.h"
 #include "shim/core/signal/news.h"
+#include "shim/core/signal/process.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/m_local.h"
 
 DEFINE_PART(siginfo_t, caught_in, MLocal, parts.caught_signal)
 
+PER_RUN SignalSet early_timer_signals;
+static PER_RUN _Atomic bool is_leader_open; /* Or it has caught a signal. */
 static PER_RUN uid_t uid;
 
 static siginfo_t *caught_here(void)
@@ -36,45 +39,74 @@ uid_t sealed_uid(void)
     return uid;
 }
 
-void sealed_catch(const siginfo_t *info, ucontext_t *context)
+static bool may_be_open(void)
 {
-    G *g = m_running(m_current());
-    *caught_here() = *info;
-    *(SignalSet *)&context->uc_sigmask |= ~RESERVED_SIGNALS;
-    if (!g) {
-        news_announce();
-        return;
-    }
-    g_context(g)->attention |= ATTENTION_SIGNAL;
-    g_wake(g); /* It is on this M, so there is no queue to join and no Lock to take. */
+    return is_sealed() || (m_current() == m_leader() && PEEK(is_leader_open));
 }
 
-bool sealed_close(void)
+bool sealed_is_direct(Thread *thread)
 {
-    real_mask(SIG_BLOCK, ~RESERVED_SIGNALS);
-    arch_note_mask(~RESERVED_SIGNALS);
-    return caught_here()->si_signo;
+    unsigned reasons = thread == thread_first ? thread_bound(thread) : 0;
+    return (is_sealed() || (reasons && !(reasons & BOUND_STRICT))) &&
+           m_current() == home_of(thread_g(thread));
+}
+
+bool sealed_catch(const siginfo_t *info, ucontext_t *context)
+{
+    G *g = m_running(m_current());
+    if (!may_be_open() || SIGNAL_BIT(info->si_signo) & RESERVED_SIGNALS)
+        return false;
+    *caught_here() = *info;
+    *(SignalSet *)&context->uc_sigmask |= ~RESERVED_SIGNALS;
+    if (g) {
+        g_context(g)->attention |= ATTENTION_SIGNAL;
+        g_wake(g); /* It is on this M, so there is no queue to join and no Lock to take. */
+    } else if (is_sealed()) {
+        news_announce();
+    }
+    return true;
+}
+
+SignalSet sealed_caught(void)
+{
+    return signal_set_of(caught_here()->si_signo);
 }
 
 bool sealed_take(siginfo_t *info)
 {
-    if (!sealed_close())
+    if (!may_be_open())
         return false;
+    real_mask(SIG_BLOCK, ~RESERVED_SIGNALS);
+    arch_note_mask(~RESERVED_SIGNALS);
+    if (m_current() == m_leader())
+        is_leader_open = false;
     *info = *caught_here();
     caught_here()->si_signo = 0;
-    return true;
+    return info->si_signo;
 }
 
+/* The handler aborts the call, so nothing is let in once there is a signal to overwrite. */
 void sealed_open(SignalSet set)
 {
-    if (sealed_close())
-        return;
-    arch_note_mask(~RESERVED_SIGNALS & ~set);
-    real_mask(SIG_UNBLOCK, set);
+    SignalSet mask = ~RESERVED_SIGNALS & ~set;
+    const long args[6] = {SIG_SETMASK, (long)&mask, 0, sizeof mask};
+    _Atomic uint32_t *caught = (_Atomic uint32_t *)&caught_here()->si_signo;
+    if (m_current() == m_leader())
+        is_leader_open = true;
+    arch_note_mask(mask);
+    while (is_restart(arch_syscall_unless(SYS_rt_sigprocmask, args, caught, ~0U)) && !*caught) {
+    }
+    if (*caught)
+        arch_note_mask(~RESERVED_SIGNALS);
 }
 
-void sealed_open_home(Thread *thread)
+/* The kernel would give the leader every signal of the process's that it lets in. That is right
+ * except where another Thread may have the first claim. */
+void sealed_follow_mask(Thread *thread)
 {
-    if (m_current() == home_of(thread_g(thread)))
-        sealed_open(~signal_mask(thread) & ~SIGNAL_BIT(SIGNAL_RELAY));
+    SignalSet withheld = is_sealed() ? 0 : process_contested() & ~early_timer_signals;
+    if (sealed_is_direct(thread))
+        sealed_open(~signal_mask(thread) & ~withheld & ~SIGNAL_BIT(SIGNAL_RELAY));
+    else if (!is_sealed() && may_be_open() && !(thread_bound(thread) & BOUND_STRICT))
+        sealed_open(0);
 }

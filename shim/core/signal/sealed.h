@@ -1,6 +1,9 @@
 /* Signals in a sealed process, where weft may not ask the kernel for them. Each home blocks only
  * what its Thread does, so the kernel chooses the thread, and weft's handler there takes the
- * signal. */
+ * signal.
+ *
+ * The leader does the same in any process while the first Thread is bound to it. The kernel shows
+ * no other thread a signal that was aimed at the leader, so the service could not notice one. */
 #pragma once
 
 #include <ucontext.h>
@@ -14,16 +17,29 @@ void sealed_begin(void);
 /* The real user id at that moment. */
 uid_t sealed_uid(void);
 
-/* In a handler: keeps a signal for this M, and has `context` let in no other. */
-void sealed_catch(const siginfo_t *info, ucontext_t *context);
+/* Those that timers from before activation send to the first Thread. */
+extern SignalSet early_timer_signals;
 
-/* The rest are for the calling M. Lets no more in, and returns whether one has been caught. */
-bool sealed_close(void);
+/* The rest are for the calling M. Whether it is the home of `thread`, and lets its signals in. */
+bool sealed_is_direct(Thread *thread);
 
-/* Returns false if none has been. */
+/* In a handler: keeps a signal that was let in, and has `context` let in no other. Returns false
+ * for any other signal. */
+bool sealed_catch(const siginfo_t *info, ucontext_t *context);
+
+/* The signal that waits to be taken, if any. */
+SignalSet sealed_caught(void);
+
+/* Lets no more in. Returns false if none has been caught. */
 bool sealed_take(siginfo_t *info);
 
 /* Unless one waits to be taken, lets in those of `set`; or, at home, those that a Thread accepts.
  */
 void sealed_open(SignalSet set);
-void sealed_open_home(Thread *thread);
+void sealed_follow_mask(Thread *thread);
+
+static inline void sealed_open_home(Thread *thread)
+{
+    if (is_sealed() || thread == thread_first)
+        sealed_follow_mask(thread);
+}

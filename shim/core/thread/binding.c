@@ -8,6 +8,12 @@
 
 PER_RUN _Atomic bool process_is_sealed;
 
+/* The first Thread lets its signals in when it next looks for one; see sealed.h. */
+static void open_leader(void)
+{
+    *thread_attention(thread_first) |= ATTENTION_SIGNAL;
+}
+
 bool bind_locked(Thread *thread, unsigned reason)
 {
     if (reason & BOUND_FILTER)
@@ -18,7 +24,10 @@ bool bind_locked(Thread *thread, unsigned reason)
             return false;
         home_pin(thread_g(thread));
     }
-    if (!atomic_fetch_or(&binding_of(thread)->reasons, reason) && thread != thread_current()) {
+    bool is_new = !atomic_fetch_or(&binding_of(thread)->reasons, reason);
+    if (is_new && thread == thread_first)
+        open_leader();
+    if (is_new && thread != thread_current()) {
         kick_g(thread_g(thread), ATTENTION_PREEMPT);
         g_wake(thread_g(thread));
     }
@@ -51,6 +60,7 @@ void bind_first(unsigned reason)
 {
     home_pin(thread_g(thread_first));
     bind_mark(thread_first, reason, true);
+    open_leader();
 }
 
 long bind_by_id(int tid, unsigned reason)

@@ -65,9 +65,7 @@ static void on_interruption(const siginfo_t *info, ucontext_t *context)
     M *m = m_current();
     G *g = m_running(m);
     real_note_interruption();
-    if (is_sealed() && SIGNAL_BIT(info->si_signo) & ~RESERVED_SIGNALS) {
-        sealed_catch(info, context);
-    } else if (!kick_received(info)) {
+    if (!sealed_catch(info, context) && !kick_received(info)) {
         process_hold(info);
         /* The rest of its queue must stay in the kernel. */
         *(SignalSet *)&context->uc_sigmask |= SIGNAL_BIT(info->si_signo) & ~RESERVED_SIGNALS;

@@ -132,7 +132,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
         return "the kernel does not offer Syscall User Dispatch";
     rseq_withdraw_from_libc();
     /* The kernel ties these to the leader. Running elsewhere would escape them in silence. */
-    if (has_counter || rseq_is_registered() || status->timers.measure_thread)
+    if (timers_survey() || has_counter || rseq_is_registered())
         bind_first(BOUND_PRIVATE);
     return sched_start() ? NULL : "no kernel thread can be made";
 }

@@ -90,9 +90,5 @@ const char *obstacles_find(ProcessStatus *status)
         return "the process has a sanitizer runtime";
     if (status->threads != 1 || SYS(gettid, 0) != SYS(getpid, 0))
         return "kernel threads are already running";
-    /* The first Thread would have to stay on the leader, where nothing notices such a signal. */
-    status->timers = timers_survey();
-    if (status->timers.measure_and_signal_thread)
-        return "a timer on the first thread's CPU clock signals that thread";
     return NULL;
 }

@@ -7,6 +7,8 @@
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/news.h"
 #include "shim/core/signal/process.h"
+#include "shim/core/signal/queue.h"
+#include "shim/core/signal/sealed.h"
 #include "shim/core/thread/binding.h"
 
 #define TRIM_PERIOD (250 * MILLISECOND)
@@ -55,8 +57,18 @@ static void serve_sealed(M *m)
     }
 }
 
+/* The first Thread may have left the leader open to its signals. */
+static void close_leader(void)
+{
+    siginfo_t info;
+    if (!is_sealed() && sealed_take(&info))
+        queue_post_by_id(process_id, &info);
+}
+
 void service_run(M *m)
 {
+    if (m == m_leader())
+        close_leader();
     /* The leader keeps the first Thread's filter after that has ended. It has been relieved. */
     if (m == m_leader() && thread_bound(thread_first) & BOUND_FILTER) {
         while (!m_has_pending_work(m))
@@ -66,4 +78,6 @@ void service_run(M *m)
         news_leave();
     }
     serve_sealed(m);
+    if (m == m_leader() && thread_bound(thread_first))
+        *thread_attention(thread_first) |= ATTENTION_SIGNAL; /* It opens the leader again. */
 }
