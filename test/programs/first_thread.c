@@ -412,3 +412,36 @@ CASE(renice_from_outside_reaches_it_and_its_new_threads)
         thread_run(read_own_level, 0);
     while (level_of_new_thread != level);
 }
+
+static void pin_parent(long cpu)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET(cpu, &cpus);
+    MUST(sched_setaffinity(getppid(), sizeof cpus, &cpus));
+}
+
+static long next_processor(const cpu_set_t *allowed)
+{
+    long cpu = sched_getcpu();
+    do
+        cpu = (cpu + 1) % CPU_SETSIZE;
+    while (!CPU_ISSET(cpu, allowed));
+    return cpu;
+}
+
+/* No thread ever waits for a processor here, and this one asks nothing about its affinity. */
+CASE(pinning_from_outside_moves_it)
+{
+    cpu_set_t allowed;
+    MUST(sched_getaffinity(0, sizeof allowed, &allowed));
+    make_first_thread();
+    for (int round = 0; round < 2; round++) {
+        long cpu = next_processor(&allowed);
+        child_join(child_start(pin_parent, cpu));
+        for (int look = 0; look < 20; look++) {
+            CHECK_EQ(sched_getcpu(), cpu);
+            nap(MS);
+        }
+    }
+}

@@ -8,6 +8,7 @@
 #include "shim/core/call/real.h"
 #include "shim/core/signal/process.h"
 #include "shim/core/thread/binding.h"
+#include "shim/core/thread/leader.h"
 
 /* Whether the Thread holds its home for that. */
 DEFINE_PART(bool, is_parent, Thread, parts.children)
@@ -48,6 +49,8 @@ long sys_wait(Call *call)
     if (result > 0 || (!result && call->number == SYS_waitid)) {
         process_route_arrivals(); /* SIGCHLD is due before the call returns. */
         release_home_if_childless(call->thread);
+        leader_forget_check();
+        leader_check_soon(call->thread);
     }
     return result;
 }

@@ -8,6 +8,7 @@
 
 #include "shim/core/call/real.h"
 #include "shim/core/thread/binding.h"
+#include "shim/core/thread/leader.h"
 
 enum { AFFINITY_WORDS = 128, ATTRIBUTE_WORDS = 7 };
 
@@ -88,6 +89,8 @@ static long change(Call *call, long *id)
 
 static long inspect(Call *call, long *id)
 {
+    if (!scheduling_refresh(call))
+        return NEEDS_BORROWED_STACK;
     if ((int)*id || !thread_bound(call->thread))
         *id = thread_stand_in((int)*id ? (int)*id : PEEK(call->thread->tid));
     return real_call(call);
@@ -131,4 +134,21 @@ void scheduling_follow_leader(void)
     if (scheduling_of_leader_has_changed() && bind_locked(thread_first, BOUND_SCHEDULING))
         note_policy(thread_first, m_leader());
     lock_drop(&thread_first->lock);
+}
+
+void scheduling_check_leader(void)
+{
+    leader_note_check();
+    scheduling_follow_leader();
+    home_settle();
+}
+
+bool scheduling_refresh(Call *call)
+{
+    if (!leader_needs_check(call->thread, LEADER_CHECK_FRESH))
+        return true;
+    if (!call_has_borrowed_stack(call))
+        return false;
+    scheduling_check_leader();
+    return true;
 }

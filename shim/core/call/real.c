@@ -5,6 +5,7 @@
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/expose.h"
 #include "shim/core/thread/binding.h"
+#include "shim/core/thread/leader.h"
 #include "shim/core/thread/m_local.h"
 
 /* What weft's handlers have left for the real call on this M. */
@@ -128,6 +129,8 @@ static long call_until_done(Thread *thread, long number, const long args[6], Cal
         if (UNLIKELY(result == -EMFILE) && !(thread_bound(thread) & (BOUND_FILTER | BOUND_FILES)) &&
             hidden_leave_limit())
             continue;
+        if (kind >= CALL_BLOCKS)
+            leader_check_soon(thread);
         if (LIKELY(is_done) || signal_is_due(thread))
             return result;
         if (kind == CALL_DIRECT)

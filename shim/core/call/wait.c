@@ -1,11 +1,14 @@
 #include "shim/core/call/wait.h"
 
 #include "shim/core/signal/deliver.h"
+#include "shim/core/thread/leader.h"
 
 long thread_wait(Thread *thread, Deadline deadline)
 {
     if (signal_is_due(thread))
         return -EINTR;
+    if (deadline.at != FOREVER)
+        leader_check_soon(thread);
     chaos_window();
     if (deadline.clock == CLOCK_MONOTONIC || deadline.at == FOREVER)
         return g_park(deadline.at) ? -ETIMEDOUT : 0;

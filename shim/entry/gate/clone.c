@@ -2,6 +2,7 @@
 
 #include "shim/calls/memory/stacks.h"
 #include "shim/calls/threads/make.h"
+#include "shim/calls/threads/scheduling.h"
 #include "shim/core/thread/binding.h"
 #include "shim/entry/gate/fork.h"
 #include "shim/entry/gate/watcher.h"
@@ -10,6 +11,8 @@
  */
 static long make_thread(Call *call, struct clone_args *args)
 {
+    if (!scheduling_refresh(call))
+        return NEEDS_BORROWED_STACK;
     uintptr_t sp = args->stack + args->stack_size;
     args->stack_size =
         args->flags & CLONE_SETTLS ? stacks_note_clone(call->thread, args->tls, sp) : 0;

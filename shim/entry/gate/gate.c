@@ -4,12 +4,14 @@
 
 #include "arch/frame.h"
 #include "runtime/view.h"
+#include "shim/calls/threads/scheduling.h"
 #include "shim/core/call/real.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/altstack.h"
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/gate_stack.h"
+#include "shim/core/thread/leader.h"
 #include "shim/core/thread/m_local.h"
 #include "shim/entry/gate/borrowed_stack.h"
 #include "shim/entry/gate/table.h"
@@ -54,6 +56,8 @@ void gate_leave(Frame *frame, long restart)
             /* A G that gives way keeps its borrowed stack, and the next must be able to get one. */
             if (borrowed_stacks_stock())
                 g_preempted();
+            if (leader_needs_check(thread, LEADER_CHECK_RECENT))
+                scheduling_check_leader();
             home_settle();
         }
         deliver_signals(thread, frame, restart);

@@ -165,8 +165,7 @@ static const char *try_to_activate(ProcessStatus *status)
         return obstacle;
     }
     paths_adopt_open_files();
-    scheduling_follow_leader(); /* With SCHED_RESET_ON_FORK, no other M is like it. */
-    home_settle();
+    scheduling_check_leader(); /* With SCHED_RESET_ON_FORK, no other M is like it. */
     if (settings.stats)
         stats_enable();
     timeline_start();
