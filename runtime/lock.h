@@ -42,6 +42,9 @@ static inline bool monopoly_is_held(void)
 /* Call before a seccomp filter is installed, or a process that is no M shares the memory. */
 void monopoly_forbid(void);
 
+/* After that: gives up the calling M's rseq area, so that the kernel can take another. */
+void monopoly_withdraw(void);
+
 /* Never held across a switch. A waiter spins and then naps, so release is one plain store. */
 typedef struct Lock {
     _Atomic uint32_t held;

@@ -75,7 +75,8 @@ $(SANITIZED_PROGRAMS): $(TEST_BUILD)/programs/sanitized-%: test/programs/workloa
 		$(SUPPORT_OBJECTS)
 	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -fsanitize=$* -o $@ $^
 
-$(PLUGIN) $(TEST_BUILD)/programs/libtally.so: $(TEST_BUILD)/programs/lib%.so: \
+$(PLUGIN) $(addprefix $(TEST_BUILD)/programs/,libtally.so libsequence.so): \
+		$(TEST_BUILD)/programs/lib%.so: \
 		test/programs/plugins/%.c test/programs/plugins/%.h
 	@mkdir -p $(@D)
 	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -shared -fPIC -Wl,-soname,$(@F) -o $@ $<
@@ -101,6 +102,8 @@ $(TEST_BUILD)/programs/foreign: private LDLIBS := -lz -lm
 $(TEST_BUILD)/programs/foreign_go: $(TEST_BUILD)/programs/libgopher.so
 $(TEST_BUILD)/programs/before_main: $(PLUGIN)
 $(TEST_BUILD)/programs/lock_wrapper: $(TEST_BUILD)/programs/libtally.so
+$(TEST_BUILD)/programs/rseq_imported: $(TEST_BUILD)/programs/libsequence.so
+$(TEST_BUILD)/programs/rseq_found_later: | $(TEST_BUILD)/programs/libsequence.so
 $(TEST_BUILD)/programs/registers: $(call objects,test/programs/machine/*_$(ARCH).[cS])
 $(TEST_BUILD)/programs/openmp $(TEST_BUILD)/programs/openmp.c.o: private EXTRA := -fopenmp
 $(TEST_BUILD)/programs/signal_handlers: private LDLIBS := -lm

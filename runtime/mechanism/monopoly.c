@@ -95,3 +95,11 @@ void monopoly_forbid(void)
     atomic_store(&is_allowed, false);
     end();
 }
+
+void monopoly_withdraw(void)
+{
+    M *m = m_current();
+    if (PEEK(m->is_enrolled))
+        SYS(rseq, &m->rseq, sizeof m->rseq, RSEQ_FLAG_UNREGISTER, ARCH_RSEQ_SIGNATURE);
+    POKE(m->is_enrolled, false);
+}

@@ -375,21 +375,6 @@ CASE(timer_aimed_at_it_signals_no_other_thread)
     CHECK_EQ(taker, gettid());
 }
 
-static void check_rseq_promise(long index UNUSED)
-{
-    const ptrdiff_t *offset = dlsym(RTLD_DEFAULT, "__rseq_offset");
-    const unsigned *size = dlsym(RTLD_DEFAULT, "__rseq_size");
-    require(size, "glibc 2.35");
-    struct rseq *area = (void *)((char *)__builtin_thread_pointer() + *offset);
-    CHECK(!*size || (int)area->cpu_id >= 0);
-}
-
-CASE(libc_promises_no_rseq_area_that_is_missing)
-{
-    thread_run(check_rseq_promise, 0);
-    check_rseq_promise(0);
-}
-
 static void renice_parent(long level)
 {
     MUST(setpriority(PRIO_PROCESS, getppid(), (int)level));

@@ -7,6 +7,7 @@
 #include "arch/frame.h"
 #include "shim/base/user_memory.h"
 #include "shim/calls/threads/credentials.h"
+#include "shim/calls/threads/rseq.h"
 #include "shim/core/signal/lifecycle.h"
 #include "shim/core/signal/process.h"
 #include "shim/core/signal/state.h"
@@ -57,6 +58,7 @@ static void inherit(Thread *child, Thread *parent, const struct clone_args *args
     child->clear_tid = args->flags & CLONE_CHILD_CLEARTID ? (int *)args->child_tid : NULL;
     child->libc_tid = args->flags & CLONE_PARENT_SETTID ? (int *)args->parent_tid : NULL;
     signals_inherit(child, parent);
+    rseq_inherit(child, parent);
 }
 
 long thread_make(Call *call, const struct clone_args *args)

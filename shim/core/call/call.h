@@ -16,6 +16,7 @@ enum {
     CALL_NOTE_CANCEL,
     CALL_FOREIGN_ENTER,
     CALL_FOREIGN_LEAVE,
+    CALL_PROVIDE_RSEQ,
 };
 
 typedef struct Call {

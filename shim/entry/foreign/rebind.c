@@ -63,6 +63,19 @@ bool rebind_definition(const Object *object, const Symbol *symbol, const Rebindi
     return overwrite(object, (uintptr_t)&symbol->st_value, (uintptr_t)address - object->dlpi_addr);
 }
 
+bool rebind_as_indirect(const Object *object, const Symbol *symbol, const void *(*resolver)(void))
+{
+    Symbol *entry = (Symbol *)symbol;
+    int rights = rights_at(object, (uintptr_t)entry);
+    uintptr_t page = page_of((uintptr_t)entry), size = (uintptr_t)(entry + 1) - page;
+    if (SYS(mprotect, page, size, rights | PROT_WRITE))
+        return false;
+    entry->st_info = ELF64_ST_INFO(ELF64_ST_BIND(entry->st_info), STT_GNU_IFUNC);
+    entry->st_value = (uintptr_t)resolver - object->dlpi_addr;
+    SYS(mprotect, page, size, rights);
+    return true;
+}
+
 static void rebind_table(const Object *object, long table_tag, long size_tag, const Rebinding *list)
 {
     const Relocation *table = symbol_table(object, table_tag);

@@ -19,5 +19,9 @@ void *rebind_resolve(const Object *object, const Symbol *symbol);
 /* For lookups to come: by dlsym, by lazy binding, and for objects loaded later. */
 bool rebind_definition(const Object *object, const Symbol *symbol, const Rebinding *rebinding);
 
+/* The same for any kind of symbol, while the process has one thread: each lookup calls `resolver`
+ * for the address. */
+bool rebind_as_indirect(const Object *object, const Symbol *symbol, const void *(*resolver)(void));
+
 /* For those that `object` has made already. */
 void rebind_references(const Object *object, const Rebinding *list);

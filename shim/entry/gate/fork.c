@@ -9,6 +9,7 @@
 #include "shim/base/user_memory.h"
 #include "shim/calls/futex/outsiders.h"
 #include "shim/calls/processes/children.h"
+#include "shim/calls/threads/rseq.h"
 #include "shim/core/files/files.h"
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/action.h"
@@ -92,6 +93,7 @@ static long clone_apart(const Call *call, const Birth *birth)
         /* It is a plain process, which activates at its own first thread. */
         gate_dismantle(birth->flags);
         if (!birth->is_filtered) {
+            rseq_hand_back(call->thread);
             port_note_fork_child();
             first_thread_hook_again();
         }

@@ -4,6 +4,7 @@
 
 #include "arch/frame.h"
 #include "runtime/view.h"
+#include "shim/calls/threads/rseq.h"
 #include "shim/calls/threads/scheduling.h"
 #include "shim/core/call/real.h"
 #include "shim/core/hidden/hidden.h"
@@ -59,6 +60,7 @@ void gate_leave(Frame *frame, long restart)
             if (leader_needs_check(thread, LEADER_CHECK_RECENT))
                 scheduling_check_leader();
             home_settle();
+            rseq_settle(thread);
         }
         deliver_signals(thread, frame, restart);
         borrowed_stack_resume(frame);

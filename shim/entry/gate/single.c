@@ -9,6 +9,7 @@
 
 #include "arch/frame.h"
 #include "shim/base/first_thread.h"
+#include "shim/calls/threads/rseq.h"
 #include "shim/calls/threads/state.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
@@ -54,6 +55,7 @@ static noreturn void stop_and_call(Call *call)
 
     real_mask(SIG_SETMASK, ALL_SIGNALS);
     signals_hand_back(thread);
+    rseq_hand_back(thread);
     SYS(set_tid_address, thread->clear_tid);
     SYS(prctl, PR_SET_NAME, thread->name);
     arch_release_calls();

@@ -3,6 +3,7 @@
 
 #include <sys/resource.h>
 
+#include "shim/base/libc.h"
 #include "shim/calls/futex/condition.h"
 #include "shim/calls/futex/futex.h"
 #include "shim/calls/futex/futex2.h"
@@ -32,6 +33,7 @@
 #include "shim/calls/threads/foreign_calls.h"
 #include "shim/calls/threads/identity.h"
 #include "shim/calls/threads/make.h"
+#include "shim/calls/threads/rseq.h"
 #include "shim/calls/threads/scheduling.h"
 #include "shim/calls/threads/state.h"
 #include "shim/calls/time/cpu_clock.h"
@@ -81,6 +83,14 @@ static long follow_mask(Call *call)
     return sys_rt_sigprocmask(call);
 }
 
+/* glibc makes this call in each new thread, once it has dealt with the rseq area. */
+static long follow_start(Call *call)
+{
+    if (libc_is_wrapper(frame_pc(call->frame)))
+        rseq_note_start(call->thread);
+    return sys_set_robust_list(call);
+}
+
 static long set_up_ring(Call *call)
 {
     files_note_unseen_closes();
@@ -128,7 +138,7 @@ static const Rule rules[] = {
     RULE(exit, sys_exit, BRIEF, 0),
     RULE(exit_group, sys_exit_group, BRIEF, 0),
     RULE(set_tid_address, sys_set_tid_address, BRIEF, 0),
-    RULE(set_robust_list, sys_set_robust_list, BRIEF, 0),
+    RULE(set_robust_list, follow_start, BRIEF, 0),
     RULE(get_robust_list, sys_get_robust_list, BRIEF, 0),
     RULE(gettid, sys_gettid, BRIEF, 0),
     BORROWING(execve, sys_exec, MAY_BLOCK, 0),
@@ -271,7 +281,7 @@ static const Rule rules[] = {
     BORROWING(setns, sys_setns, MAY_BLOCK, FD(0)),
     BORROWING(landlock_restrict_self, sys_landlock_restrict_self, MAY_BLOCK, FD(0)),
     BORROWING(ptrace, sys_binding_privately, MAY_BLOCK, 0),
-    BORROWING(rseq, sys_binding_privately, MAY_BLOCK, 0),
+    RULE(rseq, sys_rseq, BRIEF, 0),
     BORROWING(io_uring_setup, set_up_ring, MAY_BLOCK, 0),
     BORROWING(io_uring_register, sys_binding_privately, MAY_BLOCK, 0),
     RULE(io_uring_enter, sys_io_uring_enter, MAY_BLOCK, 0),
@@ -416,6 +426,7 @@ static const Rule own_rules[] = {
     [CALL_NOTE_CANCEL - CALL_OWN_FIRST] = {.handler = sys_note_cancel},
     [CALL_FOREIGN_ENTER - CALL_OWN_FIRST] = {.handler = sys_foreign_enter},
     [CALL_FOREIGN_LEAVE - CALL_OWN_FIRST] = {.handler = sys_foreign_leave},
+    [CALL_PROVIDE_RSEQ - CALL_OWN_FIRST] = {.handler = sys_provide_rseq},
 };
 
 const Rule *table_rule(long number)

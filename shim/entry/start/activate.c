@@ -17,6 +17,7 @@
 #include "shim/calls/proc/paths.h"
 #include "shim/calls/signals/timers.h"
 #include "shim/calls/threads/make.h"
+#include "shim/calls/threads/rseq.h"
 #include "shim/calls/threads/scheduling.h"
 #include "shim/calls/time/usage.h"
 #include "shim/core/files/files.h"
@@ -82,8 +83,10 @@ static __attribute__((constructor)) void on_load(int count, char **arguments, ch
 {
     (void)count, (void)arguments;
     load(variables);
-    if (!is_settled && !settings.off)
+    if (!is_settled && !settings.off) {
         first_thread_hook(activate);
+        rseq_watch_lookups();
+    }
     if (!settings.off && settings.foreign)
         foreign_configure(settings.foreign);
 }
@@ -95,6 +98,12 @@ static void use_vdso_clock(void)
         clock_use(gettime);
 }
 
+static void meter(G *g, bool is_arriving)
+{
+    usage_meter(g, is_arriving);
+    rseq_meter(g, is_arriving);
+}
+
 static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
 {
     SchedConfig config = {.timer_slack = nanos_max(0, SYS(prctl, PR_GET_TIMERSLACK)),
@@ -104,7 +113,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
                           .count_peak = settings.stats,
                           .prepare_thread = gate_prepare_thread,
                           .reap = exit_reap,
-                          .meter = usage_meter,
+                          .meter = meter,
                           .leader_duty = service_run};
     survey_configure(&config, settings.procs);
     chaos_seed(settings.chaos_seed);
@@ -130,11 +139,14 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
     action_take_over(catch_signal);
     if (gate_prepare_thread(m_current()))
         return "the kernel does not offer Syscall User Dispatch";
-    rseq_withdraw_from_libc();
+    bool has_own_rseq = !rseq_adopt_first(thread_first);
     /* The kernel ties these to the leader. Running elsewhere would escape them in silence. */
-    if (timers_survey() || has_counter || rseq_is_registered())
+    if (timers_survey() || has_counter || has_own_rseq)
         bind_first(BOUND_PRIVATE);
-    return sched_start() ? NULL : "no kernel thread can be made";
+    if (sched_start())
+        return NULL;
+    rseq_hand_back(thread_first);
+    return "no kernel thread can be made";
 }
 
 static const char *try_to_activate(ProcessStatus *status)
@@ -146,6 +158,7 @@ static const char *try_to_activate(ProcessStatus *status)
     if (!libc_has_unwind_tables())
         return "libc has no unwind tables";
     use_vdso_clock();
+    rseq_find_importers();
     Detour detours[CONDITION_DETOUR_COUNT];
     size_t detour_count = condition_list_detours(detours);
     gate_become_unmanaged();
@@ -166,6 +179,7 @@ static const char *try_to_activate(ProcessStatus *status)
     }
     paths_adopt_open_files();
     scheduling_check_leader(); /* With SCHED_RESET_ON_FORK, no other M is like it. */
+    rseq_settle(thread_first);
     if (settings.stats)
         stats_enable();
     timeline_start();

@@ -1,46 +1,52 @@
 #include "shim/entry/start/rseq.h"
 
-#include <linux/prctl.h>
-#include <linux/rseq.h>
-#include <sys/mman.h>
+#include <gnu/lib-names.h>
+#include <string.h>
+#include <unistd.h>
 
-#include "runtime/sys.h"
-#include "shim/base/user_memory.h"
+#include "arch/patch.h"
+#include "shim/base/symbols.h"
+#include "shim/calls/threads/rseq.h"
+#include "shim/entry/foreign/rebind.h"
 
-/* glibc 2.35 added these. */
-extern const ptrdiff_t rseq_offset __asm__("__rseq_offset") __attribute__((weak));
-extern const unsigned rseq_size __asm__("__rseq_size") __attribute__((weak));
+#define NAME "__rseq_offset"
 
-/* It is in memory that the loader has made read-only, unless the object was linked otherwise. The
- * kernel is asked to store there, since a fault would stop a debugger. */
-static void clear_size(void)
+static bool is_watching;
+
+static const void *note_lookup(void)
 {
-    const unsigned none = 0;
-    uintptr_t page = (uintptr_t)&rseq_size & -arch_page_size();
-    bool is_read_only = SYS(prctl, PR_GET_PDEATHSIG, &rseq_size);
-    if (is_read_only && SYS(mprotect, page, 1, PROT_READ | PROT_WRITE))
-        return;
-    COPY_OUT(&rseq_size, none);
-    if (is_read_only)
-        SYS(mprotect, page, 1, PROT_READ);
+    int saved_errno = errno;
+    rseq_is_reachable = true;
+    if (thread_if_active())
+        syscall(CALL_PROVIDE_RSEQ);
+    errno = saved_errno;
+    return &libc_rseq_offset;
 }
 
-/* glibc registers an area for a new thread only if its creator has one. A size of 0 is how it tells
- * the program that there are none. */
-void rseq_withdraw_from_libc(void)
+static int watch_if_loader(Object *object, size_t size, void *unused)
 {
-    if (&rseq_size && rseq_size &&
-        !SYS(rseq, arch_tls() + rseq_offset, rseq_size < 32 ? 32 : rseq_size, RSEQ_FLAG_UNREGISTER,
-             ARCH_RSEQ_SIGNATURE))
-        clear_size();
+    (void)size, (void)unused;
+    const Symbol *symbol = symbol_is_object(object, LD_SO) ? symbol_next(object, NAME, NULL) : NULL;
+    return symbol && rebind_as_indirect(object, symbol, note_lookup);
 }
 
-/* The kernel refuses a second area. */
-bool rseq_is_registered(void)
+void rseq_watch_lookups(void)
 {
-    static struct rseq probe;
-    long error = SYS(rseq, &probe, sizeof probe, 0, ARCH_RSEQ_SIGNATURE);
-    if (!error)
-        SYS(rseq, &probe, sizeof probe, RSEQ_FLAG_UNREGISTER, ARCH_RSEQ_SIGNATURE);
-    return error == -EINVAL;
+    is_watching = &libc_rseq_size && libc_rseq_size && dl_iterate_phdr(watch_if_loader, NULL);
+}
+
+/* Hash tables leave imports out, but the table of names has them. */
+static int is_importer(Object *object, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    const char *names = symbol_table(object, DT_STRTAB);
+    return names && !symbol_is_object(object, LD_SO) && !symbol_is_object(object, LIBC_SO) &&
+           object->dlpi_addr != (uintptr_t)own_code_begin &&
+           memmem(names, symbol_dynamic_value(object, DT_STRSZ), NAME, sizeof NAME);
+}
+
+void rseq_find_importers(void)
+{
+    if (!is_watching || dl_iterate_phdr(is_importer, NULL))
+        rseq_is_reachable = true;
 }

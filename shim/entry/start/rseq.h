@@ -1,10 +1,9 @@
-/* The first thread's restartable sequences. At activation. */
+/* Whether the program can find glibc's rseq areas, which it does through `__rseq_offset`. Both run
+ * as the program does, while it has one thread, and keep `rseq_is_reachable` true to that. */
 #pragma once
 
-#include <stdbool.h>
+/* At load: has the loader tell of every later lookup, by dlsym or for a new object. */
+void rseq_watch_lookups(void);
 
-/* Gives up glibc's area, which the kernel would update for whichever G ran on the leader. */
-void rseq_withdraw_from_libc(void);
-
-/* After that: whether the program has registered an area of its own. */
-bool rseq_is_registered(void);
+/* At activation: looks for an object that has imported it. */
+void rseq_find_importers(void);
