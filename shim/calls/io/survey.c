@@ -3,12 +3,10 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/epoll.h>
-#include <sys/vfs.h>
 
 #include "shim/base/text.h"
 #include "shim/calls/io/epolls.h"
 #include "shim/calls/io/files_kind.h"
-#include "shim/calls/io/table_size.h"
 
 /* tfd: NUMBER events: MASK ... */
 static void visit_registration(const char *line, void *unused)
@@ -40,18 +38,11 @@ static void survey_anonymous(unsigned fd, bool *has_counter)
     text_each_line(chars, visit_registration, NULL);
 }
 
-bool survey_descriptors(unsigned table_size)
+void survey_descriptor(int fd, long file_system, bool *has_counter)
 {
-    bool has_counter = false;
-    table_size_init(table_size);
-    for (unsigned fd = 0; fd < table_size; fd++) {
-        struct statfs system = {0};
-        if (SYS(fstatfs, fd, &system))
-            continue;
-        if (files_reports_once((int)fd))
-            epolls_keep_away();
-        if (system.f_type == ANON_INODE_FS_MAGIC)
-            survey_anonymous(fd, &has_counter);
-    }
-    return has_counter;
+    if ((file_system == ANON_INODE_FS_MAGIC || file_system == PROC_SUPER_MAGIC) &&
+        files_reports_once(fd))
+        epolls_keep_away();
+    if (file_system == ANON_INODE_FS_MAGIC)
+        survey_anonymous(fd, has_counter);
 }

@@ -3,6 +3,6 @@
 
 #include <stdbool.h>
 
-/* At activation. `table_size` is that of the kernel's table before weft opened anything. Returns
- * whether any is a perf event, which may count the calling kernel thread. */
-bool survey_descriptors(unsigned table_size);
+/* At activation, for each that is open, with the type that statfs gives. Sets `*has_counter` if it
+ * is a perf event, which may count the calling kernel thread. */
+void survey_descriptor(int fd, long file_system, bool *has_counter);

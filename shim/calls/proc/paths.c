@@ -1,9 +1,6 @@
 #include "shim/calls/proc/paths.h"
 
-#include <dirent.h>
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 #include "runtime/machine.h"
 #include "shim/base/user_memory.h"
@@ -251,26 +248,13 @@ static long resolve(Call *call, int directory, long *address, PathHandler *handl
                                          : NEEDS_BORROWED_STACK;
 }
 
-static void adopt(int list, const char *name)
+void paths_adopt_open_file(int fd)
 {
-    char path[PATH_ROOM] = "";
-    struct statfs system = {0};
-    int fd = number_at(name);
-    if (fd >= 0 && fd != list && !SYS(fstatfs, fd, &system) && system.f_type == PROC_SUPER_MAGIC &&
-        SYS(readlinkat, list, name, path, sizeof path - 1) > 0)
+    char chars[32], path[PATH_ROOM] = "";
+    Text link = TEXT_IN(chars);
+    text_add_field(&link, "/proc/self/fd/", fd);
+    if (SYS(readlinkat, AT_FDCWD, chars, path, sizeof path - 1) > 0)
         mark_set(fd, place_identify(fd, AT_FDCWD, path, 0, 0));
-}
-
-void paths_adopt_open_files(void)
-{
-    _Alignas(struct dirent64) char entries[512] = "";
-    int list = (int)SYS(openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_CLOEXEC);
-    if (list < 0)
-        return;
-    for (long size; (size = SYS(getdents64, list, entries, sizeof entries)) > 0;)
-        for (char *at = entries; at < entries + size; at += ((struct dirent64 *)at)->d_reclen)
-            adopt(list, at + offsetof(struct dirent64, d_name));
-    SYS(close, list);
 }
 
 long sys_on_path(Call *call)

@@ -12,9 +12,7 @@
 #include "shim/base/settings.h"
 #include "shim/base/shared_maps.h"
 #include "shim/calls/futex/lifecycle.h"
-#include "shim/calls/io/survey.h"
 #include "shim/calls/memory/stacks.h"
-#include "shim/calls/proc/paths.h"
 #include "shim/calls/signals/timers.h"
 #include "shim/calls/threads/make.h"
 #include "shim/calls/threads/rseq.h"
@@ -36,6 +34,7 @@
 #include "shim/entry/gate/gate.h"
 #include "shim/entry/gate/unmanaged.h"
 #include "shim/entry/port/port.h"
+#include "shim/entry/start/descriptors.h"
 #include "shim/entry/start/obstacles.h"
 #include "shim/entry/start/rseq.h"
 #include "shim/entry/start/service.h"
@@ -135,7 +134,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
     if (shared_maps_init())
         return "/proc/self/maps cannot be read";
     mutex_prepare_exports();
-    bool has_counter = survey_descriptors(status->table_size);
+    bool has_counter = descriptors_adopt(status->table_size);
     action_take_over(catch_signal);
     if (gate_prepare_thread(m_current()))
         return "the kernel does not offer Syscall User Dispatch";
@@ -177,7 +176,6 @@ static const char *try_to_activate(ProcessStatus *status)
         SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
         return obstacle;
     }
-    paths_adopt_open_files();
     scheduling_check_leader(); /* With SCHED_RESET_ON_FORK, no other M is like it. */
     rseq_settle(thread_first);
     if (settings.stats)
