@@ -4,7 +4,7 @@ FUZZ_BUILD := $(BUILD)/fuzz
 FUZZERS := settings eh_frame cpu_quota patch_bytes patch_behavior
 FUZZ_GOALS := $(FUZZERS:%=fuzz-%)
 FUZZ_CHECKS := address,undefined
-PLANNER_SOURCES := $(addprefix arch/$(ARCH)/,patch.c stub.c decode.c image.c zydis.S)
+PLANNER_SOURCES := $(addprefix arch/$(ARCH)/,patch.c stub.c decode.c skim.c image.c zydis.S)
 
 .PHONY: fuzz fuzz-packages $(FUZZ_GOALS)
 fuzz: $(FUZZ_GOALS)

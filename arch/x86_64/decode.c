@@ -99,8 +99,8 @@ static InstructionKind classify(const ZydisDecodedInstruction *decoded, Instruct
 }
 
 /* What an instruction is depends only on its bytes before any displacement or immediate. Few such
- * heads make up most code, so remembering them saves most of the time that activation takes. */
-enum { HEAD_MAX = 4, SHAPE_BITS = 12 };
+ * heads make up most code, so remembering them saves most calls of Zydis. */
+enum { HEAD_MAX = 4, SHAPE_BITS = 10 };
 
 typedef struct Shape {
     uint32_t head;
@@ -112,7 +112,7 @@ static Shape shapes[1 << SHAPE_BITS];
 
 static Shape *slot_for(uint32_t head, unsigned size)
 {
-    return &shapes[(head + size) * 0x9e3779b1 >> (32 - SHAPE_BITS)];
+    return &shapes[(head * 0x85ebca6b + size) * 0x9e3779b1 >> (32 - SHAPE_BITS)];
 }
 
 static const Shape *recall(const uint8_t *at, const uint8_t *end)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arch/x86_64/decode.h"
+#include "arch/x86_64/skim.h"
 
 enum { RUN_MAX = 8, COLD_PARTS_MAX = 8, INNER_SLOTS = 1 << 18, SCAN_BLOCK = 64 };
 
@@ -11,9 +12,9 @@ enum { RUN_MAX = 8, COLD_PARTS_MAX = 8, INNER_SLOTS = 1 << 18, SCAN_BLOCK = 64 }
  */
 static uint8_t is_inner[INNER_SLOTS / 8];
 
-/* The movable instructions just before the one in hand. */
+/* Where the instructions just before the one in hand start. */
 typedef struct Run {
-    Instruction instructions[RUN_MAX];
+    uint8_t *starts[RUN_MAX];
     unsigned count;
 } Run;
 
@@ -77,13 +78,20 @@ static void note_jump(Survey *survey, const Instruction *instruction)
         mark(survey, survey->entered, instruction->target);
 }
 
+/* Tells only jumps, system calls and suspects from the rest. */
+static bool skim(uint8_t *at, const uint8_t *end, Instruction *instruction)
+{
+    *instruction = (Instruction){.kind = INSTRUCTION_OTHER, .length = skim_length(at, end)};
+    return instruction->length || decode_instruction(at, end, instruction);
+}
+
 static void survey_cold_parts(Survey *survey)
 {
     Instruction instruction;
     for (unsigned i = 0; i < survey->cold_count; i++) {
         Code part = survey->cold[i];
         for (uint8_t *at = part.start; at < part.end; at += instruction.length) {
-            if (!decode_instruction(at, part.end, &instruction)) {
+            if (!skim(at, part.end, &instruction)) {
                 survey->entered_anywhere = true;
                 return;
             }
@@ -102,16 +110,20 @@ static bool is_exit_loop(const Site *site, Code function)
            next.target == site->start;
 }
 
-/* Takes the shortest tail of `run` that has room for the jump, or else all of it. */
+/* Takes the shortest tail of `run` that has room for the jump, or else all that can be moved. */
 static Site site_after(const Run *run, uint8_t *call, Code function)
 {
     Site site = {.start = call, .call = call};
     for (unsigned back = 1; back <= run->count && back <= RUN_MAX; back++) {
-        const Instruction *instruction = &run->instructions[(run->count - back) % RUN_MAX];
-        site.start -= instruction->length;
-        site.rip_relative <<= instruction->length;
-        if (instruction->displacement_at)
-            site.rip_relative |= 1UL << instruction->displacement_at;
+        Instruction instruction;
+        if (!decode_instruction(run->starts[(run->count - back) % RUN_MAX], site.start,
+                                &instruction) ||
+            instruction.kind != INSTRUCTION_MOVABLE)
+            break;
+        site.start -= instruction.length;
+        site.rip_relative <<= instruction.length;
+        if (instruction.displacement_at)
+            site.rip_relative |= 1UL << instruction.displacement_at;
         if (call - site.start >= ARCH_JUMP_SIZE || is_exit_loop(&site, function))
             break;
     }
@@ -145,8 +157,7 @@ static bool list_sites(Plan *plan, Survey *survey)
     Instruction instruction;
     Run run = {.count = 0};
     for (uint8_t *at = function.start; at < function.end; at += instruction.length) {
-        if (!decode_instruction(at, function.end, &instruction) ||
-            instruction.kind == INSTRUCTION_SUSPECT)
+        if (!skim(at, function.end, &instruction) || instruction.kind == INSTRUCTION_SUSPECT)
             return false;
         mark(survey, survey->starts, at);
         note_jump(survey, &instruction);
@@ -154,10 +165,7 @@ static bool list_sites(Plan *plan, Survey *survey)
             note_cold_part(plan, survey, instruction.target);
         if (instruction.kind == INSTRUCTION_SYSCALL && plan->count < plan->capacity)
             plan->sites[plan->count++] = site_after(&run, at, function);
-        if (instruction.kind == INSTRUCTION_MOVABLE)
-            run.instructions[run.count++ % RUN_MAX] = instruction;
-        else
-            run.count = 0;
+        run.starts[run.count++ % RUN_MAX] = at;
     }
     return true;
 }
@@ -198,6 +206,7 @@ static void plan_function(Plan *plan, Code function)
 static __attribute__((target("sse2"), noinline)) uint64_t find_long_jumps(const uint8_t *at)
 {
     uint64_t found = 0;
+#pragma GCC unroll 4
     for (size_t n = 0; n < SCAN_BLOCK; n += sizeof(__m128i)) {
         __m128i first = _mm_loadu_si128((const void *)(at + n));
         __m128i second = _mm_loadu_si128((const void *)(at + n + 1));
@@ -208,6 +217,21 @@ static __attribute__((target("sse2"), noinline)) uint64_t find_long_jumps(const 
         found |= (uint64_t)_mm_movemask_epi8(is_branch | is_jump) << n;
     }
     return found;
+}
+
+/* In fours, writing past the last, since a branch for each bit would often be mispredicted. */
+static inline size_t list_bits(uint64_t bits, size_t base, uint16_t *places)
+{
+    size_t count = 0;
+    do {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++) {
+            places[count] = base + __builtin_ctzll(bits | 1UL << 63);
+            count += bits != 0;
+            bits &= bits - 1;
+        }
+    } while (bits);
+    return count;
 }
 
 static __attribute__((noinline)) void drop_sites_around(Plan *plan, uintptr_t target)
@@ -232,7 +256,7 @@ static inline void drop_if_entered(Plan *plan, const uint8_t *offset_at)
  * in `text` would land inside, if they were a long jump. */
 static void drop_entered(Plan *plan, Code text)
 {
-    enum { REACH = SCAN_BLOCK + 1 + sizeof(int32_t) };
+    enum { REACH = SCAN_BLOCK + 1 + sizeof(int32_t), BATCH = 256 };
     const uint8_t *at = text.start;
     memset(is_inner, 0, sizeof is_inner);
     for (const Site *site = plan->sites; site < plan->sites + plan->count; site++)
@@ -241,30 +265,57 @@ static void drop_entered(Plan *plan, Code text)
             is_inner[byte % INNER_SLOTS / 8] |= 1 << byte % 8;
     if (text.end - at >= ARCH_JUMP_SIZE && *at == 0xe9)
         drop_if_entered(plan, at + 1);
-    for (; text.end - at >= REACH; at += SCAN_BLOCK)
-        for (uint64_t found = find_long_jumps(at); found; found &= found - 1)
-            drop_if_entered(plan, at + __builtin_ctzll(found) + 2);
+    while (text.end - at >= REACH) {
+        uint16_t places[BATCH + SCAN_BLOCK];
+        size_t count = 0, done = 0;
+        for (; count < BATCH && done < UINT16_MAX - SCAN_BLOCK && text.end - at - done >= REACH;
+             done += SCAN_BLOCK)
+            count += list_bits(find_long_jumps(at + done), done, places + count);
+        for (size_t i = 0; i < count; i++)
+            drop_if_entered(plan, at + places[i] + 2);
+        at += done;
+    }
     for (; text.end - at >= 2 + (long)sizeof(int32_t); at++)
         if (at[1] == 0xe9 || (at[0] == 0x0f && (at[1] & 0xf0) == 0x80))
             drop_if_entered(plan, at + 2);
+}
+
+/* The first place from `at` on that holds the two bytes of a `syscall`, or NULL. */
+static __attribute__((target("sse2"), noinline)) uint8_t *find_syscall(uint8_t *at,
+                                                                       const uint8_t *end)
+{
+    for (; end - at > SCAN_BLOCK; at += SCAN_BLOCK) {
+        __m128i found = _mm_setzero_si128();
+#pragma GCC unroll 4
+        for (size_t n = 0; n < SCAN_BLOCK; n += sizeof(__m128i))
+            found |=
+                _mm_cmpeq_epi8(_mm_loadu_si128((const void *)(at + n)), _mm_set1_epi8(0x0f)) &
+                _mm_cmpeq_epi8(_mm_loadu_si128((const void *)(at + n + 1)), _mm_set1_epi8(0x05));
+        if (_mm_movemask_epi8(found))
+            break;
+    }
+    for (; end - at >= ARCH_SYSCALL_SIZE; at++)
+        if (is_syscall(at))
+            return at;
+    return NULL;
 }
 
 size_t arch_patch_plan(Code text, FunctionFinder *find, const void *table, Site *sites,
                        size_t capacity)
 {
     Plan plan = {.find = find, .table = table, .sites = sites, .capacity = capacity};
-    uint8_t *at = text.start + 1, *last = text.end - ARCH_SYSCALL_SIZE;
+    const uint8_t *last = text.end - ARCH_SYSCALL_SIZE;
     /* Decoding is slow, so only functions that hold the two bytes are decoded. */
-    while (at <= last && (at = memchr(at + 1, 0x05, last + 1 - at))) {
+    for (uint8_t *at = text.start; (at = find_syscall(at + 1, text.end));) {
         Code function;
-        if (!is_syscall(at - 1) || !find(table, at - 2, &function) ||
-            !holds(text, function.start) || function.end > text.end)
+        if (!find(table, at - 1, &function) || !holds(text, function.start) ||
+            function.end > text.end)
             continue;
         /* The unwind entries of clone and clone3 end just before their `syscall`. */
         if (function.end <= last && is_syscall(function.end))
             function.end += ARCH_SYSCALL_SIZE;
         plan_function(&plan, function);
-        if (function.end >= at)
+        if (function.end > at)
             at = function.end;
     }
     drop_entered(&plan, text);
