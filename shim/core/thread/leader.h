@@ -20,9 +20,10 @@ void leader_note_check(void);
 /* For when a child has ended, which may have been renice or taskset. */
 void leader_forget_check(void);
 
-/* A check needs a borrowed stack, so this leaves it to the way out of the gate. */
+/* A check needs a borrowed stack, so this sends the Thread out of the gate the long way. There is
+ * no signal for it to find. */
 static inline void leader_check_soon(Thread *thread)
 {
     if (leader_needs_check(thread, LEADER_CHECK_RECENT))
-        *thread_attention(thread) |= ATTENTION_PREEMPT;
+        *thread_attention(thread) |= ATTENTION_SIGNAL;
 }

@@ -57,11 +57,11 @@ void gate_leave(Frame *frame, long restart)
             /* A G that gives way keeps its borrowed stack, and the next must be able to get one. */
             if (borrowed_stacks_stock())
                 g_preempted();
-            if (leader_needs_check(thread, LEADER_CHECK_RECENT))
-                scheduling_check_leader();
             home_settle();
             rseq_settle(thread);
         }
+        if (leader_needs_check(thread, LEADER_CHECK_RECENT))
+            scheduling_check_leader();
         deliver_signals(thread, frame, restart);
         borrowed_stack_resume(frame);
     }
