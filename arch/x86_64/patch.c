@@ -178,6 +178,12 @@ static bool spans_instructions(const Survey *survey, const Site *site)
     return false;
 }
 
+/* A `syscall` just past one function's end may hold the start of another. */
+static bool overlaps_last(const Plan *plan, const Site *site)
+{
+    return plan->count && site->start < plan->sites[plan->count - 1].call + ARCH_SYSCALL_SIZE;
+}
+
 static void plan_function(Plan *plan, Code function)
 {
     static Survey survey; /* The caller's stack may be small. */
@@ -197,7 +203,7 @@ static void plan_function(Plan *plan, Code function)
             survey_cold_parts(&survey);
             survey.cold_count = 0;
         }
-        if (is_safe(&survey, &plan->sites[i]))
+        if (is_safe(&survey, &plan->sites[i]) && !overlaps_last(plan, &plan->sites[i]))
             plan->sites[plan->count++] = plan->sites[i];
     }
 }
