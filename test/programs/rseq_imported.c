@@ -2,6 +2,11 @@
 #include "plugins/sequence.h"
 #include "support/common.h"
 
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+
 enum { ADDITIONS = 200000 };
 
 static long counters[CPU_SETSIZE];
@@ -67,4 +72,25 @@ CASE(preemption_aborts_a_critical_section)
     spinners_start(count_processors());
     crowd_run(SEVERAL, spin_until_preempted);
     spinners_stop();
+}
+
+static void forbid_rseq_and_go_on(long index UNUSED)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rseq, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    struct sock_fprog filter = {COUNT_OF(steps), steps};
+    MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    require(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0, "seccomp filters");
+    reschedule();
+    CHECK_GE((int)sequence_area()->cpu_id, 0);
+}
+
+CASE(filter_need_not_allow_the_call)
+{
+    require(sequence_area(), "rseq");
+    for (int round = 0; round < 3; round++)
+        crowd_run(SEVERAL, forbid_rseq_and_go_on);
 }

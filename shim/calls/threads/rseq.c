@@ -17,14 +17,16 @@ enum { SIZE_MIN = 32 };
 
 typedef struct Rseq {
     uintptr_t area;
-    uint32_t signature, size : 30;
+    uint32_t signature, size : 29;
     bool is_libcs : 1; /* Its area is glibc's, or will be once glibc has started it. */
     bool is_live : 1;
+    bool is_left_at_home : 1;
 } Rseq;
 
 DEFINE_PART(Rseq, rseq_of, Thread, parts.rseq)
 
 _Atomic bool rseq_is_reachable;
+PER_RUN _Atomic bool rseq_is_in_use;
 
 static Rseq libc_area(void)
 {
@@ -92,6 +94,7 @@ void rseq_note_start(Thread *thread)
  * metered from now on. */
 static COLD void awaken(Thread *thread)
 {
+    rseq_is_in_use = true;
     monopoly_forbid();
     monopoly_withdraw();
     cpu_time_read(thread_g(thread));
@@ -105,10 +108,20 @@ void rseq_settle(Thread *thread)
         awaken(thread);
 }
 
+bool rseq_stays_at_home(Thread *thread)
+{
+    const unsigned both = BOUND_FILTER | BOUND_WATCHED;
+    return rseq_of(thread)->is_live && (thread_bound(thread) & both) == both;
+}
+
 void rseq_meter(G *g, bool is_arriving)
 {
-    const Rseq *rseq = rseq_of(thread_of(g));
+    Rseq *rseq = rseq_of(thread_of(g));
     if (!rseq->is_live)
+        return;
+    if (!is_arriving && m_current() == home_of(g))
+        rseq->is_left_at_home = rseq_stays_at_home(thread_of(g));
+    if (rseq->is_left_at_home)
         return;
     monopoly_withdraw();
     tell_kernel(rseq, is_arriving ? 0 : RSEQ_FLAG_UNREGISTER);

@@ -11,6 +11,13 @@ extern const unsigned libc_rseq_size __asm__("__rseq_size") __attribute__((weak)
  * CALL_PROVIDE_RSEQ must follow. Anywhere. */
 extern _Atomic bool rseq_is_reachable;
 
+/* Whether any Thread has had an area registered. Anywhere. */
+extern _Atomic bool rseq_is_in_use;
+
+/* A filter may forbid the call that unregisters an area. So the home of a filtered Thread keeps it,
+ * and must end before the Thread's memory is reused, which takes a watcher. */
+bool rseq_stays_at_home(Thread *thread);
+
 /* At activation: takes glibc's area from the leader. Returns false if the leader keeps one of the
  * program's own, whose address the kernel does not tell. */
 bool rseq_adopt_first(Thread *thread);

@@ -4,6 +4,7 @@
 #include "shim/calls/futex/lifecycle.h"
 #include "shim/calls/processes/exec.h"
 #include "shim/calls/threads/credentials.h"
+#include "shim/calls/threads/rseq.h"
 #include "shim/calls/time/usage.h"
 #include "shim/core/signal/action.h"
 #include "shim/core/signal/lifecycle.h"
@@ -74,13 +75,23 @@ static void end_thread(Thread *thread, int signal)
     credentials_note_exit(thread);
 }
 
+/* The Thread may make no other call, or none that frees its rseq area. */
+static bool leaves_exit_to_watcher(Thread *thread)
+{
+    return thread_bound(thread) & BOUND_STRICT || rseq_stays_at_home(thread);
+}
+
 long sys_exit(Call *call)
 {
     Thread *thread = call->thread;
     if (thread == thread_first)
         first_exit_status = (int)call->arg[0];
-    if (UNLIKELY(thread_bound(thread) & BOUND_STRICT))
-        SYS(exit, call->arg[0]); /* It may make no other call, so its watcher does the rest. */
+    if (UNLIKELY(thread_bound(thread) & BOUND_FILTER) && leaves_exit_to_watcher(thread)) {
+        home_settle();
+        if (call_has_borrowed_stack(call))
+            borrowed_stack_abandon(call->frame);
+        SYS(exit, call->arg[0]);
+    }
     end_thread(thread, 0);
     if (call_has_borrowed_stack(call))
         borrowed_stack_abandon(call->frame);
@@ -90,8 +101,8 @@ long sys_exit(Call *call)
 void exit_without_home(Thread *thread)
 {
     bool is_in_exit = PEEK(g_context(thread_g(thread))->last_call) == SYS_exit;
-    int signal = !(thread_bound(thread) & BOUND_STRICT) ? SIGSYS : is_in_exit ? 0 : SIGKILL;
-    end_thread(thread, signal);
+    int signal = thread_bound(thread) & BOUND_STRICT ? SIGKILL : SIGSYS;
+    end_thread(thread, is_in_exit && leaves_exit_to_watcher(thread) ? 0 : signal);
     home_bury(thread_g(thread));
 }
 

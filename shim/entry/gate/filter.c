@@ -6,6 +6,7 @@
 
 #include "runtime/machine.h"
 #include "shim/base/user_memory.h"
+#include "shim/calls/threads/rseq.h"
 #include "shim/calls/threads/state.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
@@ -31,6 +32,11 @@ static bool may_kill_thread(long address)
     return false;
 }
 
+static bool needs_watcher(long address)
+{
+    return rseq_is_in_use || may_kill_thread(address);
+}
+
 /* Nobody will wait in the netpoller again, and a close must not have to tell it. */
 static void forsake_files(void *unused)
 {
@@ -50,12 +56,12 @@ static void seal(void)
     sched_retire(clock_now() + RETIRING_LIMIT);
 }
 
-static bool prepare_everyone(bool is_lethal)
+static bool prepare_everyone(bool must_watch)
 {
     if (!is_sealed() && !bind_all(BOUND_FILTER))
         return false;
     FOR_EACH_THREAD (thread)
-        if (is_lethal && !watcher_start(thread->id))
+        if (must_watch && !watcher_start(thread->id))
             return false;
     if (!is_sealed())
         seal();
@@ -63,19 +69,19 @@ static bool prepare_everyone(bool is_lethal)
 }
 
 /* The process counts as sealed before weft's threads are silent, so a second caller must wait. */
-static bool prepare_in_turn(bool is_lethal)
+static bool prepare_in_turn(bool must_watch)
 {
     static PER_RUN _Atomic bool is_taken;
     for (; atomic_exchange(&is_taken, true); home_settle())
         g_park(clock_now() + MILLISECOND);
-    bool is_ready = prepare_everyone(is_lethal);
+    bool is_ready = prepare_everyone(must_watch);
     is_taken = false;
     return is_ready;
 }
 
 static long install_everywhere(Call *call)
 {
-    if (!prepare_in_turn(may_kill_thread(call->arg[2])))
+    if (!prepare_in_turn(needs_watcher(call->arg[2])))
         return -ENOMEM;
     uint16_t filters = verdict_copy_filter(call->arg[2]);
     long result = real_call(call);
@@ -93,7 +99,7 @@ static long install_here(Call *call, bool is_strict)
 {
     int tid = call->thread->id;
     uint16_t filters = is_strict ? 0 : verdict_copy_filter(call->arg[2]);
-    if ((is_strict || may_kill_thread(call->arg[2])) &&
+    if ((is_strict || needs_watcher(call->arg[2])) &&
         (bind_by_id(tid, BOUND_PRIVATE) < 0 || !watcher_start(tid)))
         return -ENOMEM;
     long result = bind_for_call(call, BOUND_FILTER | (is_strict ? BOUND_STRICT : 0));
