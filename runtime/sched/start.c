@@ -18,7 +18,7 @@ static unsigned choose_group_size(void)
 
 static unsigned count_processors(unsigned procs, unsigned processors)
 {
-    return IS_CHAOS_BUILD && chaos_seed_in_use() % 4 && procs > processors ? procs : processors;
+    return IS_CHAOS_BUILD && chaos_seed_in_use() / 8 % 4 && procs > processors ? procs : processors;
 }
 
 /* Each group has one. A poller that was opened later would take the number that the program expects

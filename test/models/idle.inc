@@ -3,7 +3,7 @@
  * M must be watching for any descriptor or timer. A G may run, or wait in the kernel, for good.
  *
  * Gs are only counted, and `next` counts as part of its queue. Every prediction of the policy is a
- * free choice. An M that could be made counts as idle. What happens under sched.lock is one step,
+ * free choice. An M that could be made counts as idle. What happens under a group's lock is one step,
  * and procs.pml shows that a P changes hands as if in one.
  *
  * The includer sets the numbers of PS and MS, the DEEDS that Gs may do in all, and which of BRISK,
@@ -15,7 +15,7 @@
 #define MAX_WATCHERS 2
 #define ROOM 1 /* For Gs outside the Ps. */
 
-byte queued[PS], global, light, heavy;
+byte queued[PS], shared, light, heavy;
 bool is_idle[PS], is_claimed[PS], is_brisk[PS];
 byte idle_p_count, spinning_count, starting_count, outside_count, watcher_count;
 byte given_p[MS] = NONE;
@@ -26,7 +26,7 @@ bool is_strict, is_armed;
 #define ME (_pid - 3)
 #define HAS_IDLE_M (is_asleep[0] || is_asleep[1] || is_asleep[MS - 1])
 #define IDLE_M (is_asleep[0] -> 0 : (is_asleep[1] -> 1 : MS - 1))
-#define HAS_SHARED_WORK (global || light || (heavy && is_strict))
+#define HAS_SHARED_WORK (shared || light || (heavy && is_strict))
 #define HAS_ROOM (!is_strict && outside_count < ROOM)
 /* There may be less room for heavy Gs than for light ones. */
 #define MAY_GO_OUTSIDE (HAS_ROOM && (light || heavy))
@@ -58,7 +58,7 @@ inline idle_m_pop() { p = IDLE_M; is_asleep[p] = false; p = 0 }
 inline start_m(as_spinner) {
     given_p[IDLE_M] = p; is_given_spinning[IDLE_M] = as_spinner; idle_m_pop()
 }
-inline shelve() { global = global + queued[p]; queued[p] = 0; idle_p_push(p); p = 0 }
+inline shelve() { shared = shared + queued[p]; queued[p] = 0; idle_p_push(p); p = 0 }
 
 inline idle_wake_spinner() {
     pause();
@@ -168,9 +168,9 @@ search:
         fi;
         if
         :: !is_fast && is_armed && deeds -> wake_gs(); goto ready /* It polls. */
-        :: global -> /* admit_global */
-           plain = (global / PS < global -> global / PS + 1 : global);
-           has_work = global >= PS; global = global - plain;
+        :: shared -> /* admit_shared */
+           plain = (shared / PS < shared -> shared / PS + 1 : shared);
+           has_work = shared >= PS; shared = shared - plain;
            pause();
            queued[mine] = queued[mine] + plain; plain = 0;
            wake_p_if_work();
@@ -273,7 +273,7 @@ idle: /* take_p_for_work */
               pause();
               if
               :: idle_p_count -> idle_p_pop(mine)
-              :: else -> must_not_watch = global > 0
+              :: else -> must_not_watch = shared > 0
               fi;
               goto ready
            fi
@@ -417,7 +417,7 @@ ready:
         pause();
         if
         :: mine == NONE ->
-           global = global + plain; has_work = plain > 0; plain = 0;
+           shared = shared + plain; has_work = plain > 0; plain = 0;
            wake_p_if_work();
            is_served = quick && !is_running && HAS_ROOM
         :: mine != NONE && is_brisk[mine] ->
@@ -480,7 +480,7 @@ end_for_good:
 #define REASON_OF(p) OF(is_brisk[p], is_claimed[p], queued[p])
 #endif
 #define SHARED_REASON \
-    OF(global || light, IS_UNWATCHED, alertness == DORMANT && (heavy || IS_OVERFULL))
+    OF(shared || light, IS_UNWATCHED, alertness == DORMANT && (heavy || IS_OVERFULL))
 #define IS_LEFT_OUT (step < 3 * PS -> OF(!BRISK, false, false) : OF(false, !EVENTS, !OUTSIDE))
 
 inline pass_over() { do :: step < STEPS && IS_LEFT_OUT -> step++ :: else -> break od }
@@ -507,7 +507,7 @@ active proctype sysmon() {
            fi
        }
     :: timeout ->
-       assert(!queued[0] && !queued[PS - 1] && !global && !light);
+       assert(!queued[0] && !queued[PS - 1] && !shared && !light);
        assert(alertness == DOZING || (!heavy && !IS_OVERFULL));
        assert(!IS_UNWATCHED);
        break

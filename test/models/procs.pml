@@ -17,7 +17,7 @@ bool is_idle = true, is_locked, has_p[2], in_call[2];
 #define NAMES(m) (claimant == m)
 #endif
 
-/* Sysmon's hold of sched.lock is taken apart. An M's is one step. */
+/* Sysmon's hold of a group's lock is taken apart. An M's is one step. */
 inline lock() { is_locked = true }
 inline unlock() { is_locked = false }
 

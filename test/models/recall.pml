@@ -11,7 +11,7 @@
 mtype = { FIRM_CALL, CUTTABLE_CALL, SPINS, SWITCHES }
 
 mtype waits_by[MS];
-chan global = [MS + 1] of { byte };
+chan shared = [MS + 1] of { byte };
 chan heavy = [MS + 1] of { byte };
 bool has_event, has_timer[MS], has_lacked_m, has_run;
 bool may_cut[MS], is_spinning[MS], is_watching[MS], is_kicked[MS], is_turn_over[MS];
@@ -19,7 +19,7 @@ bool may_cut[MS], is_spinning[MS], is_watching[MS], is_kicked[MS], is_turn_over[
 #define ME (_pid - 1)
 #define IS_WATCHED (is_watching[0] || is_watching[1])
 
-inline poll() { if :: has_event -> has_event = false; global!AWAITED :: else fi }
+inline poll() { if :: has_event -> has_event = false; shared!AWAITED :: else fi }
 
 #ifdef BROKEN_heavy_g_needs_an_idle_m
 #define TAKES_HEAVY false
@@ -48,7 +48,7 @@ end_spinning:
     :: waits_by[g] == SWITCHES ->
        is_turn_over[ME] = false;
 end_switching:
-       atomic { is_turn_over[ME] -> global!g }
+       atomic { is_turn_over[ME] -> shared!g }
     fi;
     if /* begin_turn */
     :: atomic { TAKES_HEAVY -> heavy?g; goto execute }
@@ -56,9 +56,9 @@ end_switching:
     fi;
 search:
     if
-    :: atomic { global?g; goto execute }
-    :: atomic { !len(global) && len(heavy) -> heavy?g; goto execute }
-    :: atomic { !len(global) && !len(heavy) -> is_watching[ME] = true }
+    :: atomic { shared?g; goto execute }
+    :: atomic { !len(shared) && len(heavy) -> heavy?g; goto execute }
+    :: atomic { !len(shared) && !len(heavy) -> is_watching[ME] = true }
     fi;
     is_kicked[ME] = false;
 end_watching:
@@ -96,11 +96,11 @@ inline look() {
     fi;
     for (m : 0 .. MS - 1) {
         is_turn_over[m] = true;
-        if :: has_timer[m] -> has_timer[m] = false; global!m :: else fi
+        if :: has_timer[m] -> has_timer[m] = false; shared!m :: else fi
     }
     if /* do_without_m */
     :: !IS_WATCHED -> has_lacked_m = true
-    :: IS_WATCHED && (len(global) || len(heavy)) ->
+    :: IS_WATCHED && (len(shared) || len(heavy)) ->
        for (m : 0 .. MS - 1) { is_kicked[m] = is_kicked[m] || is_watching[m] }
     :: else
     fi
@@ -120,7 +120,7 @@ active proctype sysmon() {
             fi;
             run worker()
         }
-        if :: global!AWAITED :: heavy!AWAITED :: has_event = true fi
+        if :: shared!AWAITED :: heavy!AWAITED :: has_event = true fi
     }
     do
     :: has_run -> break

@@ -266,6 +266,29 @@ Test(poller, signal_ends_a_wait_with_no_events)
     thread_join(waiter);
 }
 
+Test(poller, ready_descriptor_may_move_to_another)
+{
+    static OwnFd other[POLLER_FDS_MAX];
+    cr_assert_eq(poller_open(other), 0);
+    watch(0, POLLER_READ);
+    send_byte();
+    watch(POLLER_READ, 0);
+    cr_assert_eq(poller_watch(other, ends[0], ends, 0, POLLER_READ), 0);
+    cr_assert_eq(poller_wait(other, events, POLLER_BATCH, true), 1);
+    cr_assert_eq(events[0].token, ends);
+    cr_assert_eq(poller_wait(own, events, POLLER_BATCH, false), 0);
+}
+
+Test(poller, each_has_an_alarm_of_its_own)
+{
+    static OwnFd other[POLLER_FDS_MAX];
+    cr_assert_eq(poller_open(other), 0);
+    poller_set_alarm(own, 0);
+    poller_set_alarm(other, clock_now() + 3600 * SECOND);
+    expect_alarm_at(0);
+    cr_assert_eq(poller_wait(other, events, POLLER_BATCH, false), 0);
+}
+
 Test(poller, its_descriptors_close_on_exec)
 {
     cr_assert_geq(own_fd_peek(&own[0]), 0);
