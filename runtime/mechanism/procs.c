@@ -171,6 +171,10 @@ bool p_take_from(P *p, M *m, Outside outside)
     chaos_window();
     if (is_taken) {
         POKE(p->m, NULL);
+        if (outside)
+            COUNT(m_current(), preemptions);
+        else
+            COUNT(m_current(), handoffs);
         if (trace_is_on())
             trace_run_end(p, outside ? STOP_PREEMPT : STOP_HANDOFF);
         if (outside)

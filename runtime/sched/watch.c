@@ -80,10 +80,6 @@ static void take_p(P *p, M *m, Outside outside, Look *look)
 {
     if (!p_take_from(p, m, outside))
         return;
-    if (outside)
-        COUNT(m_current(), preemptions);
-    else
-        COUNT(m_current(), handoffs);
     if (outside == OUTSIDE_RUNNING)
         POKE(p->pace.mean_run, LONG_RUN);
     look->has_acted = true;
