@@ -101,6 +101,9 @@ void g_preempted(void);
  * passed. A park can end for no reason, so every caller loops on a condition of its own. */
 bool g_park(Nanos deadline);
 
+/* On any M: has every time-out from now on end within `slack`, if that is less than it was. */
+void sched_tighten_timers(Nanos slack);
+
 /* On any M, once the condition that `g` waits for holds. A stale G is harmless. */
 void g_wake(G *g);
 

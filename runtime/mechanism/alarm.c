@@ -5,8 +5,9 @@
 
 #include "runtime/poller/poller.h"
 
-void alarm_cover(Group *group, Nanos when)
+void alarm_cover(Group *group, Nanos due)
 {
+    Nanos when = alarm_latest(due);
     atomic_thread_fence(memory_order_seq_cst);
     if (LIKELY(alarm_time(group) <= when))
         return;

@@ -68,6 +68,7 @@ M *m_new(MKind kind)
     if (m) {
         m->kind = kind;
         m->group = &sched.groups[m->number % sched.group_count];
+        m->timer_slack = sched.config.timer_slack;
         m->p = NULL;
         m->spinning = false;
         m->is_enrolled = false;

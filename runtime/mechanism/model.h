@@ -94,7 +94,7 @@ struct M {
     uint64_t chaos_draws;
     uint32_t number;
     Stamp called_at;
-    Nanos spin_limit;
+    Nanos spin_limit, timer_slack;
     Nanos predicted_at; /* One of these two is read as a predicted call begins. */
     long sleeps;
 
@@ -172,6 +172,7 @@ typedef struct Sched {
     M *leader;
     _Atomic unsigned procs, processors;
     _Atomic unsigned p_count; /* The most that `procs` has been. */
+    _Atomic Nanos timer_slack;
     _Atomic Stamp stamp;
     _Atomic bool is_retired;   /* See sched_retire. */
     _Atomic Nanos lacked_m_at; /* When there was last work for which no M could be made. */

@@ -2,6 +2,8 @@
  * that is sure or likely to wait gives the P up first. */
 #include "runtime/sched/call.h"
 
+#include <linux/prctl.h>
+
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/kick.h"
 #include "runtime/mechanism/m.h"
@@ -57,6 +59,8 @@ static __attribute__((noinline)) void give_up_p(M *m, G *g, CallKind kind)
     }
     if (kind == CALL_DIRECT)
         replace_direct_waiter(m, g);
+    if (UNLIKELY(m->timer_slack != PEEK(sched.timer_slack)))
+        SYS(prctl, PR_SET_TIMERSLACK, m->timer_slack = PEEK(sched.timer_slack));
 }
 
 /* A crowd of Gs that go from one blocking call to the next would queue for their group's lock,

@@ -14,7 +14,7 @@
 
 static void run_timers(P *of, Nanos now)
 {
-    if (UNLIKELY(PEEK(of->timers.earliest) <= now)) {
+    if (UNLIKELY(alarm_latest(PEEK(of->timers.earliest)) <= now)) {
         GList woken = {0};
         park_wake_due(&of->timers, now, &woken);
         ready_all(&woken);

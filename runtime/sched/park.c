@@ -52,14 +52,17 @@ static COLD bool sleep_on_home(G *g, Nanos deadline)
     return timed_out;
 }
 
-/* As in the kernel, a timer is set for the end of its slack, and fires with any other that does
- * once its deadline has passed. */
+void sched_tighten_timers(Nanos slack)
+{
+    Nanos old = sched.timer_slack;
+    while (slack < old && !atomic_compare_exchange_weak(&sched.timer_slack, &old, slack)) {
+    }
+}
+
 static __attribute__((noinline)) bool park_until(G *g, Nanos deadline)
 {
-    Nanos latest =
-        nanos_min(deadline, FOREVER - 1 - sched.config.timer_slack) + sched.config.timer_slack;
-    timer_start(&sched.ps[g->last_p].timers, &g->timer, latest);
-    alarm_cover(group_of(g), latest);
+    timer_start(&sched.ps[g->last_p].timers, &g->timer, deadline);
+    alarm_cover(group_of(g), deadline);
     sched_switch(commit_park, STOP_PARK);
     chaos_window();
     return timer_stop(&g->timer);
@@ -108,7 +111,7 @@ void park_wake_due(Timers *timers, Nanos now, GList *woken)
     Timer *due[16];
     size_t count;
     do {
-        count = timers_take_due(timers, now + sched.config.timer_slack, due, COUNT_OF(due));
+        count = timers_take_due(timers, now, due, COUNT_OF(due));
         chaos_window();
         for (size_t i = 0; i < count; i++)
             g_wake_onto((G *)((char *)due[i] - offsetof(G, timer)), woken);
@@ -120,7 +123,7 @@ void park_answer_alarm(Group *group, GList *woken)
     alarm_clear(group);
     Nanos now = clock_now();
     FOR_EACH_P (p, group)
-        if (atomic_load(&p->timers.earliest) <= now + sched.config.timer_slack)
+        if (atomic_load(&p->timers.earliest) <= now)
             park_wake_due(&p->timers, now, woken);
     alarm_cover_all(group);
 }

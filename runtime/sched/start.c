@@ -32,6 +32,7 @@ unsigned sched_count_pollers(const SchedConfig *config)
 G *sched_init(const SchedConfig *config)
 {
     sched.config = *config;
+    sched.timer_slack = config->timer_slack;
     process_id = (int)SYS(getpid, 0);
     if (!procs_init(sched_count_pollers(config), choose_group_size()))
         return NULL;

@@ -1,5 +1,6 @@
 #include "runtime/sched/steal.h"
 
+#include "runtime/mechanism/alarm.h"
 #include "runtime/mechanism/location.h"
 #include "runtime/mechanism/trace.h"
 #include "runtime/sched/balance.h"
@@ -115,7 +116,7 @@ G *steal_spin(M *m)
     if (g || !may_offer_soon(m))
         return g;
     Nanos limit = nanos_max(m->spin_limit, WAKE_COST / 2);
-    Nanos until = nanos_min(clock_now() + limit, PEEK(m->p->timers.earliest));
+    Nanos until = nanos_min(clock_now() + limit, alarm_latest(PEEK(m->p->timers.earliest)));
     while (!g && !idle_has_shared_work(m->group) && clock_now() < until) {
         for (int i = 0; i < 8; i++)
             arch_relax();

@@ -4,8 +4,10 @@
 #include "support/filter.h"
 
 #include <linux/capability.h>
+#include <linux/mempolicy.h>
 #include <linux/seccomp.h>
 #include <sys/fsuid.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -80,6 +82,61 @@ CASE(affinity)
 {
     require(count_processors() > 1, "two processors");
     check_isolation(pin_to_each_cpu, count_processors);
+}
+
+static long timer_slack(void)
+{
+    return syscall(SYS_prctl, PR_GET_TIMERSLACK);
+}
+
+static long wanted_slack;
+
+static void set_slack(void)
+{
+    MUST(prctl(PR_SET_TIMERSLACK, wanted_slack));
+    nap(MS);
+}
+
+CASE(timer_slack)
+{
+    static const long values[] = {1, MS};
+    for (long i = 0; i < COUNT_OF(values); i++) {
+        done = false;
+        wanted_slack = values[i];
+        check_isolation(set_slack, timer_slack);
+    }
+}
+
+static long memory_policy(void)
+{
+    int mode;
+    return syscall(SYS_get_mempolicy, &mode, NULL, 0, NULL, 0) ? -1 : mode;
+}
+
+static void prefer_local_memory(void)
+{
+    MUST(syscall(SYS_set_mempolicy, MPOL_LOCAL, NULL, 0));
+}
+
+CASE(memory_policy)
+{
+    require(memory_policy() == MPOL_DEFAULT, "the default memory policy");
+    check_isolation(prefer_local_memory, memory_policy);
+}
+
+static long persona(void)
+{
+    return personality(~0U);
+}
+
+static void flip_randomization(void)
+{
+    MUST(personality(persona() ^ ADDR_NO_RANDOMIZE));
+}
+
+CASE(personality)
+{
+    check_isolation(flip_randomization, persona);
 }
 
 static long niceness(void)

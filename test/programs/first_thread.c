@@ -306,7 +306,7 @@ CASE(timer_on_its_cpu_clock_signals_it_alone)
 static void bind_caller(void)
 {
     make_first_thread();
-    MUST(prctl(PR_SET_TIMERSLACK, MS));
+    MUST(prctl(PR_MCE_KILL, PR_MCE_KILL_SET, PR_MCE_KILL_EARLY, 0, 0));
 }
 
 static void signal_first_thread_of_parent(long signal)

@@ -258,7 +258,7 @@ static sem_t may_end;
 
 static void bind_self_and_wait(long index UNUSED)
 {
-    MUST(prctl(PR_SET_TIMERSLACK, 1234));
+    MUST(prctl(PR_MCE_KILL, PR_MCE_KILL_SET, PR_MCE_KILL_EARLY, 0, 0));
     semaphore_take(&may_end);
 }
 

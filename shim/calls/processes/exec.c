@@ -8,6 +8,7 @@
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/expose.h"
 #include "shim/core/signal/process.h"
+#include "shim/core/thread/slack.h"
 
 static long exec_now(Call *call)
 {
@@ -76,7 +77,9 @@ long exec_program(Call *call)
         if (signal_is_due(thread))
             break;
         call_enter(CALL_MAY_BLOCK, false);
+        long lent = slack_lend(thread);
         error = attempt(call);
+        slack_take_back(lent);
         call_leave();
     } while (is_restart(error));
     if (has_home)

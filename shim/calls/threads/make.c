@@ -14,6 +14,7 @@
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/gate_stack.h"
 #include "shim/core/thread/ids.h"
+#include "shim/core/thread/slack.h"
 
 static const uint64_t NEEDED_FLAGS = CLONE_VM | CLONE_SIGHAND | CLONE_THREAD;
 static const uint64_t SHARING_FLAGS = CLONE_FS | CLONE_FILES | CLONE_SYSVSEM;
@@ -59,6 +60,7 @@ static void inherit(Thread *child, Thread *parent, const struct clone_args *args
     child->libc_tid = args->flags & CLONE_PARENT_SETTID ? (int *)args->parent_tid : NULL;
     signals_inherit(child, parent);
     rseq_inherit(child, parent);
+    slack_inherit(child, parent);
 }
 
 long thread_make(Call *call, const struct clone_args *args)

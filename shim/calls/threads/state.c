@@ -12,6 +12,7 @@
 #include "shim/core/signal/mask.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
+#include "shim/core/thread/slack.h"
 
 enum { PR_SET_MDWE_ = 65, PR_GET_MDWE_, PR_SET_MEMORY_MERGE_, PR_GET_MEMORY_MERGE_ };
 enum { PR_SME_GET_VL_ = 64, PR_PAC_GET_ENABLED_KEYS_ = 61, PR_GET_AUXV_ = 0x41555856 };
@@ -28,7 +29,6 @@ static bool changes_no_thread(const Call *call)
     case PR_CAPBSET_READ:
     case PR_GET_TSC:
     case PR_GET_SECUREBITS:
-    case PR_GET_TIMERSLACK:
     case PR_MCE_KILL_GET:
     case PR_SET_MM:
     case PR_SET_PTRACER:
@@ -63,6 +63,28 @@ static long set_own_name(Call *call)
                  : thread_set_name(PEEK(call->thread->tid), (const char *)call->arg[1], SIZE_MAX);
 }
 
+static bool kernel_has_slack(Thread *thread)
+{
+    return slack_of(thread)->current == SLACK_UNKNOWN || thread_priority(thread) > 0;
+}
+
+/* The leader's shows in /proc, and a bound Thread's waits are the kernel's. */
+static long set_slack(Call *call)
+{
+    Thread *thread = call->thread;
+    uint64_t slack = call->arg[1] ? (uint64_t)call->arg[1] : slack_of(thread)->initial;
+    long error = 0;
+    if (slack < SLACK_UNKNOWN)
+        call->arg[1] = (long)slack;
+    if (kernel_has_slack(thread) || slack >= SLACK_UNKNOWN || thread_bound(thread))
+        error = sys_binding(call);
+    else if (thread == thread_first)
+        error = bind_call_at_home(call);
+    if (!error && !kernel_has_slack(thread))
+        slack_set(thread, slack);
+    return error;
+}
+
 long sys_prctl(Call *call)
 {
     Thread *thread = call->thread;
@@ -71,6 +93,10 @@ long sys_prctl(Call *call)
         return set_own_name(call);
     case PR_GET_NAME:
         return COPY_OUT(call->arg[1], thread->name);
+    case PR_GET_TIMERSLACK:
+        return kernel_has_slack(thread) ? real_call(call) : slack_of(thread)->current;
+    case PR_SET_TIMERSLACK:
+        return set_slack(call);
     case PR_GET_TID_ADDRESS:
         return COPY_OUT(call->arg[1], thread->clear_tid);
     case PR_SET_SYSCALL_USER_DISPATCH:
@@ -99,9 +125,43 @@ long sys_unshare(Call *call)
     return bind_for_call(call, BOUND_STATE | (call->arg[0] & CLONE_FILES ? BOUND_FILES : 0));
 }
 
+/* What a Thread can set and then put back, as libnuma does to find out what the kernel offers. */
+typedef struct Preferences {
+    long persona, memory_policy;
+    uint64_t nodes[1024 / 64];
+} Preferences;
+
+static void read_preferences(void *into)
+{
+    Preferences *preferences = into;
+    preferences->persona = SYS(personality, ~0U);
+    SYS(get_mempolicy, &preferences->memory_policy, preferences->nodes,
+        sizeof preferences->nodes * 8);
+}
+
+static bool has_shared_preferences(void)
+{
+    Preferences own = {0}, shared = {0};
+    read_preferences(&own);
+    sysmon_run(read_preferences, &shared);
+    bool are_same = own.persona == shared.persona && own.memory_policy == shared.memory_policy;
+    for (size_t i = 0; i < COUNT_OF(own.nodes); i++)
+        are_same &= own.nodes[i] == shared.nodes[i];
+    return are_same;
+}
+
+long sys_set_preference(Call *call)
+{
+    long result = bind_for_call(call, BOUND_PREFERENCES);
+    if (!is_error(result) && !(thread_bound(call->thread) & BOUND_FILTER) &&
+        has_shared_preferences())
+        bind_undo(call->thread, BOUND_PREFERENCES);
+    return result;
+}
+
 long sys_personality(Call *call)
 {
-    return (unsigned)call->arg[0] == ~0U ? real_call(call) : sys_binding(call);
+    return (unsigned)call->arg[0] == ~0U ? real_call(call) : sys_set_preference(call);
 }
 
 long sys_perf_event_open(Call *call)

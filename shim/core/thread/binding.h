@@ -13,10 +13,11 @@ enum {
     BOUND_FILES = 8,        /* It has a descriptor table of its own. */
     BOUND_CREDENTIALS = 16, /* They are its own; see credentials.c. Always with BOUND_STATE. */
     BOUND_IDLE = 32,        /* Its policy is SCHED_IDLE. Always with BOUND_SCHEDULING. */
-    BOUND_INHERITED = 63,
-    BOUND_PRIVATE = 64,  /* State that a new thread does not inherit. */
-    BOUND_STRICT = 128,  /* Its filter is seccomp's strict mode. */
-    BOUND_WATCHED = 256, /* Its filter may kill its home; see watcher.c. */
+    BOUND_PREFERENCES = 64, /* Memory policy or personality. */
+    BOUND_INHERITED = 127,
+    BOUND_PRIVATE = 128, /* State that a new thread does not inherit. */
+    BOUND_STRICT = 256,  /* Its filter is seccomp's strict mode. */
+    BOUND_WATCHED = 512, /* Its filter may kill its home; see watcher.c. */
 };
 
 typedef struct Binding {

@@ -31,6 +31,7 @@ typedef struct Thread {
         PART(signals, 80);
         PART(binding, 8);
         PART(usage, 8);
+        PART(slack, 8);
         PART(rseq, 16);
         PART(futex, 56);
     } parts;

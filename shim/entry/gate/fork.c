@@ -16,6 +16,7 @@
 #include "shim/core/signal/forkers.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
+#include "shim/core/thread/slack.h"
 #include "shim/entry/gate/unmanaged.h"
 #include "shim/entry/port/port.h"
 
@@ -163,7 +164,8 @@ long fork_process(Call *call, uint64_t flags, uintptr_t sp)
         home_relieve_leader();
     home_enter();
     forkers_begin(thread);
-    long pid = clone_here(call, &birth);
+    long lent = slack_lend(thread), pid = clone_here(call, &birth);
+    slack_take_back(lent);
     forkers_end(thread, pid);
     home_unpin();
     if (is_guest) {

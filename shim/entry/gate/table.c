@@ -276,7 +276,7 @@ static const Rule rules[] = {
     BORROWING(add_key, sys_binding, MAY_BLOCK, 0),
     BORROWING(request_key, sys_binding, MAY_BLOCK, 0),
     BORROWING(keyctl, sys_binding, MAY_BLOCK, 0),
-    BORROWING(set_mempolicy, sys_binding, MAY_BLOCK, 0),
+    BORROWING(set_mempolicy, sys_set_preference, MAY_BLOCK, 0),
     BORROWING(lsm_set_self_attr, sys_binding, MAY_BLOCK, 0),
     BORROWING(setns, sys_setns, MAY_BLOCK, FD(0)),
     BORROWING(landlock_restrict_self, sys_landlock_restrict_self, MAY_BLOCK, FD(0)),

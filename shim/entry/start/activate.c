@@ -24,6 +24,7 @@
 #include "shim/core/signal/lifecycle.h"
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/ids.h"
+#include "shim/core/thread/slack.h"
 #include "shim/entry/exports/conditions.h"
 #include "shim/entry/exports/locks.h"
 #include "shim/entry/foreign/bracket.h"
@@ -127,6 +128,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
         !stacks_init())
         return "memory is short";
     thread_adopt_first(thread_of(g));
+    slack_adopt_first(thread_first, config.timer_slack);
     usage_adopt_first();
     signals_adopt_first(thread_first, mask, status->pending);
     if (!ids_init())

@@ -1,0 +1,43 @@
+/* Slack only allows a timer to be late. So all timers keep to the least that any Thread has asked
+ * for, and a Thread's own value matters only where it is read or inherited. */
+#include "shim/core/thread/slack.h"
+
+#include <linux/prctl.h>
+
+#include "shim/core/thread/binding.h"
+
+static PER_RUN _Atomic bool was_ever_set;
+
+static uint32_t narrow(uint64_t slack)
+{
+    return slack < SLACK_UNKNOWN ? slack : SLACK_UNKNOWN;
+}
+
+/* The kernel gives real-time threads none, and does not let them have any. */
+void slack_adopt_first(Thread *thread, Nanos slack)
+{
+    slack_of(thread)->current = slack_of(thread)->initial = slack ? narrow(slack) : SLACK_UNKNOWN;
+}
+
+void slack_set(Thread *thread, uint64_t slack)
+{
+    was_ever_set = true;
+    slack_of(thread)->current = narrow(slack);
+    sched_tighten_timers(narrow(slack));
+}
+
+long slack_lend(Thread *thread)
+{
+    uint32_t own = slack_of(thread)->current;
+    if (LIKELY(!was_ever_set) || own == SLACK_UNKNOWN || thread_bound(thread) & BOUND_FILTER)
+        return 0;
+    long lent = SYS(prctl, PR_GET_TIMERSLACK);
+    SYS(prctl, PR_SET_TIMERSLACK, own);
+    return lent;
+}
+
+void slack_take_back(long lent)
+{
+    if (lent > 0)
+        SYS(prctl, PR_SET_TIMERSLACK, lent);
+}

@@ -1,0 +1,28 @@
+/* A Thread's timer slack, which needs no kernel thread. On the calling G. */
+#pragma once
+
+#include "shim/core/thread/thread.h"
+
+/* Says that the value is too large to keep here, and that the kernel has it. */
+#define SLACK_UNKNOWN UINT32_MAX
+
+typedef struct Slack {
+    uint32_t current, initial; /* The second is what setting it to 0 brings back. */
+} Slack;
+
+DEFINE_PART(Slack, slack_of, Thread, parts.slack)
+
+void slack_adopt_first(Thread *thread, Nanos slack);
+
+static inline void slack_inherit(Thread *child, Thread *parent)
+{
+    slack_of(child)->current = slack_of(child)->initial = slack_of(parent)->current;
+}
+
+/* Records a value other than 0, and sees that weft's timers keep to it. */
+void slack_set(Thread *thread, uint64_t slack);
+
+/* Around a fork or an exec, which passes on the kernel thread's. The first's result is for the
+ * second. */
+long slack_lend(Thread *thread);
+void slack_take_back(long lent);
