@@ -1,8 +1,11 @@
 /* Two hash tables that grow with the number of stacks. The top bits of a hash choose its lock, so a
- * chain has one lock at any size. */
+ * chain has one lock at any size. Every thread's start and end looks here, and takes no lock unless
+ * it meets a change. So a stale pointer must be safe to follow: no table or Stack is unmapped. */
 #include "shim/calls/memory/stack_table.h"
 
-#include "runtime/lock.h"
+#include <sys/mman.h>
+
+#include "shim/base/seqlock.h"
 
 enum { LOCK_BITS = 4, FIRST_BITS = 8, GROWTH_BITS = 2, LOAD_BITS = 2 };
 
@@ -10,7 +13,7 @@ typedef Stack *Bucket[2];
 
 static PER_RUN struct {
     struct {
-        OWN_LINE Lock lock;
+        OWN_LINE SeqLock lock;
     } stripes[1 << LOCK_BITS];
     Bucket *buckets; /* These two change only with every lock held. */
     unsigned bits;
@@ -29,7 +32,7 @@ static size_t hash(uintptr_t bound, unsigned bits)
     return bound / ARCH_PAGE * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
-static Lock *lock_for(uintptr_t bound)
+static SeqLock *lock_for(uintptr_t bound)
 {
     return &table.stripes[hash(bound, LOCK_BITS)].lock;
 }
@@ -61,18 +64,18 @@ static void rehash(Bucket *larger)
         for (Bound by = BY_END; by <= BY_BASE; by++)
             for (Stack *stack; (stack = old[i][by]); push(stack, by))
                 old[i][by] = stack->chain[by];
-    pages_unmap(old, old_count * sizeof *old);
+    SYS(madvise, old, old_count * sizeof *old, MADV_DONTNEED);
 }
 
 static COLD void grow(void)
 {
     for (size_t i = 0; i < COUNT_OF(table.stripes); i++)
-        lock_take(&table.stripes[i].lock);
+        seqlock_take(&table.stripes[i].lock);
     Bucket *larger = is_crowded() ? pages_map(sizeof(Bucket) << (table.bits + GROWTH_BITS)) : NULL;
     if (larger)
         rehash(larger);
     for (size_t i = 0; i < COUNT_OF(table.stripes); i++)
-        lock_drop(&table.stripes[i].lock);
+        seqlock_drop(&table.stripes[i].lock);
 }
 
 void stack_table_add(Stack *stack)
@@ -80,11 +83,11 @@ void stack_table_add(Stack *stack)
     bool should_grow = false;
     table.count++;
     for (Bound by = BY_END; by <= (stack->is_packed ? BY_BASE : BY_END); by++) {
-        Lock *lock = lock_for(stack_bound(stack, by));
-        lock_take(lock);
+        SeqLock *lock = lock_for(stack_bound(stack, by));
+        seqlock_take(lock);
         push(stack, by);
         should_grow = is_crowded();
-        lock_drop(lock);
+        seqlock_drop(lock);
     }
     if (UNLIKELY(should_grow))
         grow();
@@ -94,22 +97,42 @@ void stack_table_remove(Stack *stack)
 {
     table.count--;
     for (Bound by = BY_END; by <= (stack->is_packed ? BY_BASE : BY_END); by++) {
-        Lock *lock = lock_for(stack_bound(stack, by));
-        lock_take(lock);
+        SeqLock *lock = lock_for(stack_bound(stack, by));
+        seqlock_take(lock);
         Stack **link = chain_for(stack_bound(stack, by), by);
         while (*link != stack)
             link = &(*link)->chain[by];
         *link = stack->chain[by];
-        lock_drop(lock);
+        seqlock_drop(lock);
     }
+}
+
+static bool matches(const Stack *stack, uintptr_t bound, Bound by, bool only_packed)
+{
+    return stack_bound(stack, by) == bound && (!only_packed || stack->is_packed);
+}
+
+static COLD Stack *find_with_lock(uintptr_t bound, Bound by, bool only_packed)
+{
+    seqlock_take(lock_for(bound));
+    Stack *stack = *chain_for(bound, by);
+    while (stack && !matches(stack, bound, by, only_packed))
+        stack = stack->chain[by];
+    seqlock_drop(lock_for(bound));
+    return stack;
 }
 
 Stack *stack_table_find(uintptr_t bound, Bound by, bool only_packed)
 {
-    lock_take(lock_for(bound));
-    Stack *stack = *chain_for(bound, by);
-    while (stack && (stack_bound(stack, by) != bound || (only_packed && !stack->is_packed)))
-        stack = stack->chain[by];
-    lock_drop(lock_for(bound));
-    return stack;
+    SeqLock *lock = lock_for(bound);
+    uint32_t version = seqlock_version(lock);
+    for (Stack **link = chain_for(bound, by); seqlock_is_unchanged(lock, version);) {
+        Stack *stack = __atomic_load_n(link, __ATOMIC_RELAXED);
+        chaos_window();
+        if (stack && !matches(stack, bound, by, only_packed))
+            link = &stack->chain[by];
+        else if (seqlock_is_unchanged(lock, version))
+            return stack;
+    }
+    return find_with_lock(bound, by, only_packed);
 }
