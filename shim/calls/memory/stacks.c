@@ -13,7 +13,7 @@
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 
-enum { SIZES = 4, SHELF_MAX = 1024 };
+enum { SIZES = 4, SHELF_MAX = 1024, SHARDS_TRIED = 8 };
 
 /* A thread that has run for less than this cannot have touched much of its stack. */
 #define UNTOUCHED_STACK_TIME (500 * MICROSECOND)
@@ -27,6 +27,7 @@ typedef struct Shelf {
 
 typedef struct Shard {
     OWN_LINE Lock lock;
+    _Atomic unsigned supplier; /* How many shards on its P looks first, when it has none. */
     Shelf shelves[SIZES];
 } Shard;
 
@@ -68,19 +69,30 @@ static bool has(Shelf *shelf, size_t size)
     return PEEK(shelf->size) == size && PEEK(shelf->count);
 }
 
-static Stack *unshelve(size_t size)
+static Stack *take_from(Shard *shard, size_t size)
 {
     Stack *shelved = NULL;
-    for (unsigned i = 0, id = sched_shard(); i < sched_shard_count() && !shelved; i++) {
-        Shard *shard = &stacks.shards[id];
-        id = id + 1 == sched_shard_count() ? 0 : id + 1;
-        for (Shelf *shelf = shard->shelves; shelf < shard->shelves + SIZES && !shelved; shelf++) {
-            if (!has(shelf, size))
-                continue;
-            lock_take(&shard->lock);
-            shelved = has(shelf, size) ? pop(shelf) : NULL;
-            lock_drop(&shard->lock);
-        }
+    for (Shelf *shelf = shard->shelves; shelf < shard->shelves + SIZES && !shelved; shelf++) {
+        if (!has(shelf, size))
+            continue;
+        lock_take(&shard->lock);
+        shelved = has(shelf, size) ? pop(shelf) : NULL;
+        lock_drop(&shard->lock);
+    }
+    return shelved;
+}
+
+/* Threads may end on other Ps than the one that makes them. It tries a few of those each time, and
+ * stays with one that has stacks. */
+static Stack *unshelve(size_t size)
+{
+    Shard *own = &stacks.shards[sched_shard()];
+    Stack *shelved = take_from(own, size);
+    unsigned count = sched_shard_count();
+    for (unsigned i = 0; i < count && i < SHARDS_TRIED && !shelved; i++) {
+        unsigned id = (own - stacks.shards + PEEK(own->supplier)) % count;
+        if (!(shelved = take_from(&stacks.shards[id], size)))
+            POKE(own->supplier, (PEEK(own->supplier) + 1) % count);
     }
     return shelved;
 }
