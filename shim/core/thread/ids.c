@@ -14,7 +14,7 @@
 
 /* A block is as large as the kernel's default pid_max. */
 enum { BLOCK_IDS = 1 << 15, BLOCKS = (THREAD_ID_END - THREAD_ID_MIN) / BLOCK_IDS };
-enum { OWN_BLOCKS_MAX = 256, RUN_IDS = 64 };
+enum { OWN_BLOCKS_MAX = 256, RUN_IDS = BLOCK_IDS / MAX_PS };
 
 typedef struct Block {
     int first_id;

@@ -34,7 +34,7 @@ static Thread *scan(uint32_t index, bool (*matches)(Thread *, void *), void *arg
     Thread *thread;
     while ((thread = thread_next(&index)) && !matches(thread, arg)) {
     }
-    if (thread)
+    if (thread && PEEK(last_found) != index - 1)
         POKE(last_found, index - 1);
     return thread;
 }
