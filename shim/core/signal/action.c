@@ -5,7 +5,7 @@
 #include <linux/sched.h>
 
 #include "arch/frame.h"
-#include "runtime/lock.h"
+#include "shim/base/seqlock.h"
 
 enum { HANDLER_DEFAULT = 0, HANDLER_IGNORE = 1 };
 
@@ -17,7 +17,7 @@ static const SignalSet IGNORED_BY_DEFAULT =
     SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
 
 static PER_RUN struct {
-    Lock lock;
+    SeqLock lock;
     uintptr_t catcher;
     SignalSet caught; /* Those for which the kernel has weft's handler. */
     Action of[SIGNAL_MAX + 1];
@@ -71,12 +71,12 @@ void action_restore_real(uint64_t clone_flags)
 
 void action_lock(void)
 {
-    lock_take(&actions.lock);
+    seqlock_take(&actions.lock);
 }
 
 void action_unlock(void)
 {
-    lock_drop(&actions.lock);
+    seqlock_drop(&actions.lock);
 }
 
 bool action_ignores_reserved(void)
@@ -128,8 +128,13 @@ static void set_handler(int signal, uintptr_t handler)
 
 Effect action_use(int signal, Action *action)
 {
-    action_lock();
+    uint32_t version = seqlock_version(&actions.lock);
     Effect effect = action_effect(signal);
+    *action = actions.of[signal];
+    if (seqlock_is_unchanged(&actions.lock, version) && !(action->flags & SA_RESETHAND))
+        return effect;
+    action_lock();
+    effect = action_effect(signal);
     *action = actions.of[signal];
     if (effect == EFFECT_HANDLER && action->flags & SA_RESETHAND)
         set_handler(signal, HANDLER_DEFAULT);

@@ -11,11 +11,52 @@
 /* Thread.queue is the last of a ring. If memory is short, a signal is pending with no entry. */
 typedef struct QueuedSignal {
     struct QueuedSignal *next;
+    struct Shard *shard; /* The sender's. */
     siginfo_t info;
 } QueuedSignal;
 
-static PER_RUN Pool pool;
-static PER_RUN _Atomic uint64_t queued;
+typedef struct Shard {
+    OWN_LINE Pool pool;
+    _Atomic uint64_t queued;
+} Shard;
+
+enum { BATCH = 16 };
+
+static PER_RUN struct {
+    Shard shards[MAX_PS];
+    OWN_LINE _Atomic int64_t batches; /* The whole ones, of each shard's count. */
+} entries;
+
+static QueuedSignal *take_entry(void)
+{
+    Shard *shard = &entries.shards[sched_shard()];
+    QueuedSignal *entry = pool_take(&shard->pool, sizeof *entry);
+    if (!entry)
+        return NULL;
+    entry->shard = shard;
+    if (++shard->queued % BATCH == 0)
+        entries.batches++;
+    return entry;
+}
+
+static void give_entry(QueuedSignal *entry)
+{
+    Shard *shard = entry->shard;
+    pool_give(&shard->pool, entry);
+    if (shard->queued-- % BATCH == 0)
+        entries.batches--;
+}
+
+/* Far from `count`, it need not read the shards. */
+static bool are_queued(uint64_t count)
+{
+    uint64_t queued = 0, shards = sched_shard_count();
+    if ((nanos_max(0, entries.batches) + shards) * BATCH < count)
+        return false;
+    for (uint64_t i = 0; i < shards; i++)
+        queued += entries.shards[i].queued;
+    return queued >= count;
+}
 
 /* A filter may forbid reading the limit, and then the last reading stands. */
 static bool is_at_limit(void)
@@ -24,12 +65,11 @@ static bool is_at_limit(void)
     static PER_RUN _Atomic uint64_t limit_complement;
     Thread *sender = thread_of(m_running(m_current()));
     struct rlimit limit = {0};
-    if (queued < ALWAYS_ALLOWED)
-        return false;
     if (!is_sealed() && !(sender && thread_bound(sender) & BOUND_FILTER) &&
-        !SYS(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit))
+        !SYS(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit) && limit_complement != ~limit.rlim_cur)
         limit_complement = ~limit.rlim_cur;
-    return queued >= ~limit_complement;
+    uint64_t most = ~limit_complement;
+    return are_queued(most > ALWAYS_ALLOWED ? most : ALWAYS_ALLOWED);
 }
 
 /* A timer has one signal queued at most, which counts the expiries that follow. */
@@ -56,14 +96,13 @@ long queue_add(Thread *thread, const siginfo_t *info)
         (is_timer ? add_overrun(thread, info) : !is_queued))
         return 0;
     bool may_fail = is_queued && !is_timer && info->si_code != SI_USER;
-    QueuedSignal *entry = may_fail && is_at_limit() ? NULL : pool_take(&pool, sizeof *entry);
+    QueuedSignal *entry = may_fail && is_at_limit() ? NULL : take_entry();
     if (entry) {
         entry->info = *info;
         entry->next = signals_of(thread)->queue ? signals_of(thread)->queue->next : entry;
         if (signals_of(thread)->queue)
             signals_of(thread)->queue->next = entry;
         signals_of(thread)->queue = entry;
-        queued++;
     } else if (may_fail) {
         return -EAGAIN;
     }
@@ -118,8 +157,7 @@ static bool remove_first(Thread *thread, int signal, siginfo_t *info)
         before->next = found->next;
         if (found == last)
             signals_of(thread)->queue = before == found ? NULL : before;
-        pool_give(&pool, found);
-        queued--;
+        give_entry(found);
     }
     return has_more;
 }
@@ -151,7 +189,7 @@ void queue_discard(Thread *thread, SignalSet set)
 
 void queue_discard_everywhere(SignalSet set)
 {
-    if (!queued)
+    if (!are_queued(1))
         return;
     FOR_EACH_THREAD (thread) {
         if (!(signals_of(thread)->pending & set))
