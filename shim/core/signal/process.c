@@ -28,6 +28,7 @@ static PER_RUN struct {
     _Atomic SignalSet claimed, held;
     siginfo_t slots[SIGNAL_MAX + 1];
     _Atomic int favourites[SIGNAL_MAX + 1];
+    Thread *last_takers[SIGNAL_MAX + 1]; /* As in the kernel, a search starts from there. */
 } routing;
 
 static bool accepts(Thread *thread, SignalSet bit)
@@ -87,13 +88,13 @@ static Thread *choose_taker(int signal)
 {
     SignalSet bit = SIGNAL_BIT(signal);
     Thread *const preferred[] = {find_favourite(signal), thread_first,
-                                 thread_of(m_running(m_current()))};
+                                 thread_of(m_running(m_current())), routing.last_takers[signal]};
     for (size_t i = 0; i < COUNT_OF(preferred); i++)
         if (accepts(preferred[i], bit))
             return preferred[i];
     FOR_EACH_THREAD (thread)
         if (accepts(thread, bit))
-            return thread;
+            return routing.last_takers[signal] = thread;
     return NULL;
 }
 
