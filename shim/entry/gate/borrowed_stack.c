@@ -5,7 +5,7 @@
 #include "arch/frame.h"
 #include "shim/core/thread/m_local.h"
 
-enum { STACK_SIZE = 6 * ARCH_PAGE, FREE_MAX = 64, RESERVE = 16, LAST_RESORT = 4 };
+enum { STACK_SIZE = 6 * ARCH_PAGE, LOCAL_MAX = 16, SHARED_MAX = 64, RESERVE = 16, LAST_RESORT = 4 };
 
 /* The stack lies below it. */
 typedef struct BorrowedStack {
@@ -15,11 +15,16 @@ typedef struct BorrowedStack {
     _Alignas(64) char state[];
 } BorrowedStack;
 
-static PER_RUN struct {
-    Lock lock;
-    BorrowedStack *free;
+typedef struct Shelf {
+    OWN_LINE Lock lock;
+    BorrowedStack *top;
     _Atomic unsigned count;
-} pool;
+} Shelf;
+
+static PER_RUN struct {
+    Shelf of_p[MAX_PS];
+    Shelf shared; /* The reserve is here. */
+} shelves;
 
 DEFINE_PART(BorrowedStack *, spare_in, MLocal, spare_stack)
 
@@ -40,30 +45,52 @@ static BorrowedStack *map_stack(void)
     return base ? (BorrowedStack *)(base + STACK_SIZE - 3 * ARCH_PAGE / 4) : NULL;
 }
 
-static void give(BorrowedStack *stack)
+static bool push(Shelf *shelf, BorrowedStack *stack, unsigned most)
 {
-    lock_take(&pool.lock);
-    bool has_room = PEEK(pool.count) < FREE_MAX;
+    lock_take(&shelf->lock);
+    bool has_room = PEEK(shelf->count) < most;
     if (has_room) {
-        stack->next = pool.free;
-        pool.free = stack;
-        POKE(pool.count, PEEK(pool.count) + 1);
+        stack->next = shelf->top;
+        shelf->top = stack;
+        POKE(shelf->count, PEEK(shelf->count) + 1);
     }
-    lock_drop(&pool.lock);
-    if (!has_room)
+    lock_drop(&shelf->lock);
+    return has_room;
+}
+
+static BorrowedStack *pop(Shelf *shelf)
+{
+    if (!PEEK(shelf->count))
+        return NULL;
+    lock_take(&shelf->lock);
+    BorrowedStack *stack = shelf->top;
+    if (stack) {
+        shelf->top = stack->next;
+        POKE(shelf->count, PEEK(shelf->count) - 1);
+    }
+    lock_drop(&shelf->lock);
+    return stack;
+}
+
+static void give_shared(BorrowedStack *stack)
+{
+    if (!push(&shelves.shared, stack, SHARED_MAX))
         pages_unmap((char *)stack + 3 * ARCH_PAGE / 4 - STACK_SIZE, mapping_size());
 }
 
-static BorrowedStack *take_shared(void)
+static void give(BorrowedStack *stack)
 {
-    lock_take(&pool.lock);
-    BorrowedStack *stack = pool.free;
-    if (stack) {
-        pool.free = stack->next;
-        POKE(pool.count, PEEK(pool.count) - 1);
-    }
-    lock_drop(&pool.lock);
-    return stack ? stack : map_stack();
+    if (!push(&shelves.of_p[sched_shard()], stack, LOCAL_MAX))
+        give_shared(stack);
+}
+
+/* Only when memory is short does it take another P's. */
+static BorrowedStack *map_or_steal(void)
+{
+    BorrowedStack *stack = map_stack();
+    for (unsigned id = 0; !stack && id < sched_shard_count(); id++)
+        stack = pop(&shelves.of_p[id]);
+    return stack;
 }
 
 static BorrowedStack *take(void)
@@ -71,16 +98,17 @@ static BorrowedStack *take(void)
     BorrowedStack **spare = own_spare();
     BorrowedStack *stack = *spare;
     *spare = NULL;
-    while (!stack && !(stack = take_shared()))
+    while (!stack && !(stack = pop(&shelves.of_p[sched_shard()])) &&
+           !(stack = pop(&shelves.shared)) && !(stack = map_or_steal()))
         thread_nap();
     return stack;
 }
 
 bool borrowed_stacks_stock(void)
 {
-    for (BorrowedStack *stack; PEEK(pool.count) < RESERVE; give(stack))
-        if (!(stack = map_stack()))
-            return PEEK(pool.count) > LAST_RESORT;
+    for (BorrowedStack *stack; PEEK(shelves.shared.count) < RESERVE; give_shared(stack))
+        if (!(stack = map_or_steal()))
+            return PEEK(shelves.shared.count) > LAST_RESORT;
     return true;
 }
 

@@ -172,12 +172,15 @@ static void futex_without_libc(atomic_int *word, long operation, long value)
 #endif
 }
 
-/* An operation is one turn. */
+/* An operation is one turn. Half of the waits are libc's, so the number in a trap varies. */
 static void hand_off_without_libc(long me)
 {
-    for (;;) {
+    for (long turn = 0;; turn++) {
         while (!atomic_exchange(&players[me].has_turn, false))
-            futex_without_libc(&players[me].has_turn, FUTEX_WAIT_PRIVATE, false);
+            if (turn % 2)
+                futex_without_libc(&players[me].has_turn, FUTEX_WAIT_PRIVATE, false);
+            else
+                syscall(SYS_futex, &players[me].has_turn, FUTEX_WAIT_PRIVATE, false, NULL);
         players[me ^ 1].has_turn = true;
         futex_without_libc(&players[me ^ 1].has_turn, FUTEX_WAKE_PRIVATE, 1);
         load_count(me);
