@@ -35,7 +35,8 @@ bench-patterns:
 
 bench-scaling:
 	$(call library_and,python3)
-	@$(BENCH) scaling --lib $(LIBRARY) --build $(BUILD)/bench --svg $(BUILD)/scaling.svg $(ARGS)
+	@$(BENCH) scaling --lib $(LIBRARY) --build $(BUILD)/bench --svg $(BUILD)/scaling.svg \
+		--cores-svg $(BUILD)/cores.svg $(ARGS)
 
 bench-programs:
 	$(call library_and,python3)

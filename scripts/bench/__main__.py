@@ -11,7 +11,7 @@ from pathlib import Path
 from ..compat.host import existing_file, positive, positives, prepare_process
 from ..compat.preload import staged
 from ..compat.programs.case import Load
-from . import patterns, programs, scaling, workloads
+from . import independent, patterns, programs, scaling, workloads
 
 
 def add_sides(parser: argparse.ArgumentParser, runs: int) -> None:
@@ -46,9 +46,13 @@ def parse_arguments() -> argparse.Namespace:
     small.add_argument("--size", type=positive, metavar="N", help="in place of a workload's own")
 
     growing.set_defaults(report=scaling.report)
-    add_common(growing, [*scaling.OPERATIONS, *scaling.DELAYS], runs=3)
-    growing.add_argument("--threads", type=positives, default=scaling.THREADS, metavar="N,N")
-    growing.add_argument("--svg", type=Path, metavar="PATH", help="where to write a chart")
+    add_common(growing, [*scaling.OPERATIONS, *independent.LOADS, *scaling.DELAYS], runs=3)
+    add = growing.add_argument
+    add("--threads", type=positives, default=scaling.THREADS, metavar="N,N")
+    add("--procs", type=independent.core_counts, metavar="N,N", help="1, 2, 4 and so on, and all")
+    add("--ms", type=positive, default=1000, metavar="N", help="of each run over cores (1000)")
+    add("--svg", type=Path, metavar="PATH", help="where to write the chart over threads")
+    add("--cores-svg", type=Path, metavar="PATH", help="and the one over cores")
 
     everyday.set_defaults(report=patterns.report)
     add = everyday.add_argument

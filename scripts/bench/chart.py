@@ -1,4 +1,4 @@
-"""Draws cost against thread count as SVG: a panel for each operation, both axes logarithmic."""
+"""Draws a figure against a count as SVG: a panel for each operation, both axes logarithmic."""
 
 import math
 from collections.abc import Iterator
@@ -16,6 +16,8 @@ LEFT, RIGHT, TOP, BOTTOM = 65, WIDTH - 30, 35, HEIGHT - 45
 class Panel:
     title: str
     curve: dict[int, Costs]
+    across: str = "live threads"
+    base: int = 10  # of the ticks across
 
     def points(self, side: str) -> list[tuple[int, float]]:
         """A failed run is NaN, which the comparison drops."""
@@ -23,19 +25,23 @@ class Panel:
 
 
 class Axis:
-    """Spreads the whole decades that cover `values` from one coordinate to another."""
+    """Spreads the whole powers of `base` that cover `values` from one coordinate to another."""
 
-    def __init__(self, values: list[float], start: int, end: int) -> None:
-        self.low = math.floor(math.log10(min(values)))
-        self.high = max(math.ceil(math.log10(max(values))), self.low + 1)
-        self.start, self.end = start, end
+    def __init__(self, values: list[float], start: int, end: int, base: int = 10) -> None:
+        self.start, self.end, self.base = start, end, base
+        self.low = math.floor(self.power(min(values)))
+        self.high = max(math.ceil(self.power(max(values))), self.low + 1)
+
+    def power(self, value: float) -> float:
+        return round(math.log(value, self.base), 9)  # or 1,000 would fall short of 10 cubed
 
     def place(self, value: float) -> float:
-        fraction = (math.log10(value) - self.low) / (self.high - self.low)
+        fraction = (self.power(value) - self.low) / (self.high - self.low)
         return round(self.start + fraction * (self.end - self.start), 1)
 
     def ticks(self) -> list[tuple[float, str]]:
-        return [(self.place(10**n), f"{10**n:,}") for n in range(self.low, self.high + 1)]
+        values = (self.base**n for n in range(self.low, self.high + 1))
+        return [(self.place(value), f"{value:,}") for value in values]
 
 
 def text(x: float, y: float, words: str, style: str = 'text-anchor="middle"') -> str:
@@ -47,7 +53,7 @@ def draw_panel(panel: Panel) -> Iterator[str]:
     points = [point for side in COLOURS for point in panel.points(side)]
     if not points:
         return
-    across = Axis([threads for threads, _ in points], LEFT, RIGHT)
+    across = Axis([count for count, _ in points], LEFT, RIGHT, panel.base)
     up = Axis([cost for _, cost in points], BOTTOM, TOP)
     for x, label in across.ticks():
         yield f'<path d="M{x} {TOP}V{BOTTOM}" stroke="#ddd"/>'
@@ -55,7 +61,7 @@ def draw_panel(panel: Panel) -> Iterator[str]:
     for y, label in up.ticks():
         yield f'<path d="M{LEFT} {y}H{RIGHT}" stroke="#ddd"/>'
         yield text(LEFT - 6, y + 4, label, 'text-anchor="end"')
-    yield text((LEFT + RIGHT) / 2, BOTTOM + 32, "live threads")
+    yield text((LEFT + RIGHT) / 2, BOTTOM + 32, panel.across)
     for side, colour in COLOURS.items():
         if places := [(across.place(n), up.place(cost)) for n, cost in panel.points(side)]:
             line = " ".join(f"{x},{y}" for x, y in places)
@@ -63,13 +69,13 @@ def draw_panel(panel: Panel) -> Iterator[str]:
             yield from (f'<circle cx="{x}" cy="{y}" r="3" fill="{colour}"/>' for x, y in places)
 
 
-def draw(panels: list[Panel]) -> str:
+def draw(panels: list[Panel], title: str) -> str:
     width = WIDTH * min(len(panels), COLUMNS)
     height = LEGEND + HEIGHT * math.ceil(len(panels) / COLUMNS)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
         ' font-family="sans-serif" font-size="12">',
-        "<title>Cost against thread count; lower is better</title>",
+        f"<title>{title}</title>",
         '<rect width="100%" height="100%" fill="white"/>',
     ]
     drawn = [side for side in COLOURS if any(panel.points(side) for panel in panels)]

@@ -1,12 +1,13 @@
-"""The cost of an operation against the number of live threads, and weft's fixed delays."""
+"""Cost against the number of live threads, throughput against that of cores, and fixed delays."""
 
 import argparse
 import math
 import resource
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..compat.preload import Library
-from . import chart
+from . import chart, independent
 from .sides import ALL, IN_C, Costs, Sides, able_to_hold
 from .table import Table, number, print_machine, ratio
 
@@ -75,16 +76,22 @@ def report_delays(sides: Sides, names: list[str]) -> None:
         table.row(name, delay.title, number(kernel), number(weft), number(added))
 
 
+def save(path: Path | None, picture: str) -> None:
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(picture)
+        print(f"\nThe chart is in {path}.")
+
+
 def report(args: argparse.Namespace, library: Library | None) -> bool:
     sides = Sides(args.build, library, args.runs)
     print_machine(args.runs, sides.go_version)
     if operations := [name for name in args.names if name in OPERATIONS]:
         panels = report_operations(sides, operations, sorted(set(args.threads)))
-        if args.svg:
-            args.svg.parent.mkdir(parents=True, exist_ok=True)
-            args.svg.write_text(chart.draw(panels))
+        save(args.svg, chart.draw(panels, "Cost against thread count; lower is better"))
+    if loads := [name for name in args.names if name in independent.LOADS]:
+        panels = independent.sweep(args, sides, library, loads)
+        save(args.cores_svg, chart.draw(panels, "Throughput against cores; higher is better"))
     if delays := [name for name in args.names if name in DELAYS]:
         report_delays(sides, delays)
-    if operations and args.svg:
-        print(f"\nThe chart is in {args.svg}.")
     return sides.complete

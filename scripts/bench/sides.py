@@ -41,7 +41,7 @@ def run(command: list[str], text: bytes = b"") -> float:
     except subprocess.TimeoutExpired:
         raise Failure(f"timed out after {TIMEOUT} s") from None
     check(done.returncode == 0, describe_exit(done.returncode))
-    return float(done.stdout)
+    return float(done.stdout.split()[0])
 
 
 def run_pair(server: list[str], client: list[str]) -> float:

@@ -1,6 +1,7 @@
 // The workloads of ../c as a Go programmer would write them, with the same constants.
 //
 // Usage: workloads NAME SIZE. Prints one cost.
+// Or: workloads LOAD PROCS MILLISECONDS. Prints the operations in a second.
 package main
 
 import (
@@ -73,11 +74,20 @@ func startAll(count int, body func(int)) {
 	group.Wait()
 }
 
+func number(text string) int {
+	value, err := strconv.Atoi(text)
+	check(err)
+	return value
+}
+
 func main() {
+	if len(os.Args) == 4 && loads[os.Args[1]] != nil {
+		span := time.Duration(number(os.Args[3])) * time.Millisecond
+		fmt.Printf("%.3f\n", rate(loads[os.Args[1]], number(os.Args[2]), span))
+		return
+	}
 	if len(os.Args) != 3 || workloads[os.Args[1]] == nil {
 		log.Fatal("usage: workloads NAME SIZE")
 	}
-	size, err := strconv.Atoi(os.Args[2])
-	check(err)
-	fmt.Printf("%.3f\n", workloads[os.Args[1]](size))
+	fmt.Printf("%.3f\n", workloads[os.Args[1]](number(os.Args[2])))
 }
