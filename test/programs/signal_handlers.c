@@ -50,6 +50,36 @@ CASE(handler_nests_only_with_sa_nodefer)
     CHECK(calls == 6 && deepest == 3);
 }
 
+static atomic_bool are_all_raised;
+
+static void expect_blocked(int signal UNUSED)
+{
+    CHECK(is_blocked(SIGUSR2));
+}
+
+static void expect_unblocked(int signal UNUSED)
+{
+    CHECK(!is_blocked(SIGUSR2));
+}
+
+static void change_the_action(long index UNUSED)
+{
+    const struct sigaction actions[] = {{.sa_handler = expect_blocked, .sa_mask = set_of(SIGUSR2)},
+                                        {.sa_handler = expect_unblocked}};
+    for (unsigned i = 0; !are_all_raised; i++)
+        MUST(sigaction(SIGUSR1, &actions[i % 2], NULL));
+}
+
+CASE(handler_runs_with_its_own_mask_while_the_action_changes)
+{
+    signal(SIGUSR1, expect_unblocked);
+    pthread_t changer = thread_start(change_the_action, 0);
+    for (int i = 0; i < 5000; i++)
+        raise(SIGUSR1);
+    are_all_raised = true;
+    thread_join(changer);
+}
+
 CASE(sa_resethand_restores_the_default)
 {
     make_first_thread();

@@ -1,6 +1,7 @@
 /* Pending signals: how they queue, and taking them without a handler. */
 #include "support/common.h"
 
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 enum { QUEUED = 100 };
@@ -107,6 +108,35 @@ CASE(each_signal_goes_to_one_of_many_in_sigwait)
     crowd_join(crowd);
     for (int i = 0; i < MANY; i++)
         CHECK_EQ(times_taken[i], 1);
+}
+
+enum { SENDERS = 8, LIMIT = 150 };
+static pthread_t hoarder;
+static pthread_mutex_t sending = PTHREAD_MUTEX_INITIALIZER;
+static int accepted;
+
+static void queue_until_refused(long index UNUSED)
+{
+    for (int error = 0; !error; sched_yield()) {
+        pthread_mutex_lock(&sending);
+        error = pthread_sigqueue(hoarder, SIGRTMIN, (union sigval){0});
+        CHECK(error ? error == EAGAIN : ++accepted <= LIMIT);
+        pthread_mutex_unlock(&sending);
+    }
+}
+
+/* The kernel counts the signals of all of the user's processes, so its figure would vary. */
+WEFT_CASE(limit_on_queued_signals_covers_every_sender)
+{
+    MUST(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){LIMIT, LIMIT}));
+    block(SIGRTMIN);
+    hoarder = pthread_self();
+    for (int round = 0; round < 2; round++) {
+        crowd_join(crowd_start(SENDERS, queue_until_refused));
+        CHECK_EQ(accepted, LIMIT);
+        for (; accepted; accepted--)
+            accept_signal(SIGRTMIN);
+    }
 }
 
 static void accept_own_number(long index)
