@@ -13,6 +13,7 @@ CENSUS_WRAPPED := memcpy memset arch_copy arch_cas32 arch_syscall_unless arch_cl
 census:
 	@scripts/need gcc libc6-dev libzydis-dev libffi-dev python3 gdb
 	@$(MAKE) $(BUILD_IN_PARALLEL) $(LIBRARY) $(CENSUS_LIBRARY) $(CENSUS_DRIVER)
+	@PYTHONPATH=. python3 -B test/census/verdict.py --quiet
 	@python3 -B -m scripts.census --lib $(LIBRARY) --build $(CENSUS_BUILD) $(ARGS)
 
 $(CENSUS_LIBRARY): $(CENSUS_SUBJECTS) $(CENSUS_HOOKS) $(filter %.S.o,$(RUNTIME_OBJECTS))

@@ -67,7 +67,9 @@ def sweep(
             samples = alternate(f"{name} {procs}", samplers, args.runs)
             sides.complete &= all(samples.values())
             rates = curve[procs] = {side: median(each) / 1000 for side, each in samples.items()}
-            table.row(name, LOADS[name], str(procs), *(number(rates.get(side)) for side in commands))
+            table.row(
+                name, LOADS[name], str(procs), *(number(rates.get(side)) for side in commands)
+            )
         table.row(name, "last / first", "", *(speedup(curve, side) for side in commands))
         panels.append(Panel(f"{name}: thousands of {LOADS[name]} a second", curve, "cores", 2))
     return panels
