@@ -31,8 +31,8 @@ def variable_at(address: int) -> tuple[str, Any, int]:
     if not found:
         return "static data", None, 0
     name, offset = found[1], int(found[2] or 0)
-    for symbol in filter(None, [gdb.lookup_global_symbol(name), *gdb.lookup_static_symbols(name)]):
-        if int(symbol.value().address) == address - offset:
+    for symbol in [gdb.lookup_global_symbol(name), *gdb.lookup_static_symbols(name)]:
+        if symbol and int(symbol.value().address) == address - offset:
             return name, symbol.type, offset
     return name, None, offset
 
