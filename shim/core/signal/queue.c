@@ -17,15 +17,24 @@ typedef struct QueuedSignal {
 
 typedef struct Shard {
     OWN_LINE Pool pool;
-    _Atomic uint64_t queued;
+    _Atomic int64_t queued;
+    _Atomic int64_t batches; /* Within one of what is queued, so that it seldom changes. */
 } Shard;
 
 enum { BATCH = 16 };
 
 static PER_RUN struct {
     Shard shards[MAX_PS];
-    OWN_LINE _Atomic int64_t batches; /* The whole ones, of each shard's count. */
+    OWN_LINE _Atomic int64_t batches; /* Of all shards. */
 } entries;
+
+static void recount(Shard *shard, int change)
+{
+    int64_t queued = atomic_fetch_add(&shard->queued, change) + change, batches = shard->batches;
+    int step = (queued > (batches + 1) * BATCH) - (queued <= (batches - 1) * BATCH);
+    if (step && atomic_compare_exchange_strong(&shard->batches, &batches, batches + step))
+        entries.batches += step;
+}
 
 static QueuedSignal *take_entry(void)
 {
@@ -34,17 +43,14 @@ static QueuedSignal *take_entry(void)
     if (!entry)
         return NULL;
     entry->shard = shard;
-    if (++shard->queued % BATCH == 0)
-        entries.batches++;
+    recount(shard, 1);
     return entry;
 }
 
 static void give_entry(QueuedSignal *entry)
 {
-    Shard *shard = entry->shard;
-    pool_give(&shard->pool, entry);
-    if (shard->queued-- % BATCH == 0)
-        entries.batches--;
+    recount(entry->shard, -1);
+    pool_give(&entry->shard->pool, entry);
 }
 
 /* Far from `count`, it need not read the shards. */
