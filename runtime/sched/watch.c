@@ -30,7 +30,6 @@ typedef struct Look {
 static PER_RUN struct {
     uint32_t events[MAX_PS];
     Nanos invited_at[MAX_PS];
-    M *outside[MAX_MS];
     Nanos at, tick, needed_at, surveyed_at;
     bool may_be_faulting, was_second_look;
 } seen;
@@ -184,6 +183,7 @@ static void watch_outside_m(M *m, Look *look)
 /* Those outside matter only when they keep others from running. */
 static void watch_outside(Group *group, Look *look)
 {
+    static M *outside[MAX_MS]; /* Not PER_RUN, which every forked child must clear. */
     size_t count = 0;
     if (!PEEK(group->outside_counts[OUTSIDE_STALLED]) &&
         (!outside_count_running(group) ||
@@ -191,10 +191,10 @@ static void watch_outside(Group *group, Look *look)
         return;
     lock_take(&group->lock);
     for (M *m = group->outside_ms; m; m = m->next)
-        seen.outside[count++] = m;
+        outside[count++] = m;
     lock_drop(&group->lock);
     while (count)
-        watch_outside_m(seen.outside[--count], look);
+        watch_outside_m(outside[--count], look);
 }
 
 static void look_for_faults(const Look *look)
