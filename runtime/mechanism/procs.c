@@ -49,7 +49,8 @@ static COLD P *make_p(Group *group)
     p->group = group;
     p->older = PEEK(group->newest);
     timers_init(&p->timers);
-    return group->newest = p;
+    group->newest = p;
+    return p;
 }
 
 P *idle_p_pop(Group *group)
