@@ -1,6 +1,6 @@
 # `make test-distros` runs `make test` in each Debian release, with that release's own glibc,
 # compiler and libraries. It needs root. DISTROS=trixie picks releases, and ONLY picks tests.
-DISTROS ?= bookworm trixie
+DISTROS ?= bookworm trixie sid
 
 # One after another, since the tests of one release already use every processor.
 .PHONY: test-distros

@@ -8,7 +8,7 @@ SUITE(trace);
 Test(trace, any_name_becomes_valid_text)
 {
     static const struct {
-        char name[16];
+        char name[17]; /* One is too long for a thread. */
         const char *text;
     } names[] = {
         {"q\"\\\t\x7f", "q\\u0022\\u005c\\u0009\\u007f"},
