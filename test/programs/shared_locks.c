@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
+#include <linux/futex.h>
 
 enum { SHARED_FD = 100, ROUNDS = 20 };
 enum { RECURSIVE = 1, ROBUST = 2, INHERITING = 4, KINDS = 8 };
@@ -298,4 +299,81 @@ CASE(waiters_cost_no_kernel_thread_each)
     CHECK_EQ(pthread_mutex_unlock(&shared->mutex), 0);
     crowd_join(crowd);
     CHECK_EQ(shared->counter, MANY);
+}
+
+static __thread bool is_target;
+static atomic_long arrivals, signals_taken;
+static atomic_bool is_over;
+static sem_t dismissal;
+
+static void check_target(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    CHECK(is_target);
+    signals_taken++;
+}
+
+static void lock_until_over(long target)
+{
+    is_target = target;
+    for (arrivals++; !is_over;)
+        lock_once(0);
+}
+
+static void lock_and_stay(long index)
+{
+    lock_once(index);
+    arrivals++;
+    semaphore_take(&dismissal);
+}
+
+static void check_reachable(pthread_t thread, clockid_t clock)
+{
+    char name[16];
+    cpu_set_t processors;
+    long taken = signals_taken;
+    CHECK_EQ(pthread_getname_np(thread, name, sizeof name), 0);
+    CHECK(!strcmp(name, "target"));
+    CHECK_EQ(pthread_getaffinity_np(thread, sizeof processors, &processors), 0);
+    CHECK_GE(clock_read(clock), 0);
+    CHECK_EQ(pthread_kill(thread, SIGUSR1), 0);
+    AWAIT(signals_taken > taken);
+}
+
+/* The clock is made while the target is inside a call on the mutex, and is used ever after. */
+static void reach_a_user_of_the_mutex(long earlier_users)
+{
+    clockid_t clock;
+    create(ROBUST);
+    handle(SIGUSR1, check_target, 0);
+    sem_init(&dismissal, false, 0);
+    Crowd crowd = crowd_start(earlier_users, lock_and_stay);
+    AWAIT(arrivals == earlier_users);
+
+    CHECK_EQ(pthread_mutex_lock(&shared->mutex), 0);
+    pthread_t target = thread_start(lock_until_over, true);
+    AWAIT(shared->mutex.__data.__lock & FUTEX_WAITERS);
+    CHECK_EQ(pthread_getcpuclockid(target, &clock), 0);
+    CHECK_EQ(pthread_setname_np(target, "target"), 0);
+    check_reachable(target, clock);
+    CHECK_EQ(pthread_mutex_unlock(&shared->mutex), 0);
+
+    pthread_t rival = thread_start(lock_until_over, false);
+    for (int round = 0; round < ROUNDS; round++)
+        check_reachable(target, clock);
+    is_over = true;
+    thread_join(target);
+    thread_join(rival);
+    for (long i = 0; i < earlier_users; i++)
+        sem_post(&dismissal);
+    crowd_join(crowd);
+}
+
+CASE(user_of_a_robust_mutex_can_always_be_reached)
+{
+    reach_a_user_of_the_mutex(1);
+}
+
+CASE(user_can_be_reached_after_a_thousand_others)
+{
+    reach_a_user_of_the_mutex(1010);
 }

@@ -2,9 +2,11 @@
 
 #include "runtime/machine.h"
 #include "shim/calls/futex/futex.h"
+#include "shim/calls/futex/kept_home.h"
 #include "shim/calls/futex/pi.h"
 #include "shim/calls/futex/robust.h"
 #include "shim/core/signal/state.h"
+#include "shim/core/thread/ids.h"
 
 bool futex_adopt_first(Thread *thread)
 {
@@ -46,6 +48,9 @@ void futex_reap(Thread *thread)
      * joiner may reuse as soon as it is woken. */
     if (UNLIKELY(robust_of(thread)->real_id_holds))
         home_retire(thread_g(thread));
+    if (UNLIKELY(robust_of(thread)->real_id))
+        id_drop_alias(robust_of(thread)->real_id, thread->id);
+    kept_home_reap(thread);
     if (thread->clear_tid && clear_id((uint32_t *)thread->clear_tid, thread->id))
         futex_wake_one((uintptr_t)thread->clear_tid);
 }

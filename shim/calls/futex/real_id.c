@@ -1,8 +1,13 @@
+/* Another thread can read the real id from glibc's control block, and use it at any later time: a
+ * CPU clock is made of it. So it becomes an alias of the Thread's id, and its home never serves
+ * another Thread. A Thread that cannot keep its home gets a new one each time. */
 #include "shim/calls/futex/real_id.h"
 
 #include <linux/futex.h>
 
+#include "shim/calls/futex/kept_home.h"
 #include "shim/calls/futex/robust.h"
+#include "shim/core/thread/ids.h"
 #include "shim/core/thread/m_local.h"
 
 /* The list that a home has registered with the kernel. */
@@ -19,10 +24,12 @@ long sys_hold_real_id(Call *call)
     M *home = home_of(thread_g(thread));
     if (!robust_of(thread)->real_id_holds) {
         lock_take(&thread->lock);
+        kept_home_take(thread);
         home = home_hold(thread_g(thread), HOME_CLEAN);
         lock_drop(&thread->lock);
         if (!home)
             return -EAGAIN;
+        id_add_alias(robust_of(thread)->real_id = m_tid(home), thread->id);
     }
     /* The list may stay registered afterwards: the kernel skips locks that have another owner. */
     void **registered = registered_list(m_local(home));
@@ -37,7 +44,7 @@ long sys_drop_real_id(Call *call)
     Thread *thread = call->thread;
     if (robust_of(thread)->real_id_holds && !--robust_of(thread)->real_id_holds) {
         lock_take(&thread->lock);
-        home_release(thread_g(thread), true);
+        home_release(thread_g(thread), false);
         lock_drop(&thread->lock);
     }
     return 0;

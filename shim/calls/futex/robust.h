@@ -5,7 +5,8 @@
 
 typedef struct ThreadRobust {
     struct robust_list_head *list;
-    uint16_t real_id_holds; /* How many locks it holds under its home's id. */
+    int real_id;            /* The home's id that it was last given, or 0. */
+    uint16_t real_id_holds; /* How many locks it holds under that. */
 } ThreadRobust;
 
 DEFINE_PART(ThreadRobust, robust_of, Thread, parts.robust)

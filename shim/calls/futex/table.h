@@ -20,6 +20,7 @@ typedef struct ThreadFutex {
     FutexWait wait;
     _Atomic bool has_pi_waiters;
     _Atomic bool is_cancel_asked; /* Since it last looked; see condition.c. */
+    bool keeps_home;              /* Under the Thread's lock. */
 } ThreadFutex;
 
 DEFINE_PART(ThreadFutex, futex_of, Thread, parts.futex)

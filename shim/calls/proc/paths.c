@@ -79,7 +79,7 @@ static __attribute__((noinline)) bool may_matter(int directory, long address, bo
         return false;
     const char *last = given, *before = "";
     for (const char *at = skip_slashes(given); *at; at = skip_slashes(text_find(at, '/'))) {
-        int number = *at <= '9' ? number_at(at) : -1;
+        int number = *at <= '9' ? thread_true_id(number_at(at)) : -1;
         if (number >= THREAD_ID_MIN ? id_owner(number) != NULL
                                     : number == process_id || is_name(at, "thread-self"))
             return true;
@@ -124,7 +124,7 @@ static bool add_thread(Path *path, Text *real, int tid, const char *rest)
 /* The Thread that a name would stand for in a list of them, or 0. */
 static int thread_named(const Path *path, const Text *real, const char *name, const char *rest)
 {
-    int number = number_at(name);
+    int number = thread_true_id(number_at(name));
     if (number == process_id)
         return place_is_task_list(path->directory, real->chars) ? number : 0;
     if (number >= THREAD_ID_MIN)

@@ -145,7 +145,7 @@ long sys_pidfd_send_signal(Call *call)
 
 long sys_tkill(Call *call)
 {
-    int tid = (int)call->arg[0];
+    int tid = thread_true_id((int)call->arg[0]);
     return tid >= THREAD_ID_MIN || tid == process_id ? kill_thread(tid, (int)call->arg[1])
                                                      : real_call(call);
 }

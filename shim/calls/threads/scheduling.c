@@ -92,7 +92,7 @@ static long inspect(Call *call, long *id)
     if (!scheduling_refresh(call))
         return NEEDS_BORROWED_STACK;
     if ((int)*id || !thread_bound(call->thread))
-        *id = thread_stand_in((int)*id ? (int)*id : PEEK(call->thread->tid));
+        *id = thread_stand_in((int)*id ? thread_true_id((int)*id) : PEEK(call->thread->tid));
     return real_call(call);
 }
 

@@ -30,6 +30,7 @@ static PER_RUN struct {
     Lock lock; /* For claiming. */
     _Atomic uint32_t block_count;
     Block blocks[OWN_BLOCKS_MAX];
+    _Atomic int *_Atomic aliases; /* By the kernel's id. */
     OWN_LINE _Atomic uint32_t next_run;
     Cursor cursors[MAX_PS];
 } ids;
@@ -135,4 +136,27 @@ Thread *id_owner(int id)
 {
     Thread *_Atomic *owner = find_owner(id);
     return owner ? atomic_load(owner) : NULL;
+}
+
+void id_add_alias(int real_id, int id)
+{
+    if (!ids.aliases) {
+        lock_take(&ids.lock);
+        if (!ids.aliases)
+            ids.aliases = pages_map(THREAD_ID_MIN * sizeof *ids.aliases);
+        lock_drop(&ids.lock);
+    }
+    if (ids.aliases)
+        ids.aliases[real_id] = id;
+}
+
+void id_drop_alias(int real_id, int id)
+{
+    if (ids.aliases)
+        atomic_compare_exchange_strong(&ids.aliases[real_id], &id, 0);
+}
+
+int id_behind_alias(int real_id)
+{
+    return (unsigned)real_id < THREAD_ID_MIN && ids.aliases ? ids.aliases[real_id] : 0;
 }

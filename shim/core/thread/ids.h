@@ -21,3 +21,9 @@ void id_release(int id);
 
 /* The Thread that has this id, or NULL. It may have ended by the time that the caller looks. */
 struct Thread *id_owner(int id);
+
+/* An alias is an id of the kernel's that the program may have seen in the place of a Thread's. The
+ * last returns 0 for any other number; most callers want thread_true_id. */
+void id_add_alias(int real_id, int id);
+void id_drop_alias(int real_id, int id);
+int id_behind_alias(int real_id);

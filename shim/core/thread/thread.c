@@ -59,7 +59,19 @@ static bool is_known_as(Thread *thread, int tid)
     return own && (own == tid || (home && m_tid(home) == tid));
 }
 
-/* glibc sees a home's id for as long as a call on a process-shared lock lasts. */
+/* An alias may outlive its home, and then holds until the kernel gives the id to another process.
+ */
+int thread_true_id(int tid)
+{
+    int id = id_behind_alias(tid);
+    Thread *thread = UNLIKELY(id) ? id_owner(id) : NULL;
+    return thread && (is_known_as(thread, tid) || !SYS(tgkill, process_id, tid, 0) ||
+                      SYS(kill, tid, 0) == -ESRCH)
+               ? id
+               : tid;
+}
+
+/* A foreign call sees its home's id, and so does /proc in a sealed process. */
 static Thread *find_by_home(int tid)
 {
     if (SYS(tgkill, process_id, tid, 0))
@@ -72,6 +84,7 @@ static Thread *find_by_home(int tid)
 
 Thread *thread_lock_by_id(int tid)
 {
+    tid = thread_true_id(tid);
     Thread *thread = tid == process_id      ? thread_first
                      : tid >= THREAD_ID_MIN ? id_owner(tid)
                                             : find_by_home(tid);
@@ -108,5 +121,5 @@ int thread_of_clock(const Thread *caller, clockid_t clock)
     if (!is_encoded && clock != CLOCK_THREAD_CPUTIME_ID)
         return 0;
     int tid = is_encoded ? ~(clock >> CLOCK_ID_SHIFT) : 0;
-    return tid ? tid : PEEK(caller->tid);
+    return tid ? thread_true_id(tid) : PEEK(caller->tid);
 }

@@ -77,7 +77,10 @@ int thread_of_clock(const Thread *caller, clockid_t clock);
 /* For exports: the current Thread, or NULL where weft is not running the caller. */
 Thread *thread_if_active(void);
 
-/* Returns the live Thread with this id, or whose home has it, with its lock held; or NULL. */
+/* The id of the Thread whose alias this is. Any other number is returned as it is. */
+int thread_true_id(int tid);
+
+/* Returns the live Thread with this id, alias or home's id, with its lock held; or NULL. */
 Thread *thread_lock_by_id(int tid);
 
 /* The first live Thread from position `*index` on, which it steps past; or NULL. */

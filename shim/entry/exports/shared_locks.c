@@ -1,10 +1,10 @@
 /* Robust and priority-inheriting mutexes that other processes can see. The kernel itself reads the
  * owner's id in these, and knows no G's. So for the length of each call, glibc sees the id of the
- * Thread's home instead. The Thread keeps that home while it holds the lock, and the home carries
- * its robust list, so the kernel releases the lock if the process is killed.
+ * Thread's home instead. The home carries its robust list, so the kernel releases the lock if the
+ * process is killed.
  *
- * Contenders in one process take turns at a turnstile first, so that they need one home between
- * them, not one each. */
+ * Contenders in one process take turns at a turnstile first, so that only one of them waits in the
+ * kernel. */
 #include "shim/entry/exports/shared_locks.h"
 
 #include <linux/futex.h>
