@@ -58,6 +58,27 @@ CASE(vfork_child_and_threads_wake_each_other)
     thread_join(waiter);
 }
 
+static void answer_once_woken(long index)
+{
+    take_done(index);
+    sem_post(&go);
+}
+
+CASE(vfork_child_wakes_a_thread_before_it_ends)
+{
+    sem_init(&go, false, 0);
+    sem_init(&done, false, 0);
+    pthread_t waiter = thread_start(answer_once_woken, 0);
+    settle();
+    /* NOLINTBEGIN(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork): that is the subject */
+    pid_t child = vfork();
+    if (!child)
+        _exit(sem_post(&done) || sem_wait(&go));
+    /* NOLINTEND(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
+    child_join(child);
+    thread_join(waiter);
+}
+
 enum { CALL_WAKE = 454, CALL_WAIT, SIZE_32 = 2, NUMA = 4, ROBUST_UNLOCK = 512 };
 static struct {
     _Alignas(8) atomic_int word;

@@ -36,7 +36,7 @@ static long wait(Thread *thread, FutexKey key, uint32_t expected, uint32_t bitse
 {
     FutexWait *own = &futex_of(thread)->wait;
     Bucket *bucket = bucket_lock(key);
-    POKE(own->key, key); /* So that outsiders_catch_up waits for the outcome. */
+    POKE(own->key, key); /* So that a search in outsiders.c waits for the outcome. */
     long error = compare(key, expected);
     bool is_too_late = is_plain && outsiders_are_admitted();
     own->bitset = bitset;

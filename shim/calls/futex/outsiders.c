@@ -4,9 +4,16 @@
 
 #include <linux/futex.h>
 
+#include "shim/core/hidden/hidden.h"
+#include "shim/core/thread/binding.h"
+
+/* Most guests exec sooner than this, and cost no search. */
+#define WATCH_PERIOD (2 * MILLISECOND)
+
 static PER_RUN struct {
     OWN_LINE _Atomic uint32_t count;
     _Atomic bool are_admitted;
+    OWN_LINE _Atomic uint32_t guests;
 } outsiders;
 
 void outsiders_enter(void)
@@ -34,7 +41,8 @@ static bool is_stale(const FutexWait *wait, FutexKey key)
     return !arch_load32(key_word(key), &value) && value != wait->expected;
 }
 
-void outsiders_catch_up(void)
+/* Makes up for wake-ups that went to the kernel alone: ends each wait whose word has changed. */
+static void catch_up(void)
 {
     GList woken = {0};
     FOR_EACH_THREAD (thread) {
@@ -48,6 +56,34 @@ void outsiders_catch_up(void)
         lock_drop(&bucket->lock);
     }
     g_ready_all(&woken);
+}
+
+void outsiders_begin_visit(void)
+{
+    outsiders_enter();
+    /* A filter may forbid the bell, and in a sealed process nobody answers it. */
+    if (!outsiders.guests++ && !(thread_bound(thread_current()) & BOUND_FILTER))
+        bell_ring();
+}
+
+void outsiders_end_visit(void)
+{
+    outsiders.guests--;
+    outsiders_leave();
+    catch_up();
+}
+
+Nanos outsiders_watch(Nanos due)
+{
+    if (!outsiders.guests)
+        return FOREVER;
+    Nanos now = clock_now();
+    if (now >= due)
+        catch_up();
+    else if (due != FOREVER)
+        return due;
+    /* However many Threads there are, the searches take a tenth of the time at most. */
+    return now + WATCH_PERIOD + (clock_now() - now) * 10;
 }
 
 /* A wait may end for no reason, so each of those in the table is made again, in the kernel. */

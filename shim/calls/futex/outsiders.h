@@ -11,8 +11,13 @@ void outsiders_leave(void);
 /* Wakes up to `most` that wait in the kernel, if any may, and counts them. On any M. */
 int outsiders_wake(FutexKey key, int most, uint32_t bitset);
 
-/* Makes up for wake-ups that went to the kernel alone: ends each wait whose word has changed. */
-void outsiders_catch_up(void);
+/* Around the life of a guest, which is a vfork child. It is too brief to admit, so its wake-ups are
+ * inferred from the words that have changed. */
+void outsiders_begin_visit(void);
+void outsiders_end_visit(void);
+
+/* For the service: does that while a guest stays. Returns when it is next `due`, or FOREVER. */
+Nanos outsiders_watch(Nanos due);
 
 /* For an outsider that stays. From now on every plain wait is the kernel's, where it can reach it.
  */

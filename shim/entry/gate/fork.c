@@ -155,23 +155,21 @@ long fork_process(Call *call, uint64_t flags, uintptr_t sp)
     /* posix_spawn's child is glibc's own code, which uses no futex. */
     bool is_guest =
         flags & CLONE_VM && flags & CLONE_VFORK && !signal_is_in_libc_section(birth.mask);
-    if (is_guest)
-        outsiders_enter();
-    else if (flags & CLONE_VM && !(flags & CLONE_VFORK))
+    if (flags & CLONE_VM && !(flags & CLONE_VFORK))
         outsiders_admit();
     /* The leader cannot serve the other threads while the child suspends it. */
     if (thread == thread_first && flags & CLONE_VFORK)
         home_relieve_leader();
     home_enter();
+    if (is_guest)
+        outsiders_begin_visit(); /* Now, or the leader might answer the bell and then come here. */
     forkers_begin(thread);
     long lent = slack_lend(thread), pid = clone_here(call, &birth);
     slack_take_back(lent);
     forkers_end(thread, pid);
     home_unpin();
-    if (is_guest) {
-        outsiders_leave();
-        outsiders_catch_up();
-    }
+    if (is_guest)
+        outsiders_end_visit();
     return pid;
 }
 

@@ -1,6 +1,7 @@
 #include "shim/entry/start/service.h"
 
 #include "runtime/machine.h"
+#include "shim/calls/futex/outsiders.h"
 #include "shim/calls/memory/stacks.h"
 #include "shim/calls/signals/timers.h"
 #include "shim/core/call/wait.h"
@@ -30,8 +31,10 @@ static void follow_clock(void)
 
 static void serve(M *m)
 {
-    for (Nanos trim_at = FOREVER; !m_has_pending_work(m) && !is_sealed(); news_await(m, trim_at)) {
+    for (Nanos trim_at = FOREVER, watch_at = FOREVER; !m_has_pending_work(m) && !is_sealed();
+         news_await(m, nanos_min(trim_at, watch_at))) {
         bell_set(FOREVER);
+        watch_at = outsiders_watch(watch_at);
         follow_clock();
         timers_relay();
         if (m == m_leader())
