@@ -8,6 +8,7 @@
 #include "shim/calls/futex/futex.h"
 #include "shim/calls/futex/futex2.h"
 #include "shim/calls/futex/real_id.h"
+#include "shim/calls/futex/rings.h"
 #include "shim/calls/futex/robust.h"
 #include "shim/calls/futex/waitv.h"
 #include "shim/calls/io/descriptors.h"
@@ -70,7 +71,12 @@ enum { SYS_lsm_set_self_attr = 460 };
         return port_change_memory(call, handler); \
     }
 
-FOLLOWED(mmap, sys_mmap)
+static long map_memory(Call *call)
+{
+    return rings_note_mapping(call, sys_mmap(call));
+}
+
+FOLLOWED(mmap, map_memory)
 FOLLOWED(munmap, sys_munmap)
 FOLLOWED(mremap, sys_mremap)
 FOLLOWED(mprotect, sys_mprotect)
@@ -94,7 +100,18 @@ static long follow_start(Call *call)
 static long set_up_ring(Call *call)
 {
     files_note_unseen_closes();
-    return sys_binding_privately(call);
+    return rings_note_setup(call, sys_binding_privately(call));
+}
+
+static long register_with_ring(Call *call)
+{
+    return rings_note_registration(call, sys_binding_privately(call));
+}
+
+static long enter_ring(Call *call)
+{
+    rings_inspect(call);
+    return sys_io_uring_enter(call);
 }
 
 /* weft raises RLIMIT_NOFILE for a moment, under this lock, to place its own descriptors. */
@@ -283,8 +300,8 @@ static const Rule rules[] = {
     BORROWING(ptrace, sys_binding_privately, MAY_BLOCK, 0),
     RULE(rseq, sys_rseq, BRIEF, 0),
     BORROWING(io_uring_setup, set_up_ring, MAY_BLOCK, 0),
-    BORROWING(io_uring_register, sys_binding_privately, MAY_BLOCK, 0),
-    RULE(io_uring_enter, sys_io_uring_enter, MAY_BLOCK, 0),
+    BORROWING(io_uring_register, register_with_ring, MAY_BLOCK, 0),
+    RULE(io_uring_enter, enter_ring, MAY_BLOCK, 0),
 
     /* Real calls that are sure to wait. */
     RULE(fsync, real_call, BLOCKS, FD(0)),

@@ -12,6 +12,7 @@
 #include "shim/base/settings.h"
 #include "shim/base/shared_maps.h"
 #include "shim/calls/futex/lifecycle.h"
+#include "shim/calls/futex/rings.h"
 #include "shim/calls/memory/stacks.h"
 #include "shim/calls/signals/timers.h"
 #include "shim/calls/threads/make.h"
@@ -137,6 +138,8 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
         return "/proc/self/maps cannot be read";
     mutex_prepare_exports();
     bool has_counter = descriptors_adopt(status->table_size);
+    if (files_may_close_unseen())
+        rings_adopt(status->table_size);
     action_take_over(catch_signal);
     if (gate_prepare_thread(m_current()))
         return "the kernel does not offer Syscall User Dispatch";
