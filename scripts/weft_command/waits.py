@@ -39,8 +39,7 @@ class Describer:
         if call.number == MACHINE.futex:
             return self.futex(first, call.arguments[1], call.arguments[2] & 0xFFFFFFFF)
         if call.number == self.layout["CALL_CONDITION_WAIT"]:
-            # The argument starts with its place in the futex table.
-            return f"condition {self.layout.fetch('FutexWait.key', first):#x}"
+            return f"condition {self.layout.fetch('Waiter.condition', first):#x}"
         if call.number in MACHINE.on_descriptor:
             fd = first & 0xFFFFFFFF
             return f"{MACHINE.on_descriptor[call.number]} fd {fd} {self.describe_fd(fd)}".rstrip()

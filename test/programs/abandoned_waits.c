@@ -1,5 +1,9 @@
-/* A thread may end without unwinding, while it waits on a condition. */
+/* Waits on a condition, to which a signal handler never returns. */
 #include "support/common.h"
+
+#include <linux/futex.h>
+#include <setjmp.h>
+#include <ucontext.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
@@ -49,4 +53,111 @@ CASE(exit_from_a_handler_leaves_no_waiter_on_the_stack)
     CHECK_EQ(pthread_cond_broadcast(&condition), 0);
     CHECK_EQ(pthread_mutex_unlock(&mutex), 0);
     thread_join(survivor);
+}
+
+static ucontext_t refuge;
+static sigjmp_buf landing;
+static atomic_bool has_left;
+
+static void switch_away(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    setcontext(&refuge);
+}
+
+static void wait_in_coroutine(void)
+{
+    wait_until_over(0);
+}
+
+/* glibc still has the wait's cleanup handler, which only cancellation and longjmp would run. */
+static void leave_by_setcontext(long index UNUSED)
+{
+    ucontext_t coroutine;
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    MUST(getcontext(&coroutine));
+    coroutine.uc_stack.ss_sp = MUST(mmap(NULL, MIB, PROT_READ | PROT_WRITE, flags, -1, 0));
+    coroutine.uc_stack.ss_size = MIB;
+    makecontext(&coroutine, wait_in_coroutine, 0);
+    MUST(swapcontext(&refuge, &coroutine));
+    MUST(mprotect(coroutine.uc_stack.ss_sp, MIB, PROT_NONE));
+    has_left = true;
+    for (;;)
+        pause();
+}
+
+static void signal_and_join(pthread_t waiter)
+{
+    CHECK_EQ(pthread_mutex_lock(&mutex), 0);
+    is_over = true;
+    CHECK_EQ(pthread_cond_signal(&condition), 0);
+    CHECK_EQ(pthread_mutex_unlock(&mutex), 0);
+    thread_join(waiter);
+}
+
+static void interrupt_and_wait_anew(Body *body, Handler *handler)
+{
+    handle(SIGUSR1, handler, 0);
+    pthread_t victim = thread_start(body, 0);
+    AWAIT(count_waiters() == 1);
+    CHECK_EQ(pthread_kill(victim, SIGUSR1), 0);
+    AWAIT(has_left);
+
+    CHECK_EQ(pthread_cond_init(&condition, NULL), 0); /* glibc's counts the lost waiter. */
+    pthread_t next = thread_start(wait_until_over, 0);
+    AWAIT(count_waiters() == 2);
+    signal_and_join(next);
+}
+
+CASE(setcontext_leaves_no_waiter_on_the_stack)
+{
+    interrupt_and_wait_anew(leave_by_setcontext, switch_away);
+}
+
+static void jump_away(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    siglongjmp(landing, 1);
+}
+
+/* Only weft is sure to have its cleanup handler in place from the moment that it unlocks. */
+static void leave_by_longjmp(long index)
+{
+    if (!sigsetjmp(landing, true))
+        wait_until_over(index);
+    CHECK_EQ(mutex.__data.__owner, gettid());
+    CHECK_EQ(pthread_mutex_unlock(&mutex), 0);
+    has_left = true;
+}
+
+WEFT_CASE(longjmp_takes_the_mutex_again)
+{
+    interrupt_and_wait_anew(leave_by_longjmp, jump_away);
+}
+
+static void lock_or_jump(long lock)
+{
+    pthread_mutex_t own = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    CHECK_EQ(pthread_mutex_lock(&own), 0);
+    if (!sigsetjmp(landing, true)) {
+        CHECK_EQ(pthread_mutex_lock((pthread_mutex_t *)lock), 0);
+        CHECK_EQ(pthread_mutex_unlock((pthread_mutex_t *)lock), 0);
+    }
+    CHECK_EQ(pthread_mutex_unlock(&own), 0);
+}
+
+CASE(longjmp_from_a_shared_robust_lock_leaves_it_usable)
+{
+    pthread_mutex_t *lock = shared_memory(sizeof *lock);
+    pthread_mutexattr_t attributes = {0};
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    CHECK_EQ(pthread_mutex_init(lock, &attributes), 0);
+    handle(SIGUSR1, jump_away, 0);
+
+    CHECK_EQ(pthread_mutex_lock(lock), 0);
+    pthread_t victim = thread_start(lock_or_jump, (long)lock);
+    AWAIT(lock->__data.__lock & FUTEX_WAITERS);
+    CHECK_EQ(pthread_kill(victim, SIGUSR1), 0);
+    thread_join(victim);
+    CHECK_EQ(pthread_mutex_unlock(lock), 0);
+    thread_run(lock_or_jump, (long)lock);
 }

@@ -2,16 +2,90 @@
  * table before it unlocks the mutex, so a signaller who has held the mutex since will find it
  * there. The pthread_cond_t itself is only read, so glibc still creates and destroys it, and a
  * forked child finds it with no waiters.
+ *
+ * A signal handler may never return to the wait that it interrupts, and need not tell glibc. So
+ * while any of the program's code runs, the waiter's place in the table is not on its stack. During
+ * a handler that place has no Thread either: a signal releases it and goes on to the next waiter.
  */
 #include "shim/calls/futex/condition.h"
 
 #include <linux/futex.h>
 
+#include "shim/base/pool.h"
 #include "shim/calls/futex/futex.h"
 #include "shim/calls/futex/plain_mutex.h"
 #include "shim/core/call/wait.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
+
+enum { SHARDS = 16 };
+
+typedef struct Place {
+    FutexWait wait;
+    Pool *pool;
+} Place;
+
+static PER_RUN struct {
+    OWN_LINE Pool pool;
+} shards[SHARDS];
+
+/* NULL if memory is short. */
+static FutexWait *new_place(void)
+{
+    Pool *pool = &shards[sched_shard() % SHARDS].pool;
+    Place *place = pool_take(pool, sizeof *place);
+    if (place)
+        place->pool = pool;
+    return (FutexWait *)place;
+}
+
+/* Once it is off the queue. */
+static void free_place(Waiter *waiter)
+{
+    Place *place = (Place *)waiter->place;
+    if (LIKELY(waiter->place == &waiter->on_stack))
+        return;
+    POKE(waiter->on_stack.key, 0);
+    waiter->on_stack.thread = place->wait.thread;
+    waiter->place = &waiter->on_stack;
+    pool_give(place->pool, place);
+}
+
+/* Takes the place off the stack, and gives it to `thread`. For want of memory the wait ends. */
+static COLD void set_aside(Waiter *waiter, Thread *thread)
+{
+    FutexWait *from = waiter->place, *to = from == &waiter->on_stack ? new_place() : from;
+    if (!to) {
+        futex_withdraw(from);
+        return;
+    }
+    Bucket *bucket = bucket_lock((FutexKey)waiter->condition);
+    if (to != from)
+        bucket_replace(bucket, from, to);
+    if (PEEK(to->key))
+        to->thread = thread;
+    lock_drop(&bucket->lock);
+    waiter->place = to;
+}
+
+static inline void join(Waiter *waiter, FutexWait *place, Thread *thread)
+{
+    Bucket *bucket = bucket_lock((FutexKey)waiter->condition);
+    place->bitset = FUTEX_BITSET_MATCH_ANY;
+    bucket_add(bucket, (FutexKey)waiter->condition, place, thread);
+    lock_drop(&bucket->lock);
+    waiter->place = place;
+}
+
+static long only_join(Waiter *waiter, Thread *thread)
+{
+    FutexWait *place = new_place();
+    join(waiter, place ? place : &waiter->on_stack, thread);
+    if (!place)
+        set_aside(waiter, thread);
+    waiter->stage = STAGE_QUEUED;
+    return 0;
+}
 
 static void unlock_plain(pthread_mutex_t *mutex)
 {
@@ -24,27 +98,31 @@ static void unlock_plain(pthread_mutex_t *mutex)
 static inline long wait(Call *call)
 {
     Waiter *waiter = (Waiter *)call->arg[0];
-    if (waiter->stage == STAGE_NEW) {
-        Bucket *bucket = bucket_lock((FutexKey)waiter->condition);
-        waiter->wait.bitset = FUTEX_BITSET_MATCH_ANY;
-        bucket_add(bucket, (FutexKey)waiter->condition, &waiter->wait, call->thread);
-        lock_drop(&bucket->lock);
-        waiter->stage = call->arg[1] ? STAGE_QUEUED : STAGE_UNLOCKED;
-        if (call->arg[1])
-            return 0;
+    if (UNLIKELY(call->arg[1]))
+        return only_join(waiter, call->thread);
+    if (LIKELY(waiter->stage == STAGE_NEW)) {
+        join(waiter, &waiter->on_stack, call->thread);
+        waiter->stage = STAGE_UNLOCKED;
         unlock_plain(waiter->mutex);
+    } else if (waiter->place->thread != call->thread) {
+        set_aside(waiter, call->thread);
     }
-    while (atomic_load(&waiter->wait.key)) {
+    while (atomic_load(&waiter->place->key)) {
         /* An exchange, so that glibc's relaxed load sees every request that this forgets. */
         if (UNLIKELY(futex_of(call->thread)->is_cancel_asked) &&
-            atomic_exchange(&futex_of(call->thread)->is_cancel_asked, false))
+            atomic_exchange(&futex_of(call->thread)->is_cancel_asked, false)) {
+            set_aside(waiter, call->thread);
             return CANCEL_WAS_ASKED;
+        }
         long error = thread_wait(call->thread, waiter->deadline);
-        if (error == -EINTR)
+        if (UNLIKELY(error == -EINTR)) {
+            set_aside(waiter, NULL);
             return RESTART_ALWAYS;
-        if (error && futex_withdraw(&waiter->wait))
+        }
+        if (error && futex_withdraw(waiter->place))
             waiter->stage = STAGE_TIMED_OUT;
     }
+    free_place(waiter);
     return 0;
 }
 
@@ -58,8 +136,9 @@ static inline long wake(Call *call)
 static inline long leave(Call *call)
 {
     Waiter *waiter = (Waiter *)call->arg[0];
-    if (waiter->stage != STAGE_TIMED_OUT && !futex_withdraw(&waiter->wait))
+    if (waiter->stage != STAGE_TIMED_OUT && !futex_withdraw(waiter->place) && waiter->place->thread)
         futex_wake_private((uintptr_t)waiter->condition, 1);
+    free_place(waiter);
     return 0;
 }
 

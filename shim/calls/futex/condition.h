@@ -12,7 +12,7 @@ typedef enum Stage { STAGE_NEW, STAGE_QUEUED, STAGE_UNLOCKED, STAGE_TIMED_OUT } 
 
 /* It stays queued while a signal handler runs, so a signal causes no spurious wake-up. */
 typedef struct Waiter {
-    FutexWait wait;
+    FutexWait on_stack, *place;
     pthread_cond_t *condition;
     pthread_mutex_t *mutex;
     Deadline deadline;

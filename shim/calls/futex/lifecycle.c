@@ -5,7 +5,6 @@
 #include "shim/calls/futex/kept_home.h"
 #include "shim/calls/futex/pi.h"
 #include "shim/calls/futex/robust.h"
-#include "shim/core/signal/state.h"
 #include "shim/core/thread/ids.h"
 
 bool futex_adopt_first(Thread *thread)
@@ -17,9 +16,6 @@ bool futex_adopt_first(Thread *thread)
 
 void futex_begin_exit(Thread *thread)
 {
-    /* A thread of glibc's that skips glibc's exit may be in a handler, above a condition's wait. */
-    if (UNLIKELY(robust_of(thread)->list && !signal_is_in_libc_section(signal_mask(thread))))
-        futex_withdraw_all(thread);
     robust_release_all(thread);
 }
 

@@ -102,7 +102,7 @@ long futex_pi_requeue(FutexKey from, uint32_t expected, FutexKey to, int most)
     bucket_lock_two(from, to |= KEY_PI, &source, &target);
     long result = arch_load32(key_word(from), &value) ? -EFAULT : value == expected ? 0 : -EAGAIN;
     for (FutexWait *wait; result >= 0 && result <= most && (wait = bucket_first(source, from));) {
-        long acquired = acquire(target, to, PEEK(wait->thread->tid));
+        long acquired = wait->thread ? acquire(target, to, PEEK(wait->thread->tid)) : -EINVAL;
         if (!acquired)
             bucket_release(source, wait, &woken);
         else if (acquired == -EAGAIN)

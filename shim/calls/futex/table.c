@@ -60,12 +60,17 @@ FutexWait *bucket_first(Bucket *bucket, FutexKey key)
     return *link_to(bucket, key);
 }
 
+static int priority_of(const FutexWait *wait)
+{
+    return wait->thread ? thread_priority(wait->thread) : INT8_MIN;
+}
+
 /* Returns the wait that `wait` goes before, in a ring that is not empty. As in the kernel, that is
  * the first of a lower real-time priority. */
 static COLD FutexWait *place_by_priority(FutexWait **link, FutexWait *wait)
 {
     FutexWait *first = *link, *behind = first;
-    while (thread_priority(behind->previous->thread) < thread_priority(wait->thread)) {
+    while (priority_of(behind->previous) < priority_of(wait)) {
         if ((behind = behind->previous) == first) {
             wait->next_key = first->next_key;
             *link = wait;
@@ -112,13 +117,27 @@ void bucket_move(Bucket *from, FutexWait *wait, Bucket *to, FutexKey key)
     bucket_add(to, key, wait, wait->thread);
 }
 
+void bucket_replace(Bucket *bucket, FutexWait *from, FutexWait *to)
+{
+    *to = *from;
+    if (!PEEK(from->key))
+        return;
+    FutexWait **link = link_to(bucket, PEEK(from->key));
+    if (from->next == from)
+        to->next = to->previous = to;
+    to->previous->next = to->next->previous = to;
+    if (*link == from)
+        *link = to;
+}
+
 void bucket_release(Bucket *bucket, FutexWait *wait, GList *woken)
 {
     Thread *thread = wait->thread;
     unlink_wait(bucket, wait);
     atomic_store_explicit(&wait->key, 0, memory_order_release); /* Pairs with futex_await. */
     chaos_window();
-    g_wake_onto(thread_g(thread), woken);
+    if (LIKELY(thread))
+        g_wake_onto(thread_g(thread), woken);
 }
 
 int bucket_wake(Bucket *bucket, FutexKey key, int most, uint32_t bitset, GList *woken)
@@ -128,8 +147,8 @@ int bucket_wake(Bucket *bucket, FutexKey key, int most, uint32_t bitset, GList *
     while (wait && count < most) {
         FutexWait *next = wait == last ? NULL : wait->next;
         if (wait->bitset & bitset) {
+            count += wait->thread != NULL;
             bucket_release(bucket, wait, woken);
-            count++;
         }
         wait = next;
     }
@@ -151,27 +170,6 @@ COLD bool futex_withdraw(FutexWait *wait)
             return true;
     }
     return false;
-}
-
-static FutexWait *find_wait_of(Bucket *bucket, Thread *thread)
-{
-    for (FutexWait *first = bucket->keys; first; first = first->next_key)
-        for (FutexWait *wait = first; wait; wait = wait->next == first ? NULL : wait->next)
-            if (wait->thread == thread)
-                return wait;
-    return NULL;
-}
-
-COLD void futex_withdraw_all(Thread *thread)
-{
-    for (Bucket *bucket = buckets; bucket < buckets + (1 << BUCKET_BITS); bucket++) {
-        if (!__atomic_load_n(&bucket->keys, __ATOMIC_SEQ_CST))
-            continue;
-        lock_take(&bucket->lock);
-        for (FutexWait *wait; (wait = find_wait_of(bucket, thread));)
-            unlink_wait(bucket, wait);
-        lock_drop(&bucket->lock);
-    }
 }
 
 COLD void futex_release_all(void)

@@ -12,7 +12,7 @@ typedef uintptr_t FutexKey;
 typedef struct FutexWait {
     _Atomic uintptr_t key; /* 0 unless it is queued. */
     struct FutexWait *next, *previous, *next_key;
-    Thread *thread;
+    Thread *thread; /* NULL while it may have been abandoned; see condition.c. */
     uint32_t bitset, expected;
 } FutexWait;
 
@@ -44,17 +44,18 @@ void bucket_add(Bucket *bucket, FutexKey key, FutexWait *wait, Thread *thread);
 FutexWait *bucket_first(Bucket *bucket, FutexKey key);
 void bucket_move(Bucket *from, FutexWait *wait, Bucket *to, FutexKey key);
 
+/* Copies a wait, and queues the copy in its place if it has one. */
+void bucket_replace(Bucket *bucket, FutexWait *from, FutexWait *to);
+
 /* Takes a waiter off its queue, which ends its wait. */
 void bucket_release(Bucket *bucket, FutexWait *wait, GList *woken);
 
-/* Releases up to `most` waiters that share a bit with `bitset`, and counts them. */
+/* Releases up to `most` waiters that share a bit with `bitset`, and counts them. One without a
+ * Thread is released besides. */
 int bucket_wake(Bucket *bucket, FutexKey key, int most, uint32_t bitset, GList *woken);
 
 /* With no bucket locked: takes a wait off its queue. Returns false if it was released first. */
 bool futex_withdraw(FutexWait *wait);
-
-/* With no bucket locked: takes every wait of a Thread off its queue, by a search of the table. */
-void futex_withdraw_all(Thread *thread);
 
 /* With no bucket locked: ends every wait, but for those on priority-inheriting locks. */
 void futex_release_all(void);

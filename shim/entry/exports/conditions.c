@@ -9,11 +9,7 @@
 #include "shim/base/export.h"
 #include "shim/calls/futex/condition.h"
 #include "shim/calls/futex/plain_mutex.h"
-
-/* glibc runs these handlers at cancellation and at longjmp. */
-void cleanup_push(struct _pthread_cleanup_buffer *, void (*)(void *),
-                  void *) __asm__("_pthread_cleanup_push");
-void cleanup_pop(struct _pthread_cleanup_buffer *, int) __asm__("_pthread_cleanup_pop");
+#include "shim/entry/exports/cleanup.h"
 
 /* Where glibc records an attribute in a pthread_cond_t. */
 typedef struct Mark {

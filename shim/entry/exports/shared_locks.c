@@ -14,6 +14,7 @@
 #include "shim/base/export.h"
 #include "shim/base/shared_maps.h"
 #include "shim/calls/futex/real_id.h"
+#include "shim/entry/exports/cleanup.h"
 
 /* The bits of a mutex's kind, which static initialisers have made part of glibc's ABI. */
 enum { KIND_ROBUST = 16, KIND_PI = 32 };
@@ -28,8 +29,9 @@ typedef struct Turnstile {
 typedef struct LockCall {
     Thread *thread;
     Turnstile *turnstile;
-    int own_id;
+    int own_id; /* What the real id has replaced, or 0 if it has not. */
     bool keeps_real_id;
+    struct _pthread_cleanup_buffer cleanup;
 } LockCall;
 
 static PER_RUN pthread_mutex_t turnstiles_mutex;
@@ -68,39 +70,41 @@ static void turnstile_leave(Turnstile *turnstile)
 static void turnstile_pass(LockCall *call, const void *lock, const Patience *patience)
 {
     /* A holder may be locking again, and must not queue behind those who wait for it. */
-    if (patience->only_try || real_id_is_held(call->thread) ||
-        !(call->turnstile = turnstile_join(lock)))
+    Turnstile *turnstile =
+        patience->only_try || real_id_is_held(call->thread) ? NULL : turnstile_join(lock);
+    if (!turnstile)
         return;
-    pthread_mutex_t *mutex = &call->turnstile->mutex;
+    pthread_mutex_t *mutex = &turnstile->mutex;
     int error = patience->until
                     ? NEXT(pthread_mutex_clocklock)(mutex, patience->clock, patience->until)
                     : NEXT(pthread_mutex_lock)(mutex);
-    if (error) {
-        turnstile_leave(call->turnstile);
-        call->turnstile = NULL;
-    }
-}
-
-static int begin_call(LockCall *call)
-{
-    long id = syscall(CALL_HOLD_REAL_ID);
-    call->own_id = *call->thread->libc_tid;
-    call->keeps_real_id = id < 0;
-    if (id > 0)
-        *call->thread->libc_tid = (int)id;
-    return id > 0 ? 0 : EAGAIN;
+    if (error)
+        turnstile_leave(turnstile);
+    else
+        call->turnstile = turnstile;
 }
 
 static void end_call(void *arg)
 {
     LockCall *call = arg;
-    *call->thread->libc_tid = call->own_id;
-    if (!call->keeps_real_id)
+    if (call->own_id)
+        *call->thread->libc_tid = call->own_id;
+    if (call->own_id && !call->keeps_real_id)
         syscall(CALL_DROP_REAL_ID);
     if (call->turnstile) {
         NEXT(pthread_mutex_unlock)(&call->turnstile->mutex);
         turnstile_leave(call->turnstile);
     }
+}
+
+static int take_real_id(LockCall *call)
+{
+    long id = syscall(CALL_HOLD_REAL_ID);
+    if (id < 0)
+        return EAGAIN;
+    call->own_id = *call->thread->libc_tid;
+    *call->thread->libc_tid = (int)id;
+    return 0;
 }
 
 static int acquire(pthread_mutex_t *mutex, const Patience *patience)
@@ -117,14 +121,15 @@ int shared_mutex_lock(pthread_mutex_t *mutex, Patience patience)
     if (!call.thread)
         return acquire(mutex, &patience);
     int saved_errno = errno;
+    cleanup_push(&call.cleanup, end_call, &call);
     /* After a time-out at the turnstile, glibc still has its say: the lock may be free by now. */
     turnstile_pass(&call, mutex, &patience);
-    int result = begin_call(&call);
+    int result = take_real_id(&call);
     if (!result) {
         result = acquire(mutex, &patience);
         call.keeps_real_id = !result || result == EOWNERDEAD;
     }
-    end_call(&call);
+    cleanup_pop(&call.cleanup, true);
     errno = saved_errno;
     return result;
 }
@@ -144,7 +149,7 @@ int shared_mutex_unlock(pthread_mutex_t *mutex)
     LockCall call = {.thread = holder_under_real_id(mutex)};
     if (!call.thread)
         return NEXT(pthread_mutex_unlock)(mutex);
-    begin_call(&call);
+    take_real_id(&call);
     int result = NEXT(pthread_mutex_unlock)(mutex);
     end_call(&call);
     if (!result)
@@ -155,12 +160,11 @@ int shared_mutex_unlock(pthread_mutex_t *mutex)
 int shared_mutex_use(pthread_mutex_t *mutex, int (*use)(void *), void *arg)
 {
     LockCall call = {.thread = holder_under_real_id(mutex)};
-    int result;
     if (!call.thread)
         return use(arg);
-    begin_call(&call);
-    pthread_cleanup_push(end_call, &call);
-    result = use(arg);
-    pthread_cleanup_pop(true);
+    cleanup_push(&call.cleanup, end_call, &call);
+    take_real_id(&call);
+    int result = use(arg);
+    cleanup_pop(&call.cleanup, true);
     return result;
 }

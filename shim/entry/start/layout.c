@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 #include "runtime/view.h"
-#include "shim/calls/futex/table.h"
+#include "shim/calls/futex/condition.h"
 #include "shim/core/call/call.h"
 #include "shim/core/thread/binding.h"
 
@@ -22,7 +22,7 @@ __attribute__((used)) const Fact weft_layout[] = {
     {FACT_FIELD(Call, arg)},
     {FACT_FIELD(Call, thread)},
     {FACT_FIELD(Call, frame)},
-    {FACT_FIELD(FutexWait, key)},
+    {FACT_FIELD(Waiter, condition)},
     {FACT_FIELD(pthread_mutex_t, __data.__owner)},
     {FACT_CONSTANT(sizeof(Thread))},
     {FACT_CONSTANT(CALL_CONDITION_WAIT)},
