@@ -4,6 +4,7 @@
 
 #include <linux/futex.h>
 
+#include "shim/calls/futex/inherit.h"
 #include "shim/core/signal/state.h"
 
 /* Marks the owner as one whose end must be announced. Returns false if it has ended already. */
@@ -46,13 +47,14 @@ long futex_pi_lock(Thread *thread, FutexKey key, Deadline deadline, bool only_tr
         bucket_add(bucket, key, &futex_of(thread)->wait, thread);
     lock_drop(&bucket->lock);
     if (must_wait)
-        result = futex_await(thread, deadline);
+        result = inherit_await(thread, deadline);
     return result == -EINTR ? RESTART_ALWAYS : result;
 }
 
 static long hand_over(FutexKey key, uint32_t tid, uint32_t flags)
 {
     GList woken = {0};
+    Lenders lenders;
     uint32_t value = 0, seen;
     Bucket *bucket = bucket_lock(key |= KEY_PI);
     FutexWait *wait = bucket_first(bucket, key);
@@ -66,12 +68,15 @@ static long hand_over(FutexKey key, uint32_t tid, uint32_t flags)
             error = arch_cas32(key_word(key), &value,
                                flags | (next_owner ? FUTEX_WAITERS | PEEK(next_owner->tid) : 0));
     } while (!error && value != seen);
+    lenders.count = 0;
     if (!error && next_owner) {
+        inherit_find_lenders(bucket, key, &lenders);
         atomic_store(&futex_of(next_owner)->has_pi_waiters, true);
         bucket_release(bucket, wait, &woken);
     }
     lock_drop(&bucket->lock);
     g_ready_all(&woken);
+    inherit_repay(key, &lenders);
     return error;
 }
 

@@ -1,5 +1,5 @@
-/* The priority-inheriting operations. There are no priorities to inherit, so what remains is a
- * lock that is handed straight to its first waiter. */
+/* The priority-inheriting operations. The lock is handed straight to its first waiter, and
+ * inherit.h sees to the priorities. */
 #pragma once
 
 #include "shim/calls/futex/table.h"

@@ -15,9 +15,10 @@ enum {
     BOUND_IDLE = 32,        /* Its policy is SCHED_IDLE. Always with BOUND_SCHEDULING. */
     BOUND_PREFERENCES = 64, /* Memory policy or personality. */
     BOUND_INHERITED = 127,
-    BOUND_PRIVATE = 128, /* State that a new thread does not inherit. */
-    BOUND_STRICT = 256,  /* Its filter is seccomp's strict mode. */
-    BOUND_WATCHED = 512, /* Its filter may kill its home; see watcher.c. */
+    BOUND_PRIVATE = 128,     /* State that a new thread does not inherit. */
+    BOUND_STRICT = 256,      /* Its filter is seccomp's strict mode. */
+    BOUND_WATCHED = 512,     /* Its filter may kill its home; see watcher.c. */
+    BOUND_INHERITING = 1024, /* It may be lent a priority; see inherit.c. */
 };
 
 typedef struct Binding {

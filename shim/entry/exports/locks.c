@@ -11,11 +11,12 @@
 #include "shim/core/thread/thread.h"
 #include "shim/entry/exports/shared_locks.h"
 
-enum { KIND_SHARED = 128, SPINS_BEFORE_YIELD = 100 };
+enum { SPINS_BEFORE_YIELD = 100 };
 
-static bool is_shared(const pthread_mutex_t *mutex)
+/* Whether the kernel may have to know its owner. glibc marks every robust mutex as shared. */
+static bool is_special(const pthread_mutex_t *mutex)
 {
-    return UNLIKELY(mutex->__data.__kind & KIND_SHARED);
+    return UNLIKELY(mutex->__data.__kind & (KIND_SHARED | KIND_PI));
 }
 
 /* Found at activation. With no look-up in their way, the two hot exports need no stack frame. */
@@ -33,8 +34,8 @@ void mutex_prepare_exports(void)
 
 static __attribute__((noinline)) int lock_any(pthread_mutex_t *mutex)
 {
-    return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){0})
-                            : NEXT(pthread_mutex_lock)(mutex);
+    return is_special(mutex) ? shared_mutex_lock(mutex, (Patience){0})
+                             : NEXT(pthread_mutex_lock)(mutex);
 }
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
@@ -45,31 +46,31 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
         return 0;
     }
     __typeof__(pthread_mutex_lock) *next = PEEK(next_lock);
-    return LIKELY(next) && !is_shared(mutex) ? next(mutex) : lock_any(mutex);
+    return LIKELY(next) && !is_special(mutex) ? next(mutex) : lock_any(mutex);
 }
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
-    return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){.only_try = true})
-                            : NEXT(pthread_mutex_trylock)(mutex);
+    return is_special(mutex) ? shared_mutex_lock(mutex, (Patience){.only_try = true})
+                             : NEXT(pthread_mutex_trylock)(mutex);
 }
 
 EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *until)
 {
-    return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){false, CLOCK_REALTIME, until})
-                            : NEXT(pthread_mutex_timedlock)(mutex, until);
+    return is_special(mutex) ? shared_mutex_lock(mutex, (Patience){false, CLOCK_REALTIME, until})
+                             : NEXT(pthread_mutex_timedlock)(mutex, until);
 }
 
 EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
                                    const struct timespec *until)
 {
-    return is_shared(mutex) ? shared_mutex_lock(mutex, (Patience){false, clock, until})
-                            : NEXT(pthread_mutex_clocklock)(mutex, clock, until);
+    return is_special(mutex) ? shared_mutex_lock(mutex, (Patience){false, clock, until})
+                             : NEXT(pthread_mutex_clocklock)(mutex, clock, until);
 }
 
 static __attribute__((noinline)) int unlock_any(pthread_mutex_t *mutex)
 {
-    return is_shared(mutex) ? shared_mutex_unlock(mutex) : NEXT(pthread_mutex_unlock)(mutex);
+    return is_special(mutex) ? shared_mutex_unlock(mutex) : NEXT(pthread_mutex_unlock)(mutex);
 }
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
@@ -82,7 +83,7 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
         mutex->__data.__nusers++;
     }
     __typeof__(pthread_mutex_unlock) *next = PEEK(next_unlock);
-    return LIKELY(next) && !is_shared(mutex) ? next(mutex) : unlock_any(mutex);
+    return LIKELY(next) && !is_special(mutex) ? next(mutex) : unlock_any(mutex);
 }
 
 static int make_consistent(void *mutex)
@@ -92,8 +93,8 @@ static int make_consistent(void *mutex)
 
 EXPORT int pthread_mutex_consistent(pthread_mutex_t *mutex)
 {
-    return is_shared(mutex) ? shared_mutex_use(mutex, make_consistent, mutex)
-                            : make_consistent(mutex);
+    return is_special(mutex) ? shared_mutex_use(mutex, make_consistent, mutex)
+                             : make_consistent(mutex);
 }
 
 typedef struct ConditionWait {
@@ -122,22 +123,22 @@ static COLD int wait_shared(pthread_cond_t *condition, pthread_mutex_t *mutex, b
 
 EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-    return is_shared(mutex) ? wait_shared(condition, mutex, false, 0, NULL)
-                            : NEXT(pthread_cond_wait)(condition, mutex);
+    return is_special(mutex) ? wait_shared(condition, mutex, false, 0, NULL)
+                             : NEXT(pthread_cond_wait)(condition, mutex);
 }
 
 EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                   const struct timespec *until)
 {
-    return is_shared(mutex) ? wait_shared(condition, mutex, false, 0, until)
-                            : NEXT(pthread_cond_timedwait)(condition, mutex, until);
+    return is_special(mutex) ? wait_shared(condition, mutex, false, 0, until)
+                             : NEXT(pthread_cond_timedwait)(condition, mutex, until);
 }
 
 EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
                                   clockid_t clock, const struct timespec *until)
 {
-    return is_shared(mutex) ? wait_shared(condition, mutex, true, clock, until)
-                            : NEXT(pthread_cond_clockwait)(condition, mutex, clock, until);
+    return is_special(mutex) ? wait_shared(condition, mutex, true, clock, until)
+                             : NEXT(pthread_cond_clockwait)(condition, mutex, clock, until);
 }
 
 /* The owner may be waiting for this very P. */

@@ -14,10 +14,8 @@
 #include "shim/base/export.h"
 #include "shim/base/shared_maps.h"
 #include "shim/calls/futex/real_id.h"
+#include "shim/core/thread/binding.h"
 #include "shim/entry/exports/cleanup.h"
-
-/* The bits of a mutex's kind, which static initialisers have made part of glibc's ABI. */
-enum { KIND_ROBUST = 16, KIND_PI = 32 };
 
 typedef struct Turnstile {
     const void *lock;
@@ -40,7 +38,9 @@ static PER_RUN Turnstile turnstiles[64];
 /* The first Thread's id is real already. */
 static Thread *thread_for_mutex(const pthread_mutex_t *mutex)
 {
-    Thread *thread = mutex->__data.__kind & (KIND_ROBUST | KIND_PI) ? thread_if_active() : NULL;
+    int kind = mutex->__data.__kind;
+    Thread *thread =
+        kind & KIND_SHARED && kind & (KIND_ROBUST | KIND_PI) ? thread_if_active() : NULL;
     return thread && thread->libc_tid && shared_maps_has((uintptr_t)mutex) ? thread : NULL;
 }
 
@@ -69,9 +69,10 @@ static void turnstile_leave(Turnstile *turnstile)
 
 static void turnstile_pass(LockCall *call, const void *lock, const Patience *patience)
 {
-    /* A holder may be locking again, and must not queue behind those who wait for it. */
-    Turnstile *turnstile =
-        patience->only_try || real_id_is_held(call->thread) ? NULL : turnstile_join(lock);
+    /* A holder may be locking again, and must not queue behind those who wait for it. One that
+     * is bound would save nothing, and the kernel should see its priority. */
+    bool skips = patience->only_try || real_id_is_held(call->thread) || thread_bound(call->thread);
+    Turnstile *turnstile = skips ? NULL : turnstile_join(lock);
     if (!turnstile)
         return;
     pthread_mutex_t *mutex = &turnstile->mutex;
@@ -115,15 +116,29 @@ static int acquire(pthread_mutex_t *mutex, const Patience *patience)
                            : NEXT(pthread_mutex_lock)(mutex);
 }
 
+/* An owner inherits only on its home, and may be too starved to get there once it is waited for.
+ * Another process may have priorities that this one cannot see. */
+static void prepare_to_inherit(const pthread_mutex_t *mutex)
+{
+    Thread *thread = mutex->__data.__kind & KIND_PI ? thread_if_active() : NULL;
+    if (thread && !thread_bound(thread) &&
+        (bind_has_priorities() ||
+         (mutex->__data.__kind & KIND_SHARED && shared_maps_has((uintptr_t)mutex))))
+        syscall(CALL_PREPARE_TO_INHERIT);
+}
+
 int shared_mutex_lock(pthread_mutex_t *mutex, Patience patience)
 {
     LockCall call = {.thread = thread_for_mutex(mutex)};
-    if (!call.thread)
+    if (!call.thread) {
+        prepare_to_inherit(mutex);
         return acquire(mutex, &patience);
+    }
     int saved_errno = errno;
     cleanup_push(&call.cleanup, end_call, &call);
     /* After a time-out at the turnstile, glibc still has its say: the lock may be free by now. */
     turnstile_pass(&call, mutex, &patience);
+    prepare_to_inherit(mutex);
     int result = take_real_id(&call);
     if (!result) {
         result = acquire(mutex, &patience);

@@ -1,8 +1,12 @@
-/* The calls on process-shared locks, for exports. Each returns what its pthread call does. */
+/* The calls on mutexes that are process-shared or inherit priority, for exports. Each returns what
+ * its pthread call does. */
 #pragma once
 
 #include <pthread.h>
 #include <stdbool.h>
+
+/* The bits of a mutex's kind. */
+enum { KIND_ROBUST = 16, KIND_PI = 32, KIND_SHARED = 128 };
 
 /* How long a lock call waits: not at all, until a time, or (all zero) for ever. */
 typedef struct Patience {

@@ -7,6 +7,7 @@
 #include "shim/calls/futex/condition.h"
 #include "shim/calls/futex/futex.h"
 #include "shim/calls/futex/futex2.h"
+#include "shim/calls/futex/inherit.h"
 #include "shim/calls/futex/real_id.h"
 #include "shim/calls/futex/rings.h"
 #include "shim/calls/futex/robust.h"
@@ -437,6 +438,7 @@ static const Rule rules[] = {
 static const Rule own_rules[] = {
     [CALL_HOLD_REAL_ID - CALL_OWN_FIRST] = {.handler = sys_hold_real_id},
     [CALL_DROP_REAL_ID - CALL_OWN_FIRST] = {.handler = sys_drop_real_id},
+    [CALL_PREPARE_TO_INHERIT - CALL_OWN_FIRST] = {.handler = sys_prepare_to_inherit},
     [CALL_CONDITION_WAIT - CALL_OWN_FIRST] = {.handler = sys_condition_wait},
     [CALL_CONDITION_WAKE - CALL_OWN_FIRST] = {.handler = sys_condition_wake},
     [CALL_CONDITION_LEAVE - CALL_OWN_FIRST] = {.handler = sys_condition_leave},
