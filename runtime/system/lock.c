@@ -1,16 +1,21 @@
 #include "runtime/lock.h"
 
+#define NAP_STEP (5 * MICROSECOND)
+
 enum { SPINS_BEFORE_NAP = 500 };
 enum { NOTE_CLEAR, NOTE_SLEEPING, NOTE_WOKEN };
 
 PER_RUN Monopoly monopoly;
 
+/* Naps lengthen. A real-time thread has no timer slack, so a short one can end before it has slept,
+ * and such waiters would keep a holder of lower priority from ever running. */
 void backoff(unsigned *steps)
 {
-    if (++*steps < SPINS_BEFORE_NAP)
+    _Atomic uint32_t never = 0;
+    if (++*steps <= SPINS_BEFORE_NAP)
         arch_relax();
     else
-        thread_nap();
+        word_wait(&never, 0, clock_now() + (*steps - SPINS_BEFORE_NAP) * NAP_STEP);
 }
 
 COLD void lock_contend(Lock *lock)
