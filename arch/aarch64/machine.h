@@ -102,9 +102,6 @@ static inline void arch_relax(void)
     __asm__ volatile("isb");
 }
 
-/* glibc's control block lies below the thread pointer, and within this many bytes of it. */
-enum { ARCH_BELOW_TLS = 3072 };
-
 /* Starts the page walks that resuming will need. Many can be under way at once. */
 static inline void arch_context_prefetch_pages(const Context *context)
 {

@@ -70,9 +70,6 @@ static inline void arch_relax(void)
     __asm__ volatile("pause");
 }
 
-/* glibc's control block starts at the thread pointer. */
-enum { ARCH_BELOW_TLS = 0 };
-
 /* About where glibc keeps the cancellation state. Only a hint. */
 enum { ARCH_THREAD_STATE = 0x300 };
 

@@ -38,6 +38,11 @@ Test(staying_off, kernel_thread_already_running)
     expect_off("obstacles", "raw_kernel_thread");
 }
 
+Test(staying_off, unknown_kinds_of_mutex)
+{
+    expect_off("unknown_libc", "other_kinds_of_mutex");
+}
+
 Test(staying_off, address_sanitizer)
 {
     expect_off("sanitized-address", "three_waves_of_ten");

@@ -5,6 +5,7 @@
  * glibc expects to be zero. */
 #include "shim/calls/memory/stacks.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -32,7 +33,8 @@ typedef struct Shard {
 } Shard;
 
 static PER_RUN struct {
-    Shard *shards; /* One for each P. */
+    Shard *shards;    /* One for each P. */
+    size_t below_tls; /* How far before the thread pointer a control block starts. */
     _Atomic bool is_trim_due;
 } stacks;
 
@@ -45,6 +47,7 @@ void stacks_expect(Thread *thread, NewStack *stack)
 
 bool stacks_init(void)
 {
+    stacks.below_tls = arch_tls() - (uintptr_t)pthread_self();
     stacks.shards = pages_map(MAX_PS * sizeof(Shard));
     return stacks.shards && stack_space_init();
 }
@@ -197,7 +200,9 @@ size_t stacks_note_clone(Thread *parent, uintptr_t tls, uintptr_t sp)
     if (is_new) {
         if (!making->has_guard)
             stack_space_set_guard(stack, 0, false);
-        stack->used_top = stack->end - tls + ARCH_BELOW_TLS;
+        /* A control block that is not between the stack and the end would not be cleared. */
+        if (tls >= sp && stacks.below_tls <= tls - sp)
+            stack->used_top = stack->end - tls + stacks.below_tls;
     }
     /* Where weft has not seen glibc's calls, the guard may be anywhere. */
     if (!making || making->was_reshaped || thread_bound(parent) & BOUND_FILTER)

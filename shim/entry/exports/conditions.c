@@ -9,6 +9,7 @@
 #include "shim/base/export.h"
 #include "shim/calls/futex/condition.h"
 #include "shim/calls/futex/plain_mutex.h"
+#include "shim/entry/exports/assumptions.h"
 #include "shim/entry/exports/cleanup.h"
 
 /* Where glibc records an attribute in a pthread_cond_t. */
@@ -151,6 +152,7 @@ static int on_cancel(pthread_t target)
     return error;
 }
 
+/* Its bits are 0 unless the attribute sets exactly one. */
 static Mark find_mark(int sharing, clockid_t clock)
 {
     pthread_condattr_t attributes;
@@ -159,10 +161,15 @@ static Mark find_mark(int sharing, clockid_t clock)
     pthread_condattr_setpshared(&attributes, sharing);
     pthread_condattr_setclock(&attributes, clock);
     pthread_cond_init(&sample, &attributes);
-    size_t byte = 0;
-    while (byte < sizeof sample - 1 && !sample.__size[byte])
-        byte++;
-    return (Mark){byte, sample.__size[byte]};
+    Mark mark = {0};
+    int bit_count = 0;
+    for (size_t byte = 0; byte < sizeof sample; byte++) {
+        for (unsigned char bits = sample.__size[byte]; bits; bits &= bits - 1)
+            bit_count++;
+        if (sample.__size[byte])
+            mark = (Mark){byte, sample.__size[byte]};
+    }
+    return bit_count == 1 ? mark : (Mark){0};
 }
 
 size_t condition_list_detours(Detour detours[CONDITION_DETOUR_COUNT])
@@ -175,5 +182,7 @@ size_t condition_list_detours(Detour detours[CONDITION_DETOUR_COUNT])
     detours[3] = (Detour){"pthread_cond_timedwait", on_timedwait, (void **)&original.timedwait};
     detours[4] = (Detour){"pthread_cond_clockwait", on_clockwait, (void **)&original.clockwait};
     detours[5] = (Detour){"pthread_cancel", on_cancel, (void **)&original.cancel};
-    return shared_mark.bits && monotonic_mark.bits ? CONDITION_DETOUR_COUNT : 0;
+    bool is_known = shared_mark.bits && monotonic_mark.bits && assumptions.hold_for_plain_mutexes &&
+                    assumptions.hold_for_clocks;
+    return is_known ? CONDITION_DETOUR_COUNT : 0;
 }

@@ -9,6 +9,7 @@
 #include "shim/base/symbols.h"
 #include "shim/calls/futex/plain_mutex.h"
 #include "shim/core/thread/thread.h"
+#include "shim/entry/exports/assumptions.h"
 #include "shim/entry/exports/shared_locks.h"
 
 enum { SPINS_BEFORE_YIELD = 100 };
@@ -28,7 +29,8 @@ void mutex_prepare_exports(void)
     next_unlock = NEXT(pthread_mutex_unlock);
     /* Another preloaded library may want to see each call. */
     if (next_lock != symbol_find(LIBC_SO, "pthread_mutex_lock") ||
-        next_unlock != symbol_find(LIBC_SO, "pthread_mutex_unlock"))
+        next_unlock != symbol_find(LIBC_SO, "pthread_mutex_unlock") ||
+        !assumptions.hold_for_plain_mutexes)
         monopoly_forbid();
 }
 

@@ -35,13 +35,18 @@ typedef struct LockCall {
 static PER_RUN pthread_mutex_t turnstiles_mutex;
 static PER_RUN Turnstile turnstiles[64];
 
-/* The first Thread's id is real already. */
+/* Whether glibc keeps the id where it had it stored. The first Thread's is real already. */
+static bool has_id_in_libc(Thread *thread)
+{
+    return thread->libc_tid && (*thread->libc_tid == thread->id || real_id_is_held(thread));
+}
+
 static Thread *thread_for_mutex(const pthread_mutex_t *mutex)
 {
     int kind = mutex->__data.__kind;
     Thread *thread =
         kind & KIND_SHARED && kind & (KIND_ROBUST | KIND_PI) ? thread_if_active() : NULL;
-    return thread && thread->libc_tid && shared_maps_has((uintptr_t)mutex) ? thread : NULL;
+    return thread && shared_maps_has((uintptr_t)mutex) && has_id_in_libc(thread) ? thread : NULL;
 }
 
 /* Turnstiles only save kernel threads, so when all are in use the caller goes without. */

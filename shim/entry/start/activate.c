@@ -26,6 +26,7 @@
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/ids.h"
 #include "shim/core/thread/slack.h"
+#include "shim/entry/exports/assumptions.h"
 #include "shim/entry/exports/conditions.h"
 #include "shim/entry/exports/locks.h"
 #include "shim/entry/foreign/bracket.h"
@@ -157,7 +158,7 @@ static const char *try_to_activate(ProcessStatus *status)
 {
     const char *obstacle = obstacles_find(status);
     first_thread_unhook(!status->has_own_filter);
-    if (obstacle || (obstacle = arch_init()))
+    if (obstacle || (obstacle = assumptions_verify()) || (obstacle = arch_init()))
         return obstacle;
     if (!libc_has_unwind_tables())
         return "libc has no unwind tables";
