@@ -14,6 +14,9 @@
 
 enum { KNOWN_OPERATIONS = 15 }; /* The bits that they take. */
 
+/* Not FUTEX_CMD_MASK, which in newer headers hides flags that weft knows nothing of. */
+enum { KNOWN_FLAGS = FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME };
+
 static bool is_shared(long address, bool is_private)
 {
     return !is_private && shared_maps_has(address);
@@ -255,7 +258,7 @@ static __attribute__((noinline)) long rare_operation(Call *call, int operation, 
 
 static inline long in_table(Call *call)
 {
-    int operation = (int)call->arg[1] & FUTEX_CMD_MASK;
+    int operation = (int)call->arg[1] & ~KNOWN_FLAGS;
     bool is_private = call->arg[1] & FUTEX_PRIVATE_FLAG;
     FutexKey key = key_for(call->arg[0], is_private);
     Deadline deadline;
@@ -305,7 +308,7 @@ static COLD long with_unknown_bits(Call *call, FutexKey key, int known)
 
 long sys_futex(Call *call)
 {
-    int operation = (int)call->arg[1] & FUTEX_CMD_MASK;
+    int operation = (int)call->arg[1] & ~KNOWN_FLAGS;
     bool is_private = call->arg[1] & FUTEX_PRIVATE_FLAG;
     if (is_shared(call->arg[0], is_private) ||
         (outsiders_are_admitted() && is_plain_wait(operation)))
