@@ -311,12 +311,23 @@ static void kill_the_first(long has_survivor)
     break_the_rule(0);
 }
 
+SCENARIO(kill_the_first_of_two)
+{
+    kill_the_first(1);
+}
+
+SCENARIO(seal_and_kill_the_first_of_two)
+{
+    kill_the_first(2);
+}
+
+/* Since glibc 2.43, the first thread of a forked child cannot be joined. */
 CASE(filter_that_kills_the_first_thread_ends_the_process_only_if_it_is_the_last)
 {
     make_first_thread();
     CHECK_EQ(child_status(child_start(kill_the_first, 0)) & ~WCOREFLAG, SIGSYS);
-    child_join(child_start(kill_the_first, 1));
-    child_join(child_start(kill_the_first, 2));
+    child_join(scenario_start("kill_the_first_of_two", true));
+    child_join(scenario_start("seal_and_kill_the_first_of_two", true));
 }
 
 static void forbid_actions_and_die(long unused UNUSED)

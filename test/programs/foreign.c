@@ -73,7 +73,7 @@ static void stay_on_one_thread(long index)
     pthread_barrier_wait(&all_alive);
 }
 
-static void call_once(long index UNUSED)
+static void call_a_single_time(long index UNUSED)
 {
     CHECK_LT(driver_kernel_thread(), 1 << 22);
 }
@@ -86,7 +86,7 @@ SCENARIO(each_thread_keeps_one_kernel_thread)
         for (int j = 0; j < i; j++)
             CHECK(homes[i] != homes[j]);
     for (int i = 0; i < MANY; i++)
-        thread_run(call_once, 0);
+        thread_run(call_a_single_time, 0);
     AWAIT(count_kernel_threads() < MANY / 4);
 }
 
@@ -251,7 +251,7 @@ SCENARIO(loader_is_undisturbed)
     /* The next object after the program is weft; after weft, it would be libc. */
     CHECK(dlsym(RTLD_NEXT, "pthread_create") == dlsym(RTLD_DEFAULT, "pthread_create"));
     CHECK(dlvsym(RTLD_NEXT, "pthread_cond_wait", condition_version) == pthread_cond_wait);
-    thread_run(call_once, 0);
+    thread_run(call_a_single_time, 0);
     make_first_thread();
 }
 

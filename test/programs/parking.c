@@ -120,6 +120,11 @@ CASE(five_thousand_socket_readers)
     for (int i = 0; i < READERS; i += 2)
         MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, &sockets[i]));
 
+    /* Since glibc 2.42 stacks merge into one mapping, which could be too large to fork. */
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    CHECK_EQ(pthread_attr_setstacksize(&attributes, 128 * KIB), 0);
+    CHECK_EQ(pthread_setattr_default_np(&attributes), 0);
     Crowd crowd = park(READERS, read_own_socket);
     for (int i = 0; i < READERS; i++)
         send_byte(sockets[i ^ 1], (char)i);

@@ -161,7 +161,8 @@ typedef union {
 
 static void send_with_a_descriptor(long index UNUSED)
 {
-    Control control = {.header = {CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS}}; /* stdin */
+    Control control = {.space = ""}; /* It names stdin. */
+    control.header = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
     struct msghdr message = {NULL, 0, &(struct iovec){sent, SIZE}, 1, &control, sizeof control, 0};
     CHECK_EQ(sendmsg(channel.writer, &message, 0), SIZE);
 }
