@@ -146,7 +146,7 @@ static void lock_or_jump(long lock)
 
 CASE(longjmp_from_a_shared_robust_lock_leaves_it_usable)
 {
-    pthread_mutex_t *lock = shared_memory(sizeof *lock);
+    pthread_mutex_t *lock = shared_memory(PAGE);
     pthread_mutexattr_t attributes = {0};
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
