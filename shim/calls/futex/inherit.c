@@ -14,6 +14,10 @@
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 
+/* One that is in a real call does not move until that ends. */
+#define MOVING_LIMIT (50 * MILLISECOND)
+#define MOVING_STEP (100 * MICROSECOND)
+
 /* Returns the id of its home, or 0 if it cannot be bound. */
 static int bind_for_good(int tid)
 {
@@ -34,6 +38,28 @@ long sys_prepare_to_inherit(Call *call)
     bind_for_good(call->thread->id);
     home_settle();
     return 0;
+}
+
+static bool is_moving(Thread *thread)
+{
+    M *home = thread_bound(thread) & BOUND_INHERITING ? home_of(thread_g(thread)) : NULL;
+    return home && m_running(home) != thread_g(thread);
+}
+
+/* It waits for them, since the caller may go on to starve the workers that they must leave. */
+void inherit_note_priorities(void)
+{
+    static PER_RUN _Atomic bool is_done;
+    if (!bind_has_priorities() || atomic_exchange(&is_done, true))
+        return;
+    FOR_EACH_THREAD (thread)
+        if (futex_of(thread)->uses_pi_mutexes)
+            bind_for_good(thread->id);
+    home_settle();
+    Nanos deadline = clock_now() + MOVING_LIMIT;
+    FOR_EACH_THREAD (thread)
+        while (is_moving(thread) && clock_now() < deadline)
+            g_park(clock_now() + MOVING_STEP);
 }
 
 static int owner_of(FutexKey key)

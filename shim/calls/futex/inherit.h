@@ -7,6 +7,9 @@
 /* Binds the caller, which is about to take a lock, so that it can inherit. */
 Handler sys_prepare_to_inherit;
 
+/* After a change of scheduling: the first real-time priority binds those that took one earlier. */
+void inherit_note_priorities(void);
+
 /* As futex_await, for a Thread that is queued on such a lock. */
 long inherit_await(Thread *thread, Deadline deadline);
 

@@ -19,7 +19,7 @@ typedef struct FutexWait {
 typedef struct ThreadFutex {
     FutexWait wait;
     _Atomic uint32_t surrogate; /* See inherit.c. */
-    _Atomic bool has_pi_waiters;
+    _Atomic bool has_pi_waiters, uses_pi_mutexes;
     _Atomic bool is_cancel_asked; /* Since it last looked; see condition.c. */
     bool keeps_home;              /* Under the Thread's lock. */
 } ThreadFutex;

@@ -7,9 +7,12 @@
 
 #define WATCH_PERIOD_MIN (100 * MICROSECOND)
 
-/* Returns -1 if the thread is gone. */
+/* Returns -1 if the thread is gone. One that polls its own clock must not do so under its lock: if
+ * it were preempted there, a waiter of higher priority could not get in to lend it any. */
 static Nanos time_of(int tid)
 {
+    if (tid == thread_current()->id)
+        return cpu_time_read(g_current());
     Thread *thread = thread_lock_by_id(tid);
     if (!thread)
         return -1;

@@ -14,6 +14,7 @@
 #include "shim/base/export.h"
 #include "shim/base/shared_maps.h"
 #include "shim/calls/futex/real_id.h"
+#include "shim/calls/futex/table.h"
 #include "shim/core/thread/binding.h"
 #include "shim/entry/exports/cleanup.h"
 
@@ -126,6 +127,8 @@ static int acquire(pthread_mutex_t *mutex, const Patience *patience)
 static void prepare_to_inherit(const pthread_mutex_t *mutex)
 {
     Thread *thread = mutex->__data.__kind & KIND_PI ? thread_if_active() : NULL;
+    if (thread && !futex_of(thread)->uses_pi_mutexes)
+        futex_of(thread)->uses_pi_mutexes = true;
     if (thread && !thread_bound(thread) &&
         (bind_has_priorities() ||
          (mutex->__data.__kind & KIND_SHARED && shared_maps_has((uintptr_t)mutex))))

@@ -98,6 +98,13 @@ static long follow_start(Call *call)
     return sys_set_robust_list(call);
 }
 
+static long set_policy(Call *call)
+{
+    long result = sys_set_scheduling(call);
+    inherit_note_priorities();
+    return result;
+}
+
 static long set_up_ring(Call *call)
 {
     files_note_unseen_closes();
@@ -271,9 +278,9 @@ static const Rule rules[] = {
 
     /* Calls that change a kernel thread. */
     BORROWING(sched_setaffinity, sys_set_scheduling, BRIEF, 0),
-    BORROWING(sched_setparam, sys_set_scheduling, BRIEF, 0),
-    BORROWING(sched_setscheduler, sys_set_scheduling, BRIEF, 0),
-    BORROWING(sched_setattr, sys_set_scheduling, BRIEF, 0),
+    BORROWING(sched_setparam, set_policy, BRIEF, 0),
+    BORROWING(sched_setscheduler, set_policy, BRIEF, 0),
+    BORROWING(sched_setattr, set_policy, BRIEF, 0),
     BORROWING(setpriority, sys_set_priority, BRIEF, 0),
     BORROWING(ioprio_set, sys_set_priority, BRIEF, 0),
     BORROWING(setuid, sys_set_credentials, BRIEF, 0),
