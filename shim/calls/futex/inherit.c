@@ -110,31 +110,40 @@ long inherit_await(Thread *thread, Deadline deadline)
     return 0;
 }
 
-void inherit_find_lenders(Bucket *bucket, FutexKey key, Lenders *lenders)
+/* Only its home can release a surrogate. A lender binds it before it takes the bucket's lock. */
+Bucket *inherit_lock_bucket(FutexKey key)
 {
-    G *owner = m_running(m_current());
-    M *home = owner && thread_bound(thread_of(owner)) ? home_of(owner) : NULL;
-    FutexWait *first = home ? bucket_first(bucket, key) : NULL;
-    lenders->count = 0;
-    for (FutexWait *wait = first; wait && lenders->count < COUNT_OF(lenders->threads);
-         wait = wait->next == first ? NULL : wait->next)
-        if ((int)(futex_of(wait->thread)->surrogate & FUTEX_TID_MASK) == m_tid(home))
-            lenders->threads[lenders->count++] = wait->thread;
+    Thread *owner = thread_of(m_running(m_current()));
+    for (;;) {
+        Bucket *bucket = bucket_lock(key);
+        if (!owner || !(thread_bound(owner) & BOUND_INHERITING) ||
+            home_of(thread_g(owner)) == m_current())
+            return bucket;
+        lock_drop(&bucket->lock);
+        home_come_back();
+    }
+}
+
+/* All are found at once: the next owner may take any of them off the queue. */
+Thread *inherit_repay_most(Bucket *bucket, FutexKey key)
+{
+    Thread *owner = thread_of(m_running(m_current())), *foremost = NULL;
+    bool may_owe = owner && thread_bound(owner) & BOUND_INHERITING;
+    FutexWait *first = may_owe ? bucket_first(bucket, key) : NULL;
+    for (FutexWait *wait = first; wait; wait = wait->next == first ? NULL : wait->next) {
+        if ((int)(futex_of(wait->thread)->surrogate & FUTEX_TID_MASK) != m_tid(m_current()))
+            continue;
+        if (foremost)
+            inherit_repay(wait->thread);
+        else
+            foremost = wait->thread;
+    }
+    return foremost;
 }
 
 /* A lender that has moved on meanwhile is refused by the kernel, or wakes for nothing. */
-void inherit_repay(FutexKey key, Lenders *lenders)
+void inherit_repay(Thread *lender)
 {
-    while (lenders->count) {
-        home_come_back();
-        for (unsigned i = 0; i < lenders->count; i++)
-            while (SYS(futex, &futex_of(lenders->threads[i])->surrogate, FUTEX_UNLOCK_PI_PRIVATE) ==
-                   -EAGAIN) {
-            }
-        if (lenders->count < COUNT_OF(lenders->threads))
-            return;
-        Bucket *bucket = bucket_lock(key);
-        inherit_find_lenders(bucket, key, lenders);
-        lock_drop(&bucket->lock);
+    while (lender && SYS(futex, &futex_of(lender)->surrogate, FUTEX_UNLOCK_PI_PRIVATE) == -EAGAIN) {
     }
 }

@@ -13,14 +13,9 @@ void inherit_note_priorities(void);
 /* As futex_await, for a Thread that is queued on such a lock. */
 long inherit_await(Thread *thread, Deadline deadline);
 
-/* The waiters that lend to one owner, or as many as there is room for. */
-typedef struct Lenders {
-    unsigned count;
-    Thread *threads[16];
-} Lenders;
-
-/* With the bucket locked, on the owner, before it hands the lock on. */
-void inherit_find_lenders(Bucket *bucket, FutexKey key, Lenders *lenders);
-
-/* With no bucket locked, after that. The caller may lose the processor at once. */
-void inherit_repay(FutexKey key, Lenders *lenders);
+/* The owner's three steps in handing a lock on. The first locks the bucket. The second lets go of
+ * every lender but the foremost, which it returns, if any. The third lets go of that one once the
+ * bucket is unlocked, since the caller may then lose the processor. */
+Bucket *inherit_lock_bucket(FutexKey key);
+Thread *inherit_repay_most(Bucket *bucket, FutexKey key);
+void inherit_repay(Thread *lender);

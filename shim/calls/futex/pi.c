@@ -54,9 +54,9 @@ long futex_pi_lock(Thread *thread, FutexKey key, Deadline deadline, bool only_tr
 static long hand_over(FutexKey key, uint32_t tid, uint32_t flags)
 {
     GList woken = {0};
-    Lenders lenders;
+    Thread *lender = NULL;
     uint32_t value = 0, seen;
-    Bucket *bucket = bucket_lock(key |= KEY_PI);
+    Bucket *bucket = inherit_lock_bucket(key |= KEY_PI);
     FutexWait *wait = bucket_first(bucket, key);
     Thread *next_owner = wait ? wait->thread : NULL;
     long error = arch_load32(key_word(key), &value);
@@ -68,15 +68,14 @@ static long hand_over(FutexKey key, uint32_t tid, uint32_t flags)
             error = arch_cas32(key_word(key), &value,
                                flags | (next_owner ? FUTEX_WAITERS | PEEK(next_owner->tid) : 0));
     } while (!error && value != seen);
-    lenders.count = 0;
     if (!error && next_owner) {
-        inherit_find_lenders(bucket, key, &lenders);
+        lender = inherit_repay_most(bucket, key);
         atomic_store(&futex_of(next_owner)->has_pi_waiters, true);
         bucket_release(bucket, wait, &woken);
     }
     lock_drop(&bucket->lock);
     g_ready_all(&woken);
-    inherit_repay(key, &lenders);
+    inherit_repay(lender);
     return error;
 }
 
