@@ -46,6 +46,12 @@ static inline int signal_first(SignalSet set)
     return __builtin_ctzll(set) + 1;
 }
 
+/* The one that the kernel would take from a queue that holds `set`. */
+static inline int signal_next(SignalSet set)
+{
+    return signal_first(set & FAULT_SIGNALS ? set & FAULT_SIGNALS : set);
+}
+
 #define FOR_EACH_SIGNAL(signal, set)                                \
     for (SignalSet signal##_rest = (set), (signal);                 \
          signal##_rest && ((signal) = signal_first(signal##_rest)); \

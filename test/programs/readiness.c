@@ -337,3 +337,30 @@ CASE(samples_of_a_perf_ring_wake_poll_and_epoll)
     close(channel.writer);
     child_join(child);
 }
+
+static void open_with_signal_pending(long is_ignored)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    channel = pipe_channel();
+    signal(SIGUSR1, SIG_IGN);
+    if (!is_ignored)
+        handle(SIGUSR1, do_nothing, 0);
+    /* A copy, of which weft knows nothing yet. */
+    int epoll = MUST(dup(watch(channel.reader, EPOLLIN)));
+    struct epoll_event event;
+    MUST(kill(getpid(), SIGUSR1));
+    send_byte(channel.writer, 'x');
+    CHECK_EQ(epoll_pwait(epoll, &event, 1, -1, &none), 1);
+    CHECK(!strstr(read_text("/proc/thread-self/status"), "ShdPnd:\t0000000000000000"));
+    receive_byte(channel.reader);
+    CHECK_ERRNO(epoll_pwait(epoll, &event, 1, -1, &none), EINTR);
+    CHECK(!is_pending(SIGUSR1));
+}
+
+CASE(pending_signal_ends_epoll_pwait_only_if_nothing_is_ready)
+{
+    block(SIGUSR1);
+    thread_run(open_with_signal_pending, false);
+    thread_run(open_with_signal_pending, true);
+}

@@ -222,3 +222,28 @@ CASE(signalfd_hides_the_signals_of_other_threads)
     thread_run(find_nothing, fd);
     CHECK_EQ(read_value(fd), 7);
 }
+
+/* The kernel takes the signals of faults first, and then goes by number. */
+static void check_mixed_order(long uses_signalfd)
+{
+    const int order[] = {SIGBUS, SIGSYS, SIGUSR1, SIGPWR, SIGRTMIN};
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    make_first_thread();
+    int fd = MUST(signalfd(-1, &all, SFD_NONBLOCK));
+    for (long i = COUNT_OF(order); i--;)
+        MUST(kill(getpid(), order[i]));
+    for (long i = 0; i < COUNT_OF(order); i++) {
+        struct signalfd_siginfo info;
+        if (uses_signalfd)
+            MUST(read(fd, &info, sizeof info));
+        CHECK_EQ(uses_signalfd ? (int)info.ssi_signo : sigwaitinfo(&all, NULL), order[i]);
+    }
+}
+
+CASE(process_queue_keeps_its_order_with_the_signals_that_a_scheduler_covets)
+{
+    check_mixed_order(false);
+    check_mixed_order(true);
+}

@@ -165,6 +165,22 @@ CASE(sigpipe_goes_to_the_writer)
     CHECK(!received && !is_pending(SIGPIPE));
 }
 
+static void fail_to_send_datagram(long unused UNUSED)
+{
+    int ends[2];
+    MUST(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends));
+    MUST(shutdown(ends[0], SHUT_WR));
+    CHECK_ERRNO(write(ends[0], "x", 1), EPIPE);
+}
+
+CASE(write_leaves_a_sigpipe_of_the_process_pending)
+{
+    block(SIGPIPE);
+    MUST(kill(getpid(), SIGPIPE));
+    thread_run(fail_to_send_datagram, 0);
+    CHECK(is_pending(SIGPIPE));
+}
+
 FATAL_CASE(unhandled_sigpipe_kills, SIGPIPE)
 {
     thread_run(write_to_nobody, 1);

@@ -8,6 +8,7 @@
 #include "shim/calls/io/files_waits.h"
 #include "shim/core/call/real.h"
 #include "shim/core/call/wait.h"
+#include "shim/core/signal/deliver.h"
 #include "shim/core/signal/expose.h"
 #include "shim/core/thread/binding.h"
 
@@ -78,6 +79,15 @@ static bool can_go_on_parking(Readiness *readiness)
     return true;
 }
 
+/* A ready descriptor comes before a signal, which then stays where it is. epoll is never restarted,
+ * so even an ignored signal ends it. Returns 0 if the wait goes on. */
+static COLD long ask_before_signal(Readiness *readiness)
+{
+    long result = readiness->ask(readiness, 0);
+    return !result && signal_settle(readiness->call->thread, readiness->is_exclusive) ? -EINTR
+                                                                                      : result;
+}
+
 static long park_and_ask(Readiness *readiness)
 {
     Thread *thread = readiness->call->thread;
@@ -86,6 +96,8 @@ static long park_and_ask(Readiness *readiness)
         if (!take_firings(readiness)) {
             if (UNLIKELY(!can_go_on_parking(readiness)))
                 return ask_kernel(readiness);
+            if (signal_is_flagged(thread) && (result = ask_before_signal(readiness)))
+                return result;
             error = thread_wait(thread, readiness->deadline);
             if (!take_firings(readiness) && !error && !expose_is_wanted(thread))
                 continue;
@@ -129,14 +141,15 @@ long readiness_await(Readiness *readiness, Nanos span)
     if (!span)
         return readiness->ask(readiness, 0);
     readiness->deadline = deadline_after(span);
-    if (UNLIKELY(thread_bound(readiness->call->thread)))
-        return readiness->ask(readiness, span);
     readiness->count = 0;
+    long result = signal_is_flagged(readiness->call->thread) ? ask_before_signal(readiness) : 0;
+    if (UNLIKELY(result || thread_bound(readiness->call->thread)))
+        return result ? result : readiness->ask(readiness, span);
     readiness->interests = readiness->first_few;
     readiness->is_direct = call_prefers_direct();
     bool is_listed = readiness->list(readiness);
     readiness->is_direct &= is_listed;
-    long result = readiness->is_direct ? 0 : readiness->ask(readiness, 0);
+    result = readiness->is_direct ? 0 : readiness->ask(readiness, 0);
     if (!result)
         result = is_listed ? join_and_wait(readiness) : ask_kernel(readiness);
     if (readiness->interests != readiness->first_few)

@@ -41,7 +41,7 @@ static SignalSet open_signals(Thread *thread)
 }
 
 /* A signal of the process's becomes the Thread's own only here, when it is sure to be delivered. */
-COLD bool signal_settle(Thread *thread)
+COLD bool signal_settle(Thread *thread, bool heeds_ignored)
 {
     _Atomic uint32_t *attention = thread_attention(thread);
     siginfo_t info;
@@ -64,9 +64,9 @@ COLD bool signal_settle(Thread *thread)
                 keep(thread, &info);
             continue;
         }
-        int signal = signal_first(own);
+        int signal = signal_next(own);
         Effect effect = action_effect(signal);
-        if (effect == EFFECT_HANDLER ||
+        if (effect == EFFECT_HANDLER || heeds_ignored ||
             (effect == EFFECT_DEATH &&
              (process_id != INIT_PID || SIGNAL_BIT(signal) & FAULT_SIGNALS))) {
             *attention |= ATTENTION_SIGNAL;

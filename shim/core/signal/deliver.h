@@ -4,14 +4,21 @@
 #include "shim/base/signal_set.h"
 #include "shim/core/thread/thread.h"
 
-bool signal_settle(Thread *thread);
+/* Only a hint that one may be due. */
+static inline bool signal_is_flagged(Thread *thread)
+{
+    return UNLIKELY(atomic_load(thread_attention(thread)) & ATTENTION_SIGNAL);
+}
+
+/* As below. With `heeds_ignored`, any pending signal that is not blocked is due. */
+bool signal_settle(Thread *thread, bool heeds_ignored);
 
 /* Whether a handler must run, or the process die, before the Thread goes on. Signals that call for
- * neither are dealt with here, so they interrupt nothing. */
+ * neither are dealt with here, so they interrupt nothing. A signal of the process's that is due
+ * becomes the Thread's own. */
 static inline bool signal_is_due(Thread *thread)
 {
-    return UNLIKELY(atomic_load(thread_attention(thread)) & ATTENTION_SIGNAL) &&
-           signal_settle(thread);
+    return signal_is_flagged(thread) && signal_settle(thread, false);
 }
 
 /* On a borrowed stack: makes `frame` enter the handlers that are due. `restart` is 0, or what an

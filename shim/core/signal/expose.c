@@ -1,8 +1,12 @@
 #include "shim/core/signal/expose.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "shim/base/text.h"
+#include "shim/core/files/files.h"
+#include "shim/core/signal/action.h"
 #include "shim/core/signal/queue.h"
 #include "shim/core/thread/binding.h"
 
@@ -85,12 +89,15 @@ static bool is_read(long number)
     return number == SYS_read || number == SYS_readv || number == SYS_preadv2;
 }
 
-static bool may_hear(long number)
+static bool may_be_signalfd(int fd)
+{
+    FileKind kind = files_may_close_unseen() ? FILE_UNKNOWN : files_peek_kind(fd);
+    return !kind || kind == FILE_COUNTER || kind == FILE_WAITING || kind == FILE_DUPLICATE;
+}
+
+static bool may_hear(long number, int fd)
 {
     switch (number) {
-    case SYS_read:
-    case SYS_readv:
-    case SYS_preadv2:
     case SYS_poll:
     case SYS_ppoll:
     case SYS_select:
@@ -100,16 +107,33 @@ static bool may_hear(long number)
     case SYS_epoll_pwait2:
         return true;
     default:
-        return false;
+        return is_read(number) && may_be_signalfd(fd);
     }
 }
 
-/* A signalfd sees a reserved signal only on an M that blocks it. No trap comes in a real call, so
- * SIGSYS is free to be the kick meanwhile. */
+/* A signalfd that hears the kick would take it for the program's signal. No trap comes in a real
+ * call, so SIGSYS is free to be the kick meanwhile. If that is heard too, the relay's signal is,
+ * for sigfillset leaves it out. A sealed process gives every handled signal to the program. */
+static void replace_kick(Thread *thread)
+{
+    bool needs_relay = signalfd_signals & SIGNAL_BIT(SIGSYS) && !is_sealed() &&
+                       action_effect(SIGNAL_RELAY) == EFFECT_HANDLER;
+    if (needs_relay)
+        real_mask(SIG_UNBLOCK, SIGNAL_BIT(SIGNAL_RELAY));
+    kick_use_signal(signals_of(thread)->kick = needs_relay ? SIGNAL_RELAY : SIGSYS);
+}
+
+static void restore_kick(Thread *thread)
+{
+    kick_use_signal(0);
+    if (signals_of(thread)->kick == SIGNAL_RELAY)
+        real_mask(SIG_BLOCK, SIGNAL_BIT(SIGNAL_RELAY));
+    signals_of(thread)->kick = 0;
+}
+
+/* A signalfd sees a reserved signal only on an M that blocks it. */
 static void shut_reserved(SignalSet set)
 {
-    if (set & SIGNAL_BIT(SIGNAL_KICK))
-        kick_use_signal(SIGSYS);
     if (set & RESERVED_SIGNALS)
         real_mask(SIG_BLOCK, set & RESERVED_SIGNALS);
 }
@@ -118,8 +142,6 @@ static void open_reserved(SignalSet set)
 {
     if (set & RESERVED_SIGNALS)
         real_mask(SIG_UNBLOCK, set & RESERVED_SIGNALS);
-    if (set & SIGNAL_BIT(SIGNAL_KICK))
-        kick_use_signal(0);
 }
 
 static bool is_readable(int fd)
@@ -143,12 +165,42 @@ static void withdraw_copies(SignalSet set)
     open_reserved(set);
 }
 
+/* Empty if `fd` is no signalfd, or /proc is out of reach. */
+static __attribute__((noinline)) SignalSet read_signalfd_mask(int fd)
+{
+    char chars[160];
+    Text path = TEXT_IN(chars);
+    text_add_field(&path, "/proc/thread-self/fdinfo/", fd);
+    long file = SYS(openat, AT_FDCWD, chars, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return 0;
+    chars[nanos_max(0, SYS(read, file, chars, sizeof chars - 1))] = 0;
+    SYS(close, file);
+    SignalSet mask = 0;
+    for (const char *at = chars; *(at = text_find(at, '\n')); at++)
+        if (text_skip(&at, "\nsigmask:\t") && text_read_number(&at, 16, &mask))
+            break;
+    return mask;
+}
+
+/* Of the held signals, those that a read of `fd` could take first. A copy would go ahead of all
+ * that the kernel has for the process, so if there is a choice, only the descriptor's mask can
+ * tell. */
+static SignalSet held_in_turn(Thread *thread, SignalSet held, SignalSet own, int fd)
+{
+    if (!is_readable(fd))
+        return held;
+    SignalSet pending = thread_bound(thread) & BOUND_FILTER ? 0 : process_pending();
+    SignalSet mask = pending & ~held & signalfd_signals ? read_signalfd_mask(fd) : 0;
+    return own & mask || !(pending & mask) ? 0 : held & SIGNAL_BIT(signal_next(pending & mask));
+}
+
 /* Only one reader may have a signal of the process's, and only one whose descriptor hears it. */
 static SignalSet claim_for_read(SignalSet held, int fd)
 {
-    FOR_EACH_SIGNAL (signal, is_readable(fd) ? 0 : held) {
-        show_copy((int)signal);
-        if (is_readable(fd) && process_claim_held((int)signal))
+    for (int signal; held; held &= ~SIGNAL_BIT(signal)) {
+        show_copy(signal = signal_next(held));
+        if (is_readable(fd) && process_claim_held(signal))
             return SIGNAL_BIT(signal);
         withdraw_copies(SIGNAL_BIT(signal));
     }
@@ -158,20 +210,22 @@ static SignalSet claim_for_read(SignalSet held, int fd)
 /* Sets `is_listening` and then reads what is pending; senders do the reverse. */
 SignalSet expose_begin_listening(Thread *thread, long number, int fd)
 {
-    if (!may_hear(number))
+    if (!may_hear(number, fd))
         return 0;
+    if (UNLIKELY(signalfd_signals & SIGNAL_BIT(SIGNAL_KICK)))
+        replace_kick(thread);
     signals_of(thread)->is_listening = true;
-    SignalSet heard = signalfd_signals & signal_mask(thread);
-    SignalSet own = signals_of(thread)->pending, held = process_held() & RESERVED_SIGNALS & ~own;
-    if (LIKELY(!((own | held) & heard)))
+    int kick = signals_of(thread)->kick ? signals_of(thread)->kick : SIGNAL_KICK;
+    SignalSet heard = signalfd_signals & signal_mask(thread) & ~SIGNAL_BIT(kick);
+    SignalSet own = signals_of(thread)->pending & heard;
+    SignalSet held = process_held() & RESERVED_SIGNALS & heard & ~own;
+    if (LIKELY(!(own | held)))
         return 0;
-    if ((own | held) & heard & SIGNAL_BIT(SIGNAL_KICK))
-        heard &= ~SIGNAL_BIT(SIGSYS);
-    shut_reserved(own &= heard);
+    shut_reserved(own);
     expose_pending(thread, own);
     if (is_read(number))
-        return own | (held & heard ? claim_for_read(held & heard, fd) : 0);
-    FOR_EACH_SIGNAL (signal, signals_of(thread)->shown = held & heard)
+        return own | (held ? claim_for_read(held_in_turn(thread, held, own, fd), fd) : 0);
+    FOR_EACH_SIGNAL (signal, signals_of(thread)->shown = held)
         show_copy((int)signal);
     return own;
 }
@@ -185,6 +239,8 @@ void expose_end_listening(Thread *thread, SignalSet exposed)
     open_reserved(exposed);
     withdraw_copies(signals_of(thread)->shown);
     signals_of(thread)->shown = 0;
+    if (UNLIKELY(signals_of(thread)->kick))
+        restore_kick(thread);
 }
 
 static bool is_silent(long number, const long args[6])
@@ -197,15 +253,16 @@ static bool is_silent(long number, const long args[6])
 
 void expose_gather_raised(Thread *thread, long number, const long args[6], long result)
 {
-    siginfo_t info = {.si_signo = SIGPIPE, .si_code = SI_USER};
-    info.si_pid = process_id;
     SignalSet raisable =
         (result == -EFBIG ? 0 : SIGNAL_BIT(SIGPIPE)) | (result == -EPIPE ? 0 : SIGNAL_BIT(SIGXFSZ));
-    /* A filter may forbid asking the kernel. In a sealed process the signal arrives by itself. */
-    if (is_sealed() || is_silent(number, args) ||
-        !(thread_bound(thread) & BOUND_FILTER ? result == -EPIPE : real_dequeue(raisable, &info)))
+    /* In a sealed process the signal arrives by itself. */
+    if (is_sealed() || is_silent(number, args))
         return;
-    lock_take(&thread->lock);
-    queue_post(thread, &info);
-    lock_drop(&thread->lock);
+    if (!(thread_bound(thread) & BOUND_FILTER)) {
+        expose_forward(thread->id, raisable & process_pending());
+    } else if (result == -EPIPE) { /* A filter may forbid asking the kernel. */
+        siginfo_t info = {.si_signo = SIGPIPE, .si_code = SI_USER};
+        info.si_pid = process_id;
+        queue_post_by_id(thread->id, &info);
+    }
 }

@@ -20,7 +20,8 @@ static inline bool expose_is_wanted(Thread *thread)
 SignalSet expose_pending(Thread *thread, SignalSet set);
 void expose_reclaim(Thread *thread, SignalSet exposed);
 
-/* On an M that runs no G: passes those of `set` that were aimed at it on to the Thread `tid`. */
+/* On any M: passes those of `set` that were aimed at it, not at the process, to the Thread `tid`.
+ */
 void expose_forward(int tid, SignalSet set);
 
 /* For a router: has every Thread that may be waiting on a signalfd look again. */

@@ -246,29 +246,40 @@ typedef struct Taking {
     bool is_found;
 } Taking;
 
+/* In the kernel's order, which puts only lower numbers ahead of one that weft holds. */
+static bool take_next(SignalSet set, siginfo_t *info)
+{
+    int held = routing.held & set ? signal_next(routing.held & set) : 0;
+    if (held)
+        set &= SIGNAL_BIT(held) & FAULT_SIGNALS ? 0 : SIGNAL_BIT(held) - 1;
+    if (!is_sealed() && real_dequeue(set & KERNEL_QUEUED, info))
+        return true;
+    if (held)
+        take_held(held, info);
+    return held;
+}
+
 static void take_job(void *arg)
 {
     Taking *taking = arg;
     lock_take(&routing.lock);
-    SignalSet held = routing.held & taking->set, expected = routing.noticed & taking->set;
-    if (held)
-        take_held(signal_first(held), taking->info);
-    taking->is_found =
-        held || (!is_sealed() && real_dequeue(taking->set & KERNEL_QUEUED, taking->info));
-    if (taking->is_found) {
-        review(taking->set);
-    } else if (expected) {
+    SignalSet expected = routing.noticed & taking->set;
+    taking->is_found = take_next(taking->set, taking->info);
+    if (!taking->is_found)
         routing.suspects |= expected;
+    if (taking->is_found || expected)
         review(0);
-    }
     lock_drop(&routing.lock);
 }
 
+/* The rest stay on offer to this Thread, whose mask may yet change before their turn comes. */
 bool process_take(Thread *thread, SignalSet set, siginfo_t *info)
 {
     Taking taking = {set, info, false};
     signals_of(thread)->offered &= ~set;
     run_unfiltered(take_job, &taking);
+    if (taking.is_found)
+        process_offer_noticed(thread, set);
     return taking.is_found;
 }
 

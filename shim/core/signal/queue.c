@@ -172,7 +172,7 @@ bool queue_take(Thread *thread, SignalSet set, siginfo_t *info)
 {
     if (!(set &= PEEK(signals_of(thread)->pending)))
         return false;
-    int signal = signal_first(set & FAULT_SIGNALS ? set & FAULT_SIGNALS : set);
+    int signal = signal_next(set);
     if (!remove_first(thread, signal, info))
         signals_of(thread)->pending &= ~SIGNAL_BIT(signal);
     return true;

@@ -23,6 +23,7 @@ typedef struct ThreadSignals {
     bool has_saved_mask;
     _Atomic bool is_listening; /* In a real call that may read or watch a signalfd. */
     _Atomic bool has_proxy;
+    uint8_t kick;   /* What stands in for SIGNAL_KICK during that call, or 0. */
     uint32_t shown; /* The process's held signals of which that call sees a copy. */
 } ThreadSignals;
 

@@ -120,6 +120,7 @@ enum { NOBODY = 65534 };
 __attribute__((format(printf, 1, 2))) const char *read_text(const char *path_format, ...);
 long field_of(const char *text, const char *name);
 long own_status(const char *name);
+void await_asleep(pid_t thread);
 long count_kernel_threads(void);
 void check_few_kernel_threads(void);
 /* The kernel's own view: call it from another process. */

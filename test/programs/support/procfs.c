@@ -38,6 +38,11 @@ long own_status(const char *name)
     return field_of(read_text("/proc/self/status"), name);
 }
 
+void await_asleep(pid_t thread)
+{
+    AWAIT(strstr(read_text("/proc/self/task/%d/status", thread), "\nState:\tS"));
+}
+
 /* Only another process sees them. */
 long count_kernel_threads(void)
 {
