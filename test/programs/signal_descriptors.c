@@ -175,3 +175,76 @@ CASE(call_is_interrupted_while_sigpwr_waits_for_a_signalfd)
         pthread_kill(thread, SIGUSR1);
     }
 }
+
+static void hear_all_at_once(long unused UNUSED)
+{
+    int fds[COUNT_OF(reserved)];
+    for (long i = 0; i < COUNT_OF(reserved); i++) {
+        sigset_t set = set_of(reserved[i]);
+        fds[i] = MUST(signalfd(-1, &set, SFD_NONBLOCK));
+        raise(reserved[i]);
+    }
+    for (long i = COUNT_OF(reserved); i--;) {
+        CHECK_EQ(poll(&(struct pollfd){fds[i], POLLIN, 0}, 1, 0), 1);
+        expect_one(fds[i], reserved[i]);
+    }
+}
+
+CASE(signalfd_hears_each_of_them_while_the_others_are_pending)
+{
+    for (long i = 0; i < COUNT_OF(reserved); i++)
+        block(reserved[i]);
+    thread_run(hear_all_at_once, 0);
+}
+
+/* Bound, so that its read blocks in the kernel. */
+static void read_signals(long fd)
+{
+    MUST(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}));
+    for (int round = 0; round < SEVERAL; round++) {
+        target = gettid();
+        expect_one((int)fd, SIGUSR1);
+    }
+}
+
+static void signal_a_reader(const sigset_t *set)
+{
+    CHECK_EQ(pthread_sigmask(SIG_BLOCK, set, NULL), 0);
+    pthread_t reader = thread_start(read_signals, MUST(signalfd(-1, set, 0)));
+    for (int round = 0; round < SEVERAL; round++) {
+        AWAIT(target);
+        await_asleep(atomic_exchange(&target, 0));
+        CHECK_EQ(pthread_kill(reader, SIGUSR1), 0);
+    }
+    thread_join(reader);
+}
+
+CASE(signalfd_hears_nothing_of_the_scheduler)
+{
+    sigset_t set = set_of(SIGUSR1);
+    sigaddset(&set, SIGPWR);
+    signal_a_reader(&set);
+    sigfillset(&set);
+    signal_a_reader(&set);
+}
+
+static void take_signal_beside_its_twin(long unused UNUSED)
+{
+    own_file(SIGRTMIN);
+    for (int round = 0; round < SEVERAL; round++) {
+        MUST(kill(getpid(), SIGRTMIN));
+        settle();
+        send_byte(channel.writer, 0);
+        AWAIT(!strstr(read_text("/proc/thread-self/status"), "SigPnd:\t0000000000000000"));
+        CHECK_EQ(accept_signal(SIGRTMIN).si_code, POLL_IN);
+        CHECK_EQ(accept_signal(SIGRTMIN).si_code, SI_USER);
+        receive_byte(channel.reader);
+    }
+}
+
+CASE(file_signals_its_owner_while_that_signal_is_pending_for_the_process)
+{
+    channel = pipe_channel();
+    block(SIGRTMIN);
+    thread_run(take_signal_beside_its_twin, 0);
+}

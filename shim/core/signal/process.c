@@ -12,6 +12,7 @@
 #include "shim/core/signal/expose.h"
 #include "shim/core/signal/forkers.h"
 #include "shim/core/signal/news.h"
+#include "shim/core/signal/proxy.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/ids.h"
@@ -147,6 +148,11 @@ SignalSet process_held(void)
     return routing.held;
 }
 
+bool process_has_noticed(void)
+{
+    return routing.noticed & KERNEL_QUEUED;
+}
+
 /* The service's signalfd is readable only for signals that nobody has noticed. */
 static void set_noticed(SignalSet noticed)
 {
@@ -158,6 +164,8 @@ static void set_noticed(SignalSet noticed)
     int fd = own_fd_take(own);
     SYS(signalfd4, fd, &watched, sizeof watched, 0);
     own_fd_drop(own, fd);
+    if (noticed & KERNEL_QUEUED)
+        proxy_rouse_all();
 }
 
 /* With the lock held. Routes what is new, and what is pending of `again`. */

@@ -34,7 +34,10 @@ bool process_take(Thread *thread, SignalSet set, siginfo_t *info);
 
 SignalSet process_pending(void);
 
-/* Those of them that weft has, and the kernel does not. */
+/* Whether the service has stopped watching for some signal, since it is known to be pending. */
+bool process_has_noticed(void);
+
+/* The pending ones that weft has, and the kernel does not. */
 SignalSet process_held(void);
 siginfo_t process_peek_held(int signal);
 

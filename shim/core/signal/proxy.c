@@ -1,14 +1,15 @@
 #include "shim/core/signal/proxy.h"
 
 #include "shim/base/pool.h"
+#include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/expose.h"
 #include "shim/core/signal/news.h"
 #include "shim/core/thread/binding.h"
 
-#define SEALED_PERIOD (10 * MILLISECOND)
+#define POLL_PERIOD (10 * MILLISECOND)
 
 typedef struct Proxy {
-    struct Proxy *next;
+    struct Proxy *_Atomic next;
     int principal, id;
     M *m;
 } Proxy;
@@ -17,6 +18,7 @@ static PER_RUN struct {
     Lock lock;
     Pool pool;
     Proxy *_Atomic all;
+    _Atomic uint32_t untimed; /* How many wait with no time limit. */
 } proxies;
 
 static int find_principal(int id)
@@ -36,13 +38,32 @@ static void route_arrivals(void *unused)
     process_route_arrivals();
 }
 
+/* The signalfd is deaf to whatever has been noticed for the process, so meanwhile a proxy polls. It
+ * counts itself and then reads what is noticed; a router does the reverse. It first waits out one
+ * quiet period, so that a stream of signals does not keep routers waiting. */
+static void await_signal(M *m)
+{
+    Nanos until = clock_now() + POLL_PERIOD;
+    news_await(m, until);
+    proxies.untimed++;
+    if (clock_now() >= until && !process_has_noticed() && !is_sealed())
+        news_await(m, FOREVER);
+    proxies.untimed--;
+}
+
+void proxy_rouse_all(void)
+{
+    for (; UNLIKELY(proxies.untimed); thread_nap())
+        bell_ring();
+}
+
 /* A signal of the process's wakes it too, until that has been noticed. A router takes whatever is
  * pending on its M for the process's, so the proxy does not route by itself. */
 static void stand_in(M *m)
 {
     int principal = find_principal(m_tid(m));
     if (news_enter()) {
-        for (; !m_has_pending_work(m) && !is_sealed(); news_await(m, FOREVER)) {
+        for (; !m_has_pending_work(m) && !is_sealed(); await_signal(m)) {
             expose_forward(principal, process_pending() & ~RESERVED_SIGNALS);
             sysmon_run(route_arrivals, NULL);
         }
@@ -52,7 +73,7 @@ static void stand_in(M *m)
         SignalSet pending = 0;
         SYS(rt_sigpending, &pending, sizeof pending);
         expose_forward(principal, pending);
-        m_sleep(m, clock_now() + SEALED_PERIOD);
+        m_sleep(m, clock_now() + POLL_PERIOD);
     }
 }
 
@@ -93,13 +114,11 @@ static void stop(void *m)
 void proxy_dismiss(int tid)
 {
     lock_take(&proxies.lock);
-    Proxy *proxy = proxies.all, *before = NULL;
-    for (; proxy && proxy->principal != tid; proxy = proxy->next)
-        before = proxy;
-    if (proxy && before)
-        before->next = proxy->next;
-    else if (proxy)
-        proxies.all = proxy->next;
+    Proxy *_Atomic *link = &proxies.all, *proxy;
+    while ((proxy = *link) && proxy->principal != tid)
+        link = &proxy->next;
+    if (proxy)
+        *link = proxy->next;
     lock_drop(&proxies.lock);
     if (!proxy)
         return;
@@ -107,7 +126,6 @@ void proxy_dismiss(int tid)
     pool_give(&proxies.pool, proxy);
 }
 
-/* Sysmon may be waiting for the Thread's lock, so the proxy is started before that is taken. */
 long proxy_of(int tid)
 {
     if (!is_sealed() && !find_id(tid))

@@ -12,3 +12,6 @@ int proxy_principal(int id);
 
 /* For a Thread that has ended. On any M. */
 void proxy_dismiss(int tid);
+
+/* For a router that has noticed a new signal. On any M. */
+void proxy_rouse_all(void);
