@@ -4,6 +4,7 @@
 
 #include "shim/calls/io/files_mode.h"
 #include "shim/calls/io/files_waits.h"
+#include "shim/calls/io/terminal.h"
 #include "shim/core/call/real.h"
 #include "shim/core/call/wait.h"
 #include "shim/core/signal/expose.h"
@@ -43,7 +44,7 @@ static __attribute__((noinline)) long call_and_block(Blocking *blocking, long nu
                  .arg = {args[0], args[1], args[2], args[3], args[4], args[5]},
                  .thread = blocking->call->thread,
                  .kind = blocking_kind(blocking)};
-    return real_call_keeping(&call, blocking->wait);
+    return files_call_waiting(&call, blocking->wait);
 }
 
 long blocking_call(Blocking *blocking, long number, long args[6], bool may_block)
@@ -169,4 +170,18 @@ long blocking_run(Blocking *blocking)
     long result = run(blocking);
     release(blocking);
     return result;
+}
+
+/* The mode of a shared file may have changed through another descriptor. */
+long blocking_pass(Call *call, Target target)
+{
+    if (target.kind == FILE_PLAIN)
+        return real_call(call);
+    if (target.kind == FILE_TERMINAL)
+        return terminal_call(call);
+    if (!PEEK(target.file->seems_nonblocking))
+        return files_call_keeping(call);
+    if (kind_can_be_tried(target.kind))
+        call->kind = CALL_BRIEF;
+    return files_is_private(target.file) ? real_call(call) : files_call_keeping(call);
 }

@@ -1,6 +1,7 @@
 /* A blocking call on one descriptor, made of tries that do not block. On the calling G. */
 #pragma once
 
+#include "shim/calls/io/files_kind.h"
 #include "shim/core/call/call.h"
 #include "shim/core/files/files.h"
 #include "shim/core/thread/binding.h"
@@ -26,11 +27,24 @@ struct Blocking {
 /* Returns what an attempt did, or how the wait ended: -EAGAIN, -EINTR or a restart. */
 long blocking_run(Blocking *blocking);
 
-/* The File, if the Thread's calls on it may park; else NULL. */
-static inline File *blocking_file(const Call *call)
+/* What a transfer acts on. A filter may forbid finding out, and then it counts as a plain file. */
+typedef struct Target {
+    File *file;
+    FileKind kind;
+    bool may_park; /* Neither the Thread nor the file's mode is against it. */
+} Target;
+
+static inline Target blocking_target(const Call *call)
 {
-    return UNLIKELY(thread_bound(call->thread)) ? NULL : files_get((int)call->arg[0]);
+    unsigned bound = thread_bound(call->thread);
+    File *file = UNLIKELY(bound & BOUND_FILTER) ? NULL : files_get((int)call->arg[0]);
+    FileKind kind = file ? files_kind(call->thread, file) : FILE_PLAIN;
+    return (Target){file, kind,
+                    kind_can_be_tried(kind) && !bound && !PEEK(file->seems_nonblocking)};
 }
+
+/* Makes the program's call for real, and keeps its file unless it is sure not to wait. */
+long blocking_pass(Call *call, Target target);
 
 /* The rest are for attempts. The first two bracket one system call, and give its descriptor. */
 int blocking_begin_try(Blocking *blocking, bool may_block);

@@ -5,6 +5,7 @@
 #include <linux/sched.h>
 
 #include "shim/base/user_memory.h"
+#include "shim/calls/io/blocking.h"
 #include "shim/calls/io/files_waits.h"
 #include "shim/calls/io/owner.h"
 #include "shim/calls/io/table_size.h"
@@ -114,4 +115,10 @@ long sys_fcntl(Call *call)
     default:
         return real_call(call);
     }
+}
+
+/* At an offset of -1, these work on pipes and sockets too. */
+long sys_transfer_at(Call *call)
+{
+    return call->arg[3] == -1 ? blocking_pass(call, blocking_target(call)) : real_call(call);
 }

@@ -80,19 +80,49 @@ void files_leave(PollWait *wait)
     lock_drop(&desc->lock);
 }
 
+/* A wait for no event only lets a close find the call. A filter may forbid closing a duplicate. */
+static PollWait *keep(const Call *call, int argument, PollWait *wait)
+{
+    File *file =
+        thread_bound(call->thread) & BOUND_FILTER ? NULL : files_get((int)call->arg[argument]);
+    *wait = (PollWait){0};
+    return file && files_join(file, wait, false, file->generation, 0) ? wait : NULL;
+}
+
+static void let_go(PollWait *wait)
+{
+    if (wait) {
+        netpoll_end_try(wait);
+        files_leave(wait);
+    }
+}
+
 long files_call_keeping(Call *call)
 {
-    File *file = thread_bound(call->thread) ? NULL : files_get((int)call->arg[0]);
-    PollWait wait = {.is_direct = true};
-    if (!file || !files_join(file, &wait, false, file->generation, 0))
-        return real_call(call);
-    long result = real_call_keeping(call, &wait);
-    netpoll_end_try(&wait);
+    PollWait wait, *const waits[KEPT_ARGUMENTS] = {keep(call, 0, &wait)};
+    long result = real_call_keeping(call, waits);
     /* Such a lock goes with the duplicate. The kernel too takes it back, and says so. */
-    if (!result && call->number == SYS_fcntl && (int)call->arg[1] == F_SETLKW &&
-        wait.desc != &file->poll)
+    if (!result && call->number == SYS_fcntl && (int)call->arg[1] == F_SETLKW && *waits &&
+        wait.desc != &files_find((int)call->arg[0])->poll)
         result = -EBADF;
-    files_leave(&wait);
+    let_go(*waits);
+    return result;
+}
+
+long files_call_waiting(Call *call, PollWait *wait)
+{
+    return wait ? real_call_keeping(call, (PollWait *[KEPT_ARGUMENTS]){wait})
+                : files_call_keeping(call);
+}
+
+long files_call_keeping_both(Call *call)
+{
+    int other = call->number == SYS_sendfile || call->number == SYS_tee ? 1 : 2;
+    PollWait first, second, *waits[KEPT_ARGUMENTS] = {keep(call, 0, &first)};
+    waits[other] = keep(call, other, &second);
+    long result = real_call_keeping(call, waits);
+    let_go(waits[0]);
+    let_go(waits[other]);
     return result;
 }
 
@@ -134,7 +164,8 @@ static void prepare_to_close(void *arg)
     Closing *closing = arg;
     File *file = closing->file;
     lock_take(&file->poll.lock);
-    File *duplicate = file->poll.waits && !closing->deadline ? make_duplicate(file) : NULL;
+    File *duplicate =
+        file->poll.waits && !closing->deadline && !is_sealed() ? make_duplicate(file) : NULL;
     closing->is_ready = !file->poll.waits || duplicate || !is_sending_to_kernel(closing);
     if (LIKELY(closing->is_ready)) {
         netpoll_close(&file->poll, duplicate ? &duplicate->poll : NULL);

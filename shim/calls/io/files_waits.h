@@ -17,6 +17,12 @@ void files_leave(PollWait *wait);
  * the call short and make it again, it finds the same file, whatever has become of the number. */
 Handler files_call_keeping;
 
+/* The same within a try of `wait`, or with NULL before the call has joined one. */
+long files_call_waiting(Call *call, PollWait *wait);
+
+/* The same for splice and its kin, which take two descriptors. */
+Handler files_call_keeping_both;
+
 /* For when a call has shown that the number has gone to another file unseen. The second then makes
  * the program's call for real. */
 void files_forget(File *file);

@@ -6,6 +6,7 @@
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/epolls.h"
 #include "shim/calls/io/files_kind.h"
+#include "shim/calls/io/files_waits.h"
 #include "shim/calls/io/readiness.h"
 #include "shim/calls/io/table_size.h"
 #include "shim/core/call/real.h"
@@ -254,6 +255,16 @@ long sys_pselect6(Call *call)
                             await_timespec(&selection.readiness, call->arg[4], mask[0], mask[1]));
 }
 
+static long block_on_epoll(const Call *call, const long arg[6], PollWait *wait)
+{
+    Call real = {.number = call->number,
+                 .arg = {arg[0], arg[1], arg[2], arg[3]},
+                 .thread = call->thread,
+                 .kind = CALL_BLOCKS};
+    long result = files_call_waiting(&real, wait);
+    return is_restart(result) ? -EINTR : result;
+}
+
 static long ask_epoll(Readiness *readiness, Nanos span)
 {
     const Call *call = readiness->call;
@@ -269,8 +280,10 @@ static long ask_epoll(Readiness *readiness, Nanos span)
     PollWait *wait =
         readiness->count && readiness->interests->wait.g ? &readiness->interests->wait : NULL;
     long fd = wait ? netpoll_begin_try(wait, span) : call->arg[0];
-    long result = readiness_call(readiness, call->number,
-                                 (long[6]){fd, call->arg[1], call->arg[2], timeout}, span);
+    const long arg[6] = {fd, call->arg[1], call->arg[2], timeout};
+    long result = span && !readiness->is_direct
+                      ? block_on_epoll(call, arg, wait)
+                      : readiness_call(readiness, call->number, arg, span);
     if (wait)
         netpoll_end_try(wait);
     return result;

@@ -7,10 +7,8 @@
 
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/blocking.h"
-#include "shim/calls/io/files_kind.h"
 #include "shim/calls/io/files_mode.h"
 #include "shim/calls/io/files_waits.h"
-#include "shim/calls/io/terminal.h"
 #include "shim/core/call/real.h"
 
 static const int NEVER_WAITS = MSG_DONTWAIT | MSG_ERRQUEUE;
@@ -116,8 +114,6 @@ static long attempt_file(Blocking *blocking, bool may_block)
 static long receive(Call *call, File *file, FileKind kind, int flags)
 {
     bool is_stream = kind_is_stream_socket(kind);
-    if (PEEK(file->seems_nonblocking))
-        return real_call_as(call, CALL_BRIEF);
     if (is_stream && files_has_low_water(call->thread, file->poll.fd))
         return files_call_keeping(call);
     if (!is_stream)
@@ -148,14 +144,11 @@ static long receive(Call *call, File *file, FileKind kind, int flags)
 
 long sys_read(Call *call)
 {
-    File *file = blocking_file(call);
-    FileKind kind = file ? files_kind(call->thread, file) : FILE_TERMINAL;
-    if (kind == FILE_TERMINAL)
-        return terminal_call(call, CALL_BLOCKS);
-    if (kind == FILE_WAITING && !PEEK(file->seems_nonblocking))
-        return files_call_keeping(call);
-    return kind_can_be_tried(kind) && call->arg[2] > 0 ? receive(call, file, kind, 0)
-                                                       : real_call(call);
+    Target target = blocking_target(call);
+    if (target.kind == FILE_TERMINAL)
+        call->kind = CALL_BLOCKS;
+    return target.may_park && call->arg[2] > 0 ? receive(call, target.file, target.kind, 0)
+                                               : blocking_pass(call, target);
 }
 
 /* Unlike recvmsg, it returns at once when it has no room. */
@@ -164,21 +157,23 @@ long sys_readv(Call *call)
     struct iovec first;
     bool has_room =
         (size_t)call->arg[2] - 1 < UIO_MAXIOV && !COPY_IN(first, call->arg[1]) && first.iov_len;
-    return has_room ? sys_read(call) : real_call(call);
+    return has_room ? sys_read(call) : files_call_keeping(call);
 }
 
 static long receive_from_socket(Call *call, int flags)
 {
     if (flags & NEVER_WAITS)
         return real_call_as(call, CALL_BRIEF);
-    File *file = flags & MSG_OOB ? NULL : blocking_file(call);
-    FileKind kind = file ? files_kind(call->thread, file) : FILE_PLAIN;
-    return kind_is_socket(kind) ? receive(call, file, kind, flags) : real_call(call);
+    Target target = blocking_target(call);
+    return target.may_park && kind_is_socket(target.kind) && !(flags & MSG_OOB)
+               ? receive(call, target.file, target.kind, flags)
+               : blocking_pass(call, target);
 }
 
 long sys_recvfrom(Call *call)
 {
-    return call->arg[2] > 0 ? receive_from_socket(call, (int)call->arg[3]) : real_call(call);
+    return call->arg[2] > 0 ? receive_from_socket(call, (int)call->arg[3])
+                            : files_call_keeping(call);
 }
 
 long sys_recvmsg(Call *call)

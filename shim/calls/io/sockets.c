@@ -8,8 +8,8 @@
 
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/blocking.h"
-#include "shim/calls/io/files_kind.h"
 #include "shim/calls/io/files_mode.h"
+#include "shim/calls/io/files_waits.h"
 #include "shim/core/call/real.h"
 
 enum { SOCKET_TYPE = 0xf, TIMEOUT_READ_NEW = 66, TIMEOUT_WRITE_NEW = 67 };
@@ -62,14 +62,9 @@ long sys_eventfd(Call *call)
     return make_files(call, FILE_COUNTER, call->number == SYS_eventfd2 ? call->arg[1] : 0, 0);
 }
 
-static long accept_now(Call *call, int fd, FileKind kind, CallKind how, PollWait *wait)
+static long note_accepted(const Call *call, long result, FileKind kind, uint32_t era)
 {
-    Call real = *call;
-    real.arg[0] = fd;
-    real.kind = how;
-    uint32_t era = files_era();
-    return note_files(real_call_keeping(&real, wait), kind,
-                      call->number == SYS_accept4 ? call->arg[3] : 0, 0, era);
+    return note_files(result, kind, call->number == SYS_accept4 ? call->arg[3] : 0, 0, era);
 }
 
 /* No flag makes one accept nonblocking. So look first; another process may still get there before
@@ -79,23 +74,27 @@ static long attempt_accept(Blocking *blocking, bool may_block)
     if (!may_block && !blocking_poll(blocking, POLLIN) && blocking_option(blocking, SO_ACCEPTCONN))
         return -EAGAIN;
     FileKind kind = PEEK(blocking->file->kind);
-    int fd = blocking_begin_try(blocking, true);
+    Call real = *blocking->call;
+    real.arg[0] = blocking_begin_try(blocking, true);
+    real.kind = may_block ? blocking_kind(blocking) : CALL_MAY_BLOCK;
     if (!blocking_is_in_place(blocking) || !kind_is_socket(kind))
         kind = FILE_UNKNOWN;
-    long result = accept_now(blocking->call, fd, kind,
-                             may_block ? blocking_kind(blocking) : CALL_MAY_BLOCK, blocking->wait);
+    uint32_t era = files_era();
+    long result = files_call_waiting(&real, blocking->wait);
     blocking_end_try(blocking);
-    return result;
+    return note_accepted(&real, result, kind, era);
 }
 
 long sys_accept(Call *call)
 {
-    File *file = blocking_file(call);
-    FileKind kind = file ? files_kind(call->thread, file) : FILE_PLAIN;
-    if (!kind_is_socket(kind))
-        return real_call(call);
-    if (PEEK(file->seems_nonblocking))
-        return accept_now(call, file->poll.fd, kind, CALL_MAY_BLOCK, NULL);
+    Target target = blocking_target(call);
+    File *file = target.file;
+    if (!kind_is_socket(target.kind))
+        return blocking_pass(call, target);
+    if (!target.may_park) {
+        uint32_t era = files_era();
+        return note_accepted(call, files_call_keeping(call), target.kind, era);
+    }
     return blocking_run(&(Blocking){.call = call,
                                     .file = file,
                                     .attempt = attempt_accept,

@@ -9,11 +9,10 @@
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 
-long terminal_call(Call *call, CallKind kind)
+long terminal_call(Call *call)
 {
     Thread *thread = call->thread;
     File *file = thread_bound(thread) & BOUND_FILTER ? NULL : files_get((int)call->arg[0]);
-    call->kind = kind;
     if (!file || files_kind(thread, file) != FILE_TERMINAL)
         return real_call(call);
     call->unblocked = JOB_CONTROL_SIGNALS & ~signal_mask(thread);
@@ -31,6 +30,5 @@ long sys_ioctl(Call *call)
         return result;
     }
     bool only_reads = request == TCGETS || request == FIONREAD || request == TIOCGWINSZ;
-    return _IOC_TYPE(request) == 'T' && !only_reads ? terminal_call(call, call->kind)
-                                                    : real_call(call);
+    return _IOC_TYPE(request) == 'T' && !only_reads ? terminal_call(call) : real_call(call);
 }

@@ -5,6 +5,6 @@
 
 /* A terminal refuses a background job, rather than stop it, if the caller blocks the signal for
  * that. So this makes the call with those signals as the Thread has them. */
-long terminal_call(Call *call, CallKind kind);
+Handler terminal_call;
 
 Handler sys_ioctl;

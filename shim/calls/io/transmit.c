@@ -6,9 +6,7 @@
 
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/blocking.h"
-#include "shim/calls/io/files_kind.h"
 #include "shim/calls/io/files_waits.h"
-#include "shim/calls/io/terminal.h"
 #include "shim/core/call/real.h"
 
 /* Any other flag means something for the call as a whole, which then is left to the kernel. */
@@ -101,8 +99,6 @@ static bool is_atomic(const Transmission *sending)
 
 static long transmit(Call *call, File *file, FileKind kind, Transmission *sending)
 {
-    if (PEEK(file->seems_nonblocking))
-        return real_call_as(call, CALL_BRIEF);
     sending->blocking = (Blocking){.call = call,
                                    .file = file,
                                    .attempt = attempt,
@@ -121,15 +117,11 @@ static long transmit(Call *call, File *file, FileKind kind, Transmission *sendin
 
 static long write_file(Call *call, Transmission *sending, bool is_plain)
 {
-    File *file = blocking_file(call);
-    FileKind kind = file ? files_kind(call->thread, file) : FILE_TERMINAL;
-    if (kind == FILE_TERMINAL)
-        return terminal_call(call, CALL_MAY_BLOCK);
-    if (kind == FILE_WAITING && !PEEK(file->seems_nonblocking))
-        return files_call_keeping(call);
-    return is_plain && (kind_is_stream_socket(kind) || kind == FILE_PIPE)
-               ? transmit(call, file, kind, sending)
-               : real_call(call);
+    Target target = blocking_target(call);
+    return is_plain && target.may_park &&
+                   (kind_is_stream_socket(target.kind) || target.kind == FILE_PIPE)
+               ? transmit(call, target.file, target.kind, sending)
+               : blocking_pass(call, target);
 }
 
 long sys_write(Call *call)
@@ -153,9 +145,11 @@ static long send_to_socket(Call *call, Transmission *sending, bool is_plain)
 {
     if (sending->flags & MSG_DONTWAIT)
         return real_call_as(call, CALL_BRIEF);
-    File *file = is_plain && !(sending->flags & ~DIVISIBLE_FLAGS) ? blocking_file(call) : NULL;
-    FileKind kind = file ? files_kind(call->thread, file) : FILE_PLAIN;
-    return kind_is_stream_socket(kind) ? transmit(call, file, kind, sending) : real_call(call);
+    Target target = blocking_target(call);
+    return is_plain && !(sending->flags & ~DIVISIBLE_FLAGS) && target.may_park &&
+                   kind_is_stream_socket(target.kind)
+               ? transmit(call, target.file, target.kind, sending)
+               : blocking_pass(call, target);
 }
 
 long sys_sendto(Call *call)
@@ -197,5 +191,5 @@ long sys_sendmmsg(Call *call)
          i++)
         if (may_pass_files(&each.msg_hdr))
             files_note_sharing();
-    return real_call(call);
+    return call->arg[3] & MSG_DONTWAIT ? real_call(call) : files_call_keeping(call);
 }

@@ -119,7 +119,7 @@ static bool may_cut(long number)
 }
 
 static long call_until_done(Thread *thread, long number, const long args[6], CallKind kind,
-                            SignalSet unblocked, PollWait *wait)
+                            SignalSet unblocked, PollWait *const *waits)
 {
     long moved[6];
     for (;;) {
@@ -136,10 +136,10 @@ static long call_until_done(Thread *thread, long number, const long args[6], Cal
         if (kind == CALL_DIRECT)
             return DIRECT_CALL_CUT;
         call_pause();
-        if (wait) {
-            for (int i = 1; i < 6; i++)
-                moved[i] = args[i];
-            moved[0] = netpoll_begin_try(wait, true);
+        if (waits) {
+            for (int i = 0; i < 6; i++)
+                moved[i] =
+                    i < KEPT_ARGUMENTS && waits[i] ? netpoll_begin_try(waits[i], true) : args[i];
             args = moved;
         }
     }
@@ -155,10 +155,10 @@ long real_call_as(Call *call, CallKind kind)
     return call_until_done(call->thread, call->number, call->arg, kind, call->unblocked, NULL);
 }
 
-long real_call_keeping(Call *call, PollWait *wait)
+long real_call_keeping(Call *call, PollWait *const waits[KEPT_ARGUMENTS])
 {
     return call_until_done(call->thread, call->number, call->arg, call->kind, call->unblocked,
-                           wait);
+                           waits);
 }
 
 long real_call(Call *call)

@@ -12,9 +12,10 @@ long real_call(Call *call);
 long real_call_as(Call *call, CallKind kind);
 long real_call_with(Thread *thread, long number, const long args[6], CallKind kind);
 
-/* As real_call. If `wait` is not NULL, a call that is made again begins a try of it, and takes that
- * descriptor as its first argument. The caller ends the try. */
-long real_call_keeping(Call *call, PollWait *wait);
+/* As real_call. A call that is made again begins a try of each wait that is not NULL, and takes
+ * that descriptor as the argument in the same place. The caller ends the tries. */
+enum { KEPT_ARGUMENTS = 3 };
+long real_call_keeping(Call *call, PollWait *const waits[KEPT_ARGUMENTS]);
 
 /* Makes a call that does not wait, and that signals do not end. */
 long real_try(Thread *thread, long number, const long args[6]);

@@ -150,6 +150,7 @@ static long use_limit(Call *call)
 MARKED(read, sys_read, read)
 MARKED(readv, sys_readv, read)
 MARKED(pread, real_call, read)
+MARKED(preadv2, sys_transfer_at, read)
 MARKED(write, sys_write, write)
 MARKED(writev, sys_writev, write)
 MARKED(dup, sys_dup, duplicate)
@@ -366,12 +367,12 @@ static const Rule rules[] = {
     RULE(pwrite64, real_call, MAY_BLOCK, FD(0)),
     RULE(preadv, marked_pread, MAY_BLOCK, FD(0)),
     RULE(pwritev, real_call, MAY_BLOCK, FD(0)),
-    RULE(preadv2, marked_pread, MAY_BLOCK, FD(0)),
-    RULE(pwritev2, real_call, MAY_BLOCK, FD(0)),
+    RULE(preadv2, marked_preadv2, MAY_BLOCK, FD(0)),
+    RULE(pwritev2, sys_transfer_at, MAY_BLOCK, FD(0)),
     RULE(connect, files_call_keeping, MAY_BLOCK, FD(0)),
     RULE(bind, real_call, MAY_BLOCK, FD(0)),
     RULE(recvmmsg, files_call_keeping, MAY_BLOCK, FD(0)),
-    RULE(vmsplice, real_call, MAY_BLOCK, FD(0)),
+    RULE(vmsplice, files_call_keeping, MAY_BLOCK, FD(0)),
     RULE(ftruncate, real_call, MAY_BLOCK, FD(0)),
     RULE(fallocate, real_call, MAY_BLOCK, FD(0)),
     RULE(fadvise64, real_call, MAY_BLOCK, FD(0)),
@@ -403,10 +404,10 @@ static const Rule rules[] = {
     RULE(process_madvise, real_call, MAY_BLOCK, FD(0)),
     RULE(process_mrelease, real_call, MAY_BLOCK, FD(0)),
     RULE(finit_module, real_call, MAY_BLOCK, FD(0)),
-    RULE(sendfile, real_call, MAY_BLOCK, FD(0) | FD(1)),
-    RULE(tee, real_call, MAY_BLOCK, FD(0) | FD(1)),
-    RULE(splice, real_call, MAY_BLOCK, FD(0) | FD(2)),
-    RULE(copy_file_range, real_call, MAY_BLOCK, FD(0) | FD(2)),
+    RULE(sendfile, files_call_keeping_both, MAY_BLOCK, FD(0) | FD(1)),
+    RULE(tee, files_call_keeping_both, MAY_BLOCK, FD(0) | FD(1)),
+    RULE(splice, files_call_keeping_both, MAY_BLOCK, FD(0) | FD(2)),
+    RULE(copy_file_range, files_call_keeping_both, MAY_BLOCK, FD(0) | FD(2)),
     RULE(linkat, real_call, MAY_BLOCK, FD(0) | FD(2)),
     RULE(renameat, real_call, MAY_BLOCK, FD(0) | FD(2)),
     RULE(renameat2, real_call, MAY_BLOCK, FD(0) | FD(2)),
