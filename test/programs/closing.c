@@ -189,3 +189,34 @@ CASE(closing_everything_leaves_waits_working)
     CHECK_EQ(channel.reader, 3);
     wait_once();
 }
+
+static _Atomic pid_t writer_id;
+
+static void write_until_it_fails(long error)
+{
+    while (send(channel.writer, "x", 1, MSG_DONTWAIT) == 1)
+        continue;
+    for (writer_id = gettid(); writer_id;)
+        continue;
+    CHECK_ERRNO(write(channel.writer, "x", 1), error);
+}
+
+static long count_sleeps(pid_t id)
+{
+    return field_of(read_text("/proc/self/task/%d/status", id), "voluntary_ctxt_switches");
+}
+
+CASE(blocked_writer_on_a_unix_socket_gets_no_sigpipe)
+{
+    for (int closes = 0; closes < 2; closes++) {
+        channel = socket_channel();
+        pthread_t writer = thread_start(write_until_it_fails, closes ? ECONNRESET : EPIPE);
+        AWAIT(writer_id);
+        long sleeps = count_sleeps(writer_id);
+        pid_t id = atomic_exchange(&writer_id, 0);
+        AWAIT(count_sleeps(id) > sleeps);
+        await_asleep(id);
+        MUST(closes ? close(channel.reader) : shutdown(channel.reader, SHUT_RD));
+        thread_join(writer);
+    }
+}

@@ -20,24 +20,23 @@ typedef struct Transmission {
     struct iovec buffer;
     struct msghdr message;
     int flags;
-    bool is_socket;
+    FileKind kind;
     size_t done;
 } Transmission;
 
-static long write_some(Transmission *sending, bool may_block)
+static long write_some(Transmission *sending, bool may_block, bool is_silent)
 {
     const struct iovec *buffer = &sending->buffer;
     const struct msghdr *message = &sending->message;
     bool is_single = buffer->iov_len;
-    long flags =
-        sending->flags | (may_block ? 0 : MSG_DONTWAIT) | (sending->done ? MSG_NOSIGNAL : 0);
+    long flags = sending->flags | (may_block ? 0 : MSG_DONTWAIT) | (is_silent ? MSG_NOSIGNAL : 0);
     long number = SYS_pwritev2, arg[6] = {0,
                                           is_single ? (long)buffer : (long)message->msg_iov,
                                           is_single ? 1 : (long)message->msg_iovlen,
                                           -1,
                                           0,
                                           may_block ? 0 : RWF_NOWAIT};
-    if (sending->is_socket) {
+    if (sending->kind != FILE_PIPE) {
         number = is_single ? SYS_sendto : SYS_sendmsg;
         arg[1] = is_single ? (long)buffer->iov_base : (long)message;
         arg[2] = is_single ? (long)buffer->iov_len : flags;
@@ -45,6 +44,19 @@ static long write_some(Transmission *sending, bool may_block)
         arg[5] = 0;
     }
     return blocking_call(&sending->blocking, number, arg, may_block);
+}
+
+/* Unlike one that has just begun, a write that has waited on a Unix socket raises no SIGPIPE, and
+ * takes the socket's error. */
+static long write_after_waiting(Transmission *sending, bool may_block)
+{
+    long result = write_some(sending, may_block, true);
+    if (LIKELY(result != -EPIPE))
+        return result;
+    if (blocking_option(&sending->blocking, SO_DOMAIN) != AF_UNIX)
+        return write_some(sending, may_block, sending->done);
+    int error = blocking_option(&sending->blocking, SO_ERROR);
+    return error ? -error : -EPIPE;
 }
 
 /* Returns whether anything is left. */
@@ -74,13 +86,16 @@ static long attempt(Blocking *blocking, bool may_block)
 {
     Transmission *sending = (Transmission *)blocking;
     for (;;) {
-        /* An error that follows some data belongs to the next call. */
-        if (UNLIKELY(sending->done) && sending->is_socket && blocking_was_unusual(blocking) &&
-            blocking_has_failed(blocking))
+        /* An error that follows some data belongs to the next call, except on a Unix socket. */
+        if (UNLIKELY(sending->done) && sending->kind != FILE_PIPE &&
+            blocking_was_unusual(blocking) && blocking_has_failed(blocking) &&
+            blocking_option(blocking, SO_DOMAIN) != AF_UNIX)
             return 0;
         size_t offered = sending->buffer.iov_len;
-        long result = write_some(sending, may_block);
-        if (UNLIKELY(result == -EOPNOTSUPP) && !sending->is_socket && !may_block) {
+        long result = sending->kind == FILE_STREAM && blocking->wait
+                          ? write_after_waiting(sending, may_block)
+                          : write_some(sending, may_block, sending->done);
+        if (UNLIKELY(result == -EOPNOTSUPP) && sending->kind == FILE_PIPE && !may_block) {
             if (blocking_is_in_place(blocking))
                 files_set_kind(blocking->file->poll.fd, FILE_WAITING);
             may_block = true;
@@ -108,7 +123,7 @@ static long transmit(Call *call, File *file, FileKind kind, Transmission *sendin
                                    /* A full Unix socket reports nothing when it is shut down. */
                                    .may_miss_events = kind == FILE_STREAM,
                                    .edges = netpoll_edges(&file->poll)};
-    sending->is_socket = kind != FILE_PIPE;
+    sending->kind = kind;
     long result = blocking_run(&sending->blocking);
     if (UNLIKELY(result == -ENOTSOCK) && !sending->done)
         return files_call_afresh(call, file);
