@@ -134,6 +134,31 @@ CASE(limit_stays_as_it_was_set)
     thread_join(closer);
 }
 
+static void open_beyond_the_limit(long unused UNUSED)
+{
+    while (!is_done) {
+        CHECK_ERRNO(fcntl(STDIN_FILENO, F_DUPFD, LIMIT), EINVAL);
+        sched_yield();
+    }
+}
+
+CASE(no_thread_ever_gets_a_number_beyond_the_limit)
+{
+    MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, 2L * LIMIT}));
+    pthread_t opener = thread_start(open_beyond_the_limit, 0);
+    for (int round = 0; round < MANY; round++) {
+        Channel own = pipe_channel();
+        pthread_t reader = thread_start(read_until_closed, own.reader);
+        nap(MS);
+        close(own.reader);
+        close(own.writer);
+        thread_join(reader);
+    }
+    is_done = true;
+    thread_join(opener);
+    CHECK_ERRNO(waitpid(-1, NULL, __WALL), ECHILD);
+}
+
 static long select_at_once(int count, fd_set *readers)
 {
     return select(count, readers, NULL, NULL, &(struct timeval){0});

@@ -3,7 +3,6 @@
 #include "shim/calls/processes/exec.h"
 
 #include "runtime/machine.h"
-#include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/action.h"
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/expose.h"
@@ -46,7 +45,6 @@ static long attempt(Call *call)
     Thread *thread = call->thread;
     real_mask(SIG_BLOCK, RESERVED_SIGNALS & signal_mask(thread) & ~SIGNAL_BIT(SIGNAL_KICK));
     SignalSet exposed = expose_pending(thread, ~SIGNAL_BIT(SIGNAL_KICK));
-    hidden_lock(); /* RLIMIT_NOFILE is raised for a moment under it. */
     m_begin_exclusive();
     action_lock();
     real_mask(SIG_SETMASK, signal_mask(thread));
@@ -57,7 +55,6 @@ static long attempt(Call *call)
     real_mask(SIG_SETMASK, ~RESERVED_SIGNALS | exposed);
     action_unlock();
     m_end_exclusive();
-    hidden_unlock();
     expose_reclaim(thread, exposed);
     real_mask(SIG_UNBLOCK, RESERVED_SIGNALS);
     return error;

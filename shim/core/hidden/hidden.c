@@ -1,19 +1,22 @@
 #include "shim/core/hidden/hidden.h"
 
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
+#include <sys/wait.h>
 
+#include "runtime/machine.h"
 #include "runtime/netpoll.h"
 #include "shim/base/pool.h"
 #include "shim/base/signal_set.h"
 
 /* The kernel's table grows to the highest number in use, and each fork copies it. */
-enum { CEILING = 16384, DUPLICATE_ROOM = 64, ROOM_BEYOND = 16384 };
+enum { CEILING = 16384, DUPLICATE_ROOM = 64, ROOM_BEYOND = 16384, HELPER_STACK = 4096 };
 
 typedef struct Duplicate {
-    struct Duplicate *next;
+    struct Duplicate *_Atomic next;
     int fd;
 } Duplicate;
 
@@ -26,6 +29,7 @@ static PER_RUN struct {
     Lock lock;
     Duplicate *_Atomic duplicates;
     Pool pool;
+    _Atomic rlim_t firm_limit; /* A hard limit that could not be raised. */
 } hidden;
 
 static unsigned count_fds(void)
@@ -78,7 +82,7 @@ static struct rlimit read_limit(void)
     return limit;
 }
 
-/* Past the soft limit descriptors cost the program nothing, so weft raises it for a moment, and the
+/* Past the soft limit descriptors cost the program nothing, so weft raises it, and the
  * hard limit too if need be and if it may. Returns the limit that is then in force. */
 static struct rlimit raise_limit(struct rlimit limit, rlim_t room)
 {
@@ -90,16 +94,6 @@ static struct rlimit raise_limit(struct rlimit limit, rlim_t room)
     return SYS(prlimit64, 0, RLIMIT_NOFILE, &raised, NULL) ? limit : raised;
 }
 
-/* If the program has set the limit meanwhile, its setting stands. */
-static void restore_limit(struct rlimit limit, struct rlimit raised)
-{
-    struct rlimit found = raised;
-    if (raised.rlim_cur != limit.rlim_cur)
-        SYS(prlimit64, 0, RLIMIT_NOFILE, &limit, &found);
-    if (found.rlim_cur != raised.rlim_cur || found.rlim_max != raised.rlim_max)
-        SYS(prlimit64, 0, RLIMIT_NOFILE, &found, NULL);
-}
-
 static long note_copy(long copy)
 {
     if (copy >= 0 && ~(unsigned)copy > hidden_floor_complement)
@@ -107,12 +101,40 @@ static long note_copy(long copy)
     return copy == -EINVAL ? -EMFILE : copy;
 }
 
+static bool is_firm(struct rlimit limit)
+{
+    return limit.rlim_cur == PEEK(hidden.firm_limit);
+}
+
+static void copy_in_helper(void *arg)
+{
+    long *fd = arg;
+    struct rlimit limit = read_limit();
+    if (raise_limit(limit, ROOM_BEYOND).rlim_cur == limit.rlim_cur &&
+        limit.rlim_cur == limit.rlim_max)
+        POKE(hidden.firm_limit, limit.rlim_max);
+    fd[1] = SYS(fcntl, fd[0], F_DUPFD_CLOEXEC, limit.rlim_cur + 1);
+    SYS(exit, 0);
+}
+
+/* With the lock held. While the limit is raised, other threads could open descriptors beyond it. So
+ * a helper process, which shares the table but not the limit, makes the copy. A home makes none: it
+ * may have a filter, or a new pid namespace whose first process that would be. */
 static long copy_beyond(int fd, struct rlimit limit)
 {
-    struct rlimit raised = raise_limit(limit, ROOM_BEYOND);
-    long copy = SYS(fcntl, fd, F_DUPFD_CLOEXEC, limit.rlim_cur + 1);
-    restore_limit(limit, raised);
-    return note_copy(copy);
+    static _Alignas(16) char stack[HELPER_STACK];
+    G *g = m_running(m_current());
+    if (is_firm(limit) || (g && home_of(g) == m_current()))
+        return -EMFILE;
+    long fds[2] = {fd, -EMFILE};
+    SignalSet all = ALL_SIGNALS, mask = 0;
+    SYS(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
+    long pid = arch_clone_thread(CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_UNTRACED,
+                                 stack + sizeof stack, NULL, copy_in_helper, fds);
+    if (pid > 0)
+        SYS(waitid, P_PID, pid, NULL, WEXITED | __WCLONE, NULL);
+    real_mask(SIG_SETMASK, mask);
+    return note_copy(fds[1]);
 }
 
 /* Duplicates `fd` at or above `wanted` if it can, and else as high as it can. */
@@ -169,7 +191,8 @@ long hidden_open_all(unsigned pollers, bool with_log)
     if (!error)
         error =
             move_high((long)(raised.rlim_cur < CEILING ? raised.rlim_cur : CEILING) - count_fds());
-    restore_limit(limit, raised);
+    if (raised.rlim_cur != limit.rlim_cur)
+        SYS(prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
     return error;
 }
 
@@ -248,13 +271,11 @@ int hidden_make_duplicate(int fd)
 void hidden_release_duplicate(int fd, bool should_close)
 {
     hidden_lock();
-    Duplicate *duplicate = hidden.duplicates, *before = NULL;
-    for (; duplicate && duplicate->fd != fd; duplicate = duplicate->next)
-        before = duplicate;
-    if (before && duplicate)
-        before->next = duplicate->next;
-    else if (duplicate)
-        hidden.duplicates = duplicate->next;
+    Duplicate *_Atomic *link = &hidden.duplicates, *duplicate;
+    while ((duplicate = *link) && duplicate->fd != fd)
+        link = &duplicate->next;
+    if (duplicate)
+        *link = duplicate->next;
     if (duplicate && should_close)
         SYS(close, fd);
     hidden_unlock();
@@ -268,9 +289,9 @@ static void hurry_users(void)
     bell_ring();
 }
 
-COLD bool hidden_leave_limit(void)
+static void leave_limit(void *unused)
 {
-    bool has_moved = false;
+    (void)unused;
     hidden_lock();
     struct rlimit limit = read_limit();
     for (OwnFd *own = hidden.fds; own < hidden.fds + count_fds(); own++) {
@@ -282,10 +303,19 @@ COLD bool hidden_leave_limit(void)
             break;
         own_fd_move(own, (int)copy, hurry_users);
         SYS(close, fd);
-        has_moved = true;
     }
     hidden_unlock();
-    return has_moved;
+}
+
+/* Another thread may be the one that moves them. */
+COLD bool hidden_leave_limit(void)
+{
+    struct rlimit limit = read_limit();
+    unsigned lowest = first_from(0, false);
+    if (lowest >= limit.rlim_cur || is_firm(limit))
+        return false;
+    sysmon_run(leave_limit, NULL);
+    return first_from(0, false) != lowest;
 }
 
 long hidden_vacate(int fd)

@@ -30,7 +30,6 @@ typedef struct Birth {
     stack_t altstack;
     char name[16];
     bool is_filtered;
-    bool holds_hidden_lock; /* A child that suspends its parent drops it. */
 } Birth;
 
 static noreturn void resume_child(const Birth *birth)
@@ -49,24 +48,14 @@ static void start_unmanaged(void *arg)
     resume_child(birth);
 }
 
-static void start_suspending(void *arg)
-{
-    Birth *birth = arg;
-    birth->holds_hidden_lock = false;
-    hidden_unlock();
-    start_unmanaged(birth);
-}
-
-static long clone_suspending(const Call *call, Birth *birth)
+static long clone_suspending(const Call *call, const Birth *birth)
 {
     struct {
         char stack[SCRATCH_SIZE];
         Birth birth;
     } scratch;
     scratch.birth = *birth;
-    long pid = arch_clone_unmanaged(call->number, call->arg, &scratch.birth, start_suspending);
-    birth->holds_hidden_lock = scratch.birth.holds_hidden_lock;
-    return pid;
+    return arch_clone_unmanaged(call->number, call->arg, &scratch.birth, start_unmanaged);
 }
 
 /* The parent goes on at once, so the child's Birth lies on the child's own stack. */
@@ -106,15 +95,13 @@ static long clone_apart(const Call *call, const Birth *birth)
 static long clone_here(const Call *call, Birth *birth)
 {
     call_enter(CALL_MAY_BLOCK, false);
-    /* A copy must find these whole, and no child may inherit RLIMIT_NOFILE while weft has raised
-     * it. Their holder may be waiting for this M to take a kick. */
+    /* A copy must find these whole. Their holder may be waiting for this M to take a kick. */
     bool is_copy = !(birth->flags & CLONE_VM);
-    if (is_copy)
+    if (is_copy) {
         port_lock();
-    hidden_lock();
-    birth->holds_hidden_lock = true;
-    if (is_copy)
+        hidden_lock();
         action_lock();
+    }
     real_mask(SIG_SETMASK, ALL_SIGNALS & ~SIGNAL_BIT(SIGSYS));
     if (birth->flags & CLONE_FILES)
         files_note_unseen_closes();
@@ -123,10 +110,9 @@ static long clone_here(const Call *call, Birth *birth)
                : birth->flags & CLONE_VFORK ? clone_suspending(call, birth)
                                             : clone_alongside(call, birth);
     files_note_sharing();
-    if (birth->holds_hidden_lock)
-        hidden_unlock();
     if (is_copy) {
         action_unlock();
+        hidden_unlock();
         port_unlock();
     }
     real_mask(SIG_SETMASK, ~RESERVED_SIGNALS);

@@ -1,8 +1,6 @@
 /* docs/compatibility.md describes these classes for users. */
 #include "shim/entry/gate/table.h"
 
-#include <sys/resource.h>
-
 #include "shim/base/libc.h"
 #include "shim/calls/futex/condition.h"
 #include "shim/calls/futex/futex.h"
@@ -43,7 +41,6 @@
 #include "shim/calls/time/usage.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
-#include "shim/core/hidden/hidden.h"
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/gate_stack.h"
 #include "shim/entry/gate/clone.h"
@@ -120,23 +117,6 @@ static long enter_ring(Call *call)
 {
     rings_inspect(call);
     return sys_io_uring_enter(call);
-}
-
-/* weft raises RLIMIT_NOFILE for a moment, under this lock, to place its own descriptors. */
-static long use_limit(Call *call)
-{
-    long *arg = call->arg;
-    bool has_target = call->number == SYS_prlimit64;
-    if (has_target)
-        arg[0] = thread_stand_in((int)arg[0]);
-    if ((int)arg[has_target] != RLIMIT_NOFILE)
-        return real_call(call);
-    call_enter(CALL_BRIEF, false);
-    hidden_lock();
-    long error = arch_syscall(call->number, arg[0], arg[1], arg[2], arg[3], 0, 0);
-    hidden_unlock();
-    call_leave();
-    return error;
 }
 
 /* These calls may be given a descriptor of a Thread's file under /proc. */
@@ -258,7 +238,7 @@ static const Rule rules[] = {
     /* Calls that take a thread's id or clock. */
     RULE(getpgid, sys_about_thread, BRIEF, 0),
     RULE(getsid, sys_about_thread, BRIEF, 0),
-    RULE(prlimit64, use_limit, BRIEF, 0),
+    RULE(prlimit64, sys_about_thread, BRIEF, 0),
     RULE(pidfd_open, sys_pidfd_open, BRIEF, 0),
     RULE(process_vm_readv, sys_about_thread, MAY_BLOCK, 0),
     RULE(process_vm_writev, sys_about_thread, MAY_BLOCK, 0),
@@ -338,8 +318,8 @@ static const Rule rules[] = {
     RULE(times, real_call, BRIEF, 0),
     RULE(gettimeofday, real_call, BRIEF, 0),
     RULE(getcpu, real_call, BRIEF, 0),
-    RULE(getrlimit, use_limit, BRIEF, 0),
-    RULE(setrlimit, use_limit, BRIEF, 0),
+    RULE(getrlimit, real_call, BRIEF, 0),
+    RULE(setrlimit, real_call, BRIEF, 0),
     RULE(brk, real_call, BRIEF, 0),
     RULE(getitimer, real_call, BRIEF, 0),
     RULE(setitimer, real_call, BRIEF, 0),
