@@ -1,8 +1,11 @@
 /* glibc's setuid family changes every kernel thread, whatever it is doing. */
 #include "support/waits.h"
 
+#include "support/filter.h"
+
 #include <grp.h>
 #include <linux/capability.h>
+#include <linux/seccomp.h>
 #include <sys/prctl.h>
 
 static const Wait *_Atomic starting;
@@ -197,4 +200,26 @@ CASE(lone_thread_may_use_a_capability_kept_across_setuid)
     MUST(syscall(SYS_capset, &header, sets));
     MUST(setgid(NOBODY));
     child_join(child_start(check_groups_of, getpid()));
+}
+
+static void outlive_and_drop(long first)
+{
+    thread_join((pthread_t)first);
+    drop_everything_raw();
+    child_join(child_start(await_no_privilege, getpid()));
+    _exit(0);
+}
+
+static void end_first_thread_filtered(long unused UNUSED)
+{
+    thread_start(outlive_and_drop, (long)pthread_self());
+    filter_install((Rule){.number = SYS_setresuid, .verdict = SECCOMP_RET_KILL_PROCESS}, 0);
+    syscall(SYS_exit, 1);
+}
+
+CASE(filtered_first_thread_leaves_no_privilege_behind)
+{
+    require(geteuid() == 0, "root");
+    make_first_thread();
+    child_join(child_start(end_first_thread_filtered, 0));
 }

@@ -172,11 +172,8 @@ static void assume_here(void *privileges)
     assume_if_sharing(privileges);
 }
 
-/* Returns false if `model` has ended meanwhile. */
-static bool share_those_of(Thread *model, Privileges *privileges)
+static void share_those_of(Thread *model, Privileges *privileges)
 {
-    if (!(model = thread_lock_by_id(PEEK(model->tid))))
-        return false;
     M *home = home_of(thread_g(model));
     if (thread_bound(model) & BOUND_FILTER)
         privileges_guess(privileges, m_tid(home));
@@ -185,31 +182,44 @@ static bool share_those_of(Thread *model, Privileges *privileges)
     cross_call_all(assume_if_sharing, assume_here, privileges);
     bind_mark(model, BOUND_CREDENTIALS, false);
     *has_own_credentials(home) = false;
-    lock_drop(&model->lock);
-    return true;
 }
 
-static void mend_after_exit(void *ended)
+/* Every sharer copies `model` or, if that is NULL, the leader copies a sharer. */
+static void mend(void *model)
 {
-    /* The leader outlives the first Thread, and then serves the others. */
-    bool is_leader_apart = ended == thread_first && *has_own_credentials(m_leader()) &&
-                           (is_sealed() || !(thread_bound(thread_first) & BOUND_FILTER));
-    bool has_sharer = thread_find(is_other_sharer, ended);
-    if (has_sharer && !is_leader_apart)
-        return;
     Privileges *privileges;
     while (!(privileges = pages_map(sizeof *privileges)))
         thread_nap();
     credentials.were_copied = true;
-    if (is_leader_apart)
-        *has_own_credentials(m_leader()) = false;
-    if (has_sharer) {
+    if (model) {
+        share_those_of(model, privileges);
+    } else {
         cross_call(sysmon_m(), read_here, privileges);
         cross_call(m_leader(), assume_here, privileges);
     }
-    for (Thread *model; !has_sharer && (model = thread_find(is_other, ended));)
-        has_sharer = share_those_of(model, privileges);
     pages_unmap(privileges, sizeof *privileges);
+}
+
+/* The model's lock is taken here, since sysmon must never wait for a Thread's. */
+static void mend_after_exit(Thread *ended)
+{
+    /* Unless it is filtered, the leader outlives the first Thread, and then serves the others. */
+    bool is_leader_apart = ended == thread_first && *has_own_credentials(m_leader()) &&
+                           !(thread_bound(thread_first) & BOUND_FILTER);
+    if (is_leader_apart)
+        *has_own_credentials(m_leader()) = false;
+    if (thread_find(is_other_sharer, ended)) {
+        if (is_leader_apart)
+            mend(NULL);
+        return;
+    }
+    for (Thread *model; (model = thread_find(is_other, ended));) {
+        if ((model = thread_lock_by_id(model->id))) {
+            run_unfiltered(mend, model);
+            lock_drop(&model->lock);
+            return;
+        }
+    }
 }
 
 /* A filter may forbid the calls that copy credentials, and this home runs nothing more. */
@@ -227,6 +237,6 @@ void credentials_note_exit(Thread *thread)
     if (LIKELY(!credentials.may_differ) || (is_sealed() && !credentials.may_differ_if_sealed))
         return;
     lock_take(&credentials.lock);
-    run_unfiltered(mend_after_exit, thread);
+    mend_after_exit(thread);
     lock_drop(&credentials.lock);
 }

@@ -37,8 +37,6 @@ static void start(void *arg)
         backoff(&steps);
 }
 
-/* Sysmon may be waiting for the Thread's lock, so that is not held across the job. The Thread may
- * end meanwhile, and its watcher then does too. */
 bool watcher_start(int tid)
 {
     Thread *thread = thread_lock_by_id(tid);
@@ -46,15 +44,9 @@ bool watcher_start(int tid)
         return true;
     M *home = home_of(thread_g(thread));
     Ward ward = {thread, home, thread->id, m_tid(home), false};
-    bool is_watched = thread_bound(thread) & BOUND_WATCHED;
-    bind_mark(thread, BOUND_WATCHED, true);
+    if (!(thread_bound(thread) & BOUND_WATCHED))
+        sysmon_run(start, &ward);
+    bind_mark(thread, BOUND_WATCHED, !ward.has_failed);
     lock_drop(&thread->lock);
-    if (is_watched)
-        return true;
-    sysmon_run(start, &ward);
-    if (ward.has_failed && (thread = thread_lock_by_id(tid))) {
-        bind_mark(thread, BOUND_WATCHED, false);
-        lock_drop(&thread->lock);
-    }
     return !ward.has_failed;
 }

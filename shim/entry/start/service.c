@@ -72,8 +72,11 @@ void service_run(M *m)
 {
     if (m == m_leader())
         close_leader();
-    /* The leader keeps the first Thread's filter after that has ended. It has been relieved. */
+    /* A filtered leader has been relieved. Its filter may forbid giving up its credentials, so it
+     * ends with the first Thread. */
     if (m == m_leader() && thread_bound(thread_first) & BOUND_FILTER) {
+        if (!thread_first->tid)
+            SYS(exit, 0);
         while (!m_has_pending_work(m))
             m_sleep(m, FOREVER);
     } else if (news_enter()) {
