@@ -523,3 +523,75 @@ CASE(filtered_first_thread_may_end_first)
 {
     run_apart(end_first_thread_filtered, 0);
 }
+
+static long try_everywhere(unsigned flags, uint16_t last_step)
+{
+    struct sock_filter code[] = {BPF_STMT(last_step, SECCOMP_RET_ALLOW)};
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_TSYNC | flags,
+                   &(struct sock_fprog){COUNT_OF(code), code});
+}
+
+static _Atomic pid_t filtered_id;
+
+static void filter_and_await_go(long unused UNUSED)
+{
+    forbid_getsid(0);
+    filtered_id = gettid();
+    semaphore_take(&go);
+}
+
+static void fail_each_way(long unused UNUSED)
+{
+    drop_root();
+    make_first_thread();
+    if (!prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0))
+        CHECK_ERRNO(try_everywhere(0, BPF_RET | BPF_K), EACCES);
+    sem_init(&go, false, 0);
+    Crowd crowd = crowd_start(MANY, await_go);
+    pthread_t filtered = thread_start(filter_and_await_go, 0);
+    AWAIT(filtered_id && arrived == MANY);
+    MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    CHECK_ERRNO(try_everywhere(1U << 30, BPF_RET | BPF_K), EINVAL);
+    CHECK_ERRNO(try_everywhere(0, BPF_LD | BPF_IMM), EINVAL);
+    CHECK_ERRNO(try_everywhere(SECCOMP_FILTER_FLAG_TSYNC_ESRCH, BPF_RET | BPF_K), ESRCH);
+    CHECK_EQ(try_everywhere(0, BPF_RET | BPF_K), filtered_id);
+    CHECK_EQ(own_status("Threads"), MANY + 2);
+    check_few_kernel_threads();
+    for (long i = 0; i <= MANY; i++)
+        sem_post(&go);
+    crowd_join(crowd);
+    thread_join(filtered);
+}
+
+CASE(filter_on_all_threads_that_fails_changes_nothing)
+{
+    run_apart(fail_each_way, 0);
+}
+
+/* The timer binds the parent, but not its threads. */
+static void make_threads_at_home(long unused UNUSED)
+{
+    timer_t timer;
+    MUST(timer_create(CLOCK_THREAD_CPUTIME_ID, &(struct sigevent){.sigev_notify = SIGEV_NONE},
+                      &timer));
+    crowd_run(MANY / 4, await_go);
+}
+
+static void filter_while_bound_threads_make_more(long unused UNUSED)
+{
+    sem_init(&go, false, 0);
+    Crowd crowd = crowd_start(2, make_threads_at_home);
+    while (!arrived)
+        sched_yield();
+    filter_install((Rule){.number = SYS_epoll_pwait, .verdict = SECCOMP_RET_KILL_PROCESS},
+                   SECCOMP_FILTER_FLAG_TSYNC);
+    for (long i = 0; i < MANY / 2; i++)
+        sem_post(&go);
+    crowd_join(crowd);
+}
+
+CASE(filter_reaches_threads_that_bound_ones_are_making)
+{
+    for (int round = 0; round < SEVERAL; round++)
+        run_apart(filter_while_bound_threads_make_more, 0);
+}

@@ -75,8 +75,10 @@ long thread_make(Call *call, const struct clone_args *args)
     int tid = child->id;
     inherit(child, parent, args);
     uint64_t unshared = ~args->flags & (CLONE_FS | CLONE_FILES);
+    bind_begin_making(parent);
     if (UNLIKELY(thread_bound(parent) & BOUND_INHERITED || unshared) &&
         !credentials_bind_new_thread(child, parent, unshared)) {
+        bind_end_making(parent);
         id_release(tid);
         g_free(thread_g(child));
         return -EAGAIN;
@@ -88,6 +90,7 @@ long thread_make(Call *call, const struct clone_args *args)
     chaos_window();
     /* Pairs with thread_next and thread_lock_by_id. */
     atomic_store_explicit(&child->tid, tid, memory_order_release);
+    bind_end_making(parent);
     if (args->flags & CLONE_PARENT_SETTID)
         COPY_OUT(args->parent_tid, tid);
     if (args->flags & CLONE_CHILD_SETTID)

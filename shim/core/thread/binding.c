@@ -5,6 +5,7 @@
 #include "shim/core/thread/ids.h"
 
 #define SETTLING_LIMIT SECOND
+#define MAKING_PERIOD (50 * MICROSECOND)
 
 PER_RUN _Atomic bool process_is_sealed;
 
@@ -123,6 +124,9 @@ bool bind_all(unsigned reason)
                 continue;
             if (bind_by_id(PEEK(thread->tid), reason) == -EAGAIN)
                 return false;
+            /* It sets this and then reads its reasons, so a later child inherits the new one. */
+            while (binding_of(thread)->is_making)
+                g_park(clock_now() + MAKING_PERIOD);
             has_bound = true;
         }
         /* A Thread that has yet to leave its worker may be making one that is not bound. One in a

@@ -24,6 +24,7 @@ enum {
 typedef struct Binding {
     _Atomic uint16_t reasons;
     _Atomic int8_t priority;  /* Its real-time priority, less that of the shared Ms. */
+    _Atomic bool is_making;   /* A thread, at home; see bind_all. */
     _Atomic uint16_t filters; /* Which it has; see verdict.h. */
 } Binding;
 
@@ -64,6 +65,20 @@ void bind_undo(Thread *thread, unsigned reason);
  * any inherited `reasons`, it must be at home. */
 bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared);
 
+/* Bracket the making of a thread, from before its parent's reasons are read until it can be found.
+ */
+static inline void bind_begin_making(Thread *parent)
+{
+    if (UNLIKELY(home_of(thread_g(parent)) == m_current() || thread_bound(parent)))
+        binding_of(parent)->is_making = true;
+}
+
+static inline void bind_end_making(Thread *parent)
+{
+    /* Pairs with bind_all. */
+    atomic_store_explicit(&binding_of(parent)->is_making, false, memory_order_release);
+}
+
 /* Binds every Thread, and waits for the Ps to fall idle. Returns false if homes ran out. */
 bool bind_all(unsigned reason);
 
@@ -77,7 +92,7 @@ static inline bool is_sealed(void)
 }
 
 /* Runs a job that makes calls of weft's own where the program's seccomp filter does not see them.
- * Hold no Lock that sysmon takes. */
+ * Hold no Lock that sysmon takes. No job takes a Thread's, so that one may be held. */
 void run_unfiltered(void (*job)(void *), void *arg);
 
 /* The kernel thread whose state is that of the Thread `tid`. Any other id is returned as it is. */

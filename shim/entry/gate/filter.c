@@ -13,6 +13,7 @@
 #include "shim/core/files/files.h"
 #include "shim/core/signal/proxy.h"
 #include "shim/core/signal/sealed.h"
+#include "shim/entry/gate/trial.h"
 #include "shim/entry/gate/verdict.h"
 #include "shim/entry/gate/watcher.h"
 
@@ -56,33 +57,56 @@ static void seal(void)
     sched_retire(clock_now() + RETIRING_LIMIT);
 }
 
-static bool prepare_everyone(bool must_watch)
+static bool is_ahead(Thread *thread, void *unused)
 {
+    (void)unused;
+    return !verdict_is_behind(thread);
+}
+
+/* A seal is for good, so a call that is sure to fail must not bring one. Returns 0, or what the
+ * call comes to. Given the call, the kernel could find that the Thread in the way had just ended.
+ */
+static long foresee_failure(Call *call)
+{
+    home_settle();
+    if (trial_fails(call))
+        return real_call(call);
+    Thread *obstacle = thread_find(is_ahead, NULL);
+    return !obstacle ? 0 : call->arg[1] & SECCOMP_FILTER_FLAG_TSYNC_ESRCH ? -ESRCH : obstacle->id;
+}
+
+static long prepare_everyone(Call *call)
+{
+    long failure = is_sealed() ? 0 : foresee_failure(call);
+    if (failure)
+        return failure;
+    bool must_watch = needs_watcher(call->arg[2]);
     if (!is_sealed() && !bind_all(BOUND_FILTER))
-        return false;
+        return -ENOMEM;
     FOR_EACH_THREAD (thread)
         if (must_watch && !watcher_start(thread->id))
-            return false;
+            return -ENOMEM;
     if (!is_sealed())
         seal();
-    return true;
+    return 0;
 }
 
 /* The process counts as sealed before weft's threads are silent, so a second caller must wait. */
-static bool prepare_in_turn(bool must_watch)
+static long prepare_in_turn(Call *call)
 {
     static PER_RUN _Atomic bool is_taken;
     for (; atomic_exchange(&is_taken, true); home_settle())
         g_park(clock_now() + MILLISECOND);
-    bool is_ready = prepare_everyone(must_watch);
+    long failure = prepare_everyone(call);
     is_taken = false;
-    return is_ready;
+    return failure;
 }
 
 static long install_everywhere(Call *call)
 {
-    if (!prepare_in_turn(needs_watcher(call->arg[2])))
-        return -ENOMEM;
+    long failure = prepare_in_turn(call);
+    if (failure)
+        return failure;
     uint16_t filters = verdict_copy_filter(call->arg[2]);
     long result = real_call(call);
     /* A thread that could not take the filter, unless it is a listener's descriptor. */

@@ -91,6 +91,14 @@ void verdict_adopt(Thread *thread, uint16_t number)
     verdicts_are_in_use = true;
 }
 
+bool verdict_is_behind(Thread *thread)
+{
+    uint16_t theirs = binding_of(thread)->filters, own = binding_of(thread_current())->filters;
+    while (own && own != theirs)
+        own = filters.all[own]->earlier;
+    return own == theirs && !(thread_bound(thread) & BOUND_STRICT);
+}
+
 static bool is_allowed_in_strict_mode(long number)
 {
     return number == SYS_read || number == SYS_write || number == SYS_exit ||

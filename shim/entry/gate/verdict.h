@@ -11,6 +11,9 @@ uint16_t verdict_copy_filter(long address);
 /* Once the kernel has installed it. */
 void verdict_adopt(Thread *thread, uint16_t number);
 
+/* Whether the caller has all of that Thread's filters, as TSYNC requires. */
+bool verdict_is_behind(Thread *thread);
+
 extern _Atomic bool verdicts_are_in_use;
 bool verdict_look_up(const Call *call);
 
