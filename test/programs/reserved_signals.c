@@ -168,3 +168,18 @@ CASE(urgent_data_sends_sigurg)
     AWAIT(handled);
     CHECK_EQ(recv(channel.reader, &(char){0}, 1, MSG_OOB), 1);
 }
+
+enum { SETXID = 33 };
+
+static void await_setxid(long unused UNUSED)
+{
+    uint64_t set = 1ULL << (SETXID - 1);
+    MUST(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &set, NULL, sizeof set));
+    MUST(syscall(SYS_tgkill, getpid(), gettid(), SETXID));
+    CHECK_EQ(syscall(SYS_rt_sigtimedwait, &set, NULL, NULL, sizeof set), SETXID);
+}
+
+CASE(signal_that_glibc_reserves_can_be_sent_to_a_thread)
+{
+    thread_run(await_setxid, 0);
+}

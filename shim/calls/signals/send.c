@@ -1,5 +1,6 @@
 #include "shim/calls/signals/send.h"
 
+#include "shim/base/libc.h"
 #include "shim/base/user_memory.h"
 #include "shim/calls/signals/pidfd.h"
 #include "shim/core/call/real.h"
@@ -99,9 +100,6 @@ long sys_rt_sigqueueinfo(Call *call)
 static long send_to_thread(int tid, const siginfo_t *info)
 {
     int signal = info->si_signo;
-    /* glibc skips a thread that seems gone, and credentials.c changes every kernel thread. */
-    if (signal == SIGNAL_SETXID)
-        return -ESRCH;
     Thread *thread = thread_lock_by_id(tid);
     if (!thread && tid != process_id) /* The first thread lingers as a zombie. */
         return -ESRCH;
@@ -157,6 +155,10 @@ static bool is_for_own_thread(const Call *call)
 
 long sys_tgkill(Call *call)
 {
+    /* glibc skips a thread that seems gone, and credentials.c changes every kernel thread. */
+    if ((int)call->arg[2] == SIGNAL_SETXID && is_for_own_thread(call) &&
+        libc_is_wrapper(frame_pc(call->frame)))
+        return -ESRCH;
     return is_for_own_thread(call) ? kill_thread((int)call->arg[1], (int)call->arg[2])
                                    : real_call(call);
 }
