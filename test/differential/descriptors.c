@@ -47,12 +47,6 @@ bool channel_is_awaited(uint64_t channel)
     return awaited & channel;
 }
 
-bool has_lost_descriptor(const Actor *actor)
-{
-    const Claims *claims = &actor->claims;
-    return claims->used && slots[__builtin_ctz(claims->used)].channel != claims->used_channels;
-}
-
 static bool is_free(int slot)
 {
     Claims all = all_claims();

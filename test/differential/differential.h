@@ -97,8 +97,7 @@ extern Slot slots[SLOTS];
 extern uint64_t registered_channels;
 int pick_slot(void); /* seldom a closed one */
 bool channel_is_used(uint64_t channel);
-bool channel_is_awaited(uint64_t channel);    /* used or polled */
-bool has_lost_descriptor(const Actor *actor); /* that its transfer is blocked on */
+bool channel_is_awaited(uint64_t channel); /* used or polled */
 
 /* polls.c */
 void polls_start(void);

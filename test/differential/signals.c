@@ -3,9 +3,8 @@
 
 #include <sys/signalfd.h>
 
-/* SIGSYS is left out, and the process is sent neither SIGPWR nor SIGPIPE, for the reasons under
- * "Remaining differences" in docs/compatibility.md. */
-static const int signals[] = {SIGUSR1, SIGUSR2, SIGPIPE, 40, 41, SIGPWR, SIGTERM};
+/* The last three are among those that weft uses itself. */
+static const int signals[] = {SIGUSR1, SIGUSR2, SIGPIPE, SIGTERM, 40, 41, SIGPWR, SIGSYS, SIGBUS};
 enum { EVERY = (1 << COUNT_OF(signals)) - 1 };
 
 static int signal_fds[ACTORS];
@@ -77,13 +76,10 @@ static bool set_action(void)
     action.sa_mask = to_set(random_below(EVERY + 1));
     for (long i = 0; i < COUNT_OF(flags); i++)
         action.sa_flags |= ONE_IN(2) ? flags[i] : 0;
-    note("sigaction %d flags=%#x mask=%#x", signal, action.sa_flags, to_bits(&action.sa_mask));
-    /* Only for a moment: the kernel may end a wait for an ignored signal, and weft does not. */
-    if (ONE_IN(6)) {
-        note("ignore and raise");
-        MUST(sigaction(signal, &(struct sigaction){.sa_handler = SIG_IGN}, NULL));
-        note_error(raise(signal));
-    }
+    if (ONE_IN(5))
+        action.sa_handler = SIG_IGN;
+    note("sigaction %d ignored=%d flags=%#x mask=%#x", signal, action.sa_handler == SIG_IGN,
+         action.sa_flags, to_bits(&action.sa_mask));
     MUST(sigaction(signal, &action, &old));
     note("was flags=%#x mask=%#x", old.sa_flags, to_bits(&old.sa_mask));
     return true;
@@ -117,9 +113,6 @@ static bool send_to_thread(void)
     if (!is_alive(target) || (target->stage == IDLE && ONE_IN(2)))
         return false;
     int signal = PICK(signals), value = random_below(2) * 1000;
-    sigset_t blocked = to_set(target->blocked);
-    if (sigismember(&blocked, signal) && has_lost_descriptor(target)) /* A known difference. */
-        return false;
     value += value ? random_below(1000) : 0;
     note("%s T%td %d", value ? "pthread_sigqueue" : "pthread_kill", target - actors, signal);
     note_error(value ? pthread_sigqueue(target->thread, signal, (union sigval){value})
@@ -127,13 +120,24 @@ static bool send_to_thread(void)
     return true;
 }
 
-/* Only if at most one thread could take it. */
+static bool is_ignored(int signal)
+{
+    struct sigaction action;
+    MUST(sigaction(signal, NULL, &action));
+    return action.sa_handler == SIG_IGN;
+}
+
+/* Only if at most one thread could take it. The kernel may let an ignored one interrupt that
+ * thread's call, which is among the "Remaining differences" in docs/compatibility.md. */
 static bool send_to_process(void)
 {
-    long index = random_below(COUNT_OF(signals)), takers = 0;
-    FOR_EACH_ACTOR (actor)
-        takers += is_alive(actor) && (~actor->blocked | actor->claims.signals) >> index & 1;
-    if (takers > 1 || signals[index] == SIGPWR || signals[index] == SIGPIPE)
+    long index = random_below(COUNT_OF(signals)), takers = 0, waiters = 0;
+    FOR_EACH_ACTOR (actor) {
+        bool takes = is_alive(actor) && (~actor->blocked | actor->claims.signals) >> index & 1;
+        takers += takes;
+        waiters += takes && actor->stage == BUSY && actor != self;
+    }
+    if (takers > 1 || (waiters && is_ignored(signals[index])))
         return false;
     int signal = signals[index], value = ONE_IN(2) ? 0 : 1 + random_below(1000);
     note("%s %d", value ? "sigqueue" : "kill", signal);
