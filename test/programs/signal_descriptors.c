@@ -1,6 +1,9 @@
 /* Descriptors that send a signal to one thread, name one thread, or receive signals. */
 #include "support/common.h"
 
+#include "support/filter.h"
+
+#include <linux/seccomp.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
 
@@ -226,6 +229,23 @@ CASE(signalfd_hears_nothing_of_the_scheduler)
     signal_a_reader(&set);
     sigfillset(&set);
     signal_a_reader(&set);
+}
+
+CASE(signalfd_hears_nothing_of_the_scheduler_under_a_filter_on_all_threads)
+{
+    sigset_t set;
+    sigfillset(&set);
+    CHECK_EQ(pthread_sigmask(SIG_BLOCK, &set, NULL), 0);
+    pthread_t reader = thread_start(read_signals, MUST(signalfd(-1, &set, 0)));
+    for (int round = 0; round < SEVERAL; round++) {
+        AWAIT(atomic_exchange(&target, 0));
+        settle();
+        if (!round)
+            filter_install((Rule){.number = SYS_getsid, .verdict = SECCOMP_RET_KILL_PROCESS},
+                           SECCOMP_FILTER_FLAG_TSYNC);
+        CHECK_EQ(pthread_kill(reader, SIGUSR1), 0);
+    }
+    thread_join(reader);
 }
 
 static void take_signal_beside_its_twin(long unused UNUSED)

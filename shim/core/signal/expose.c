@@ -113,11 +113,11 @@ static bool may_hear(long number, int fd)
 
 /* A signalfd that hears the kick would take it for the program's signal. No trap comes in a real
  * call, so SIGSYS is free to be the kick meanwhile. If that is heard too, the relay's signal is,
- * for sigfillset leaves it out. A sealed process gives every handled signal to the program. */
+ * for sigfillset leaves it out. */
 static void replace_kick(Thread *thread)
 {
-    bool needs_relay = signalfd_signals & SIGNAL_BIT(SIGSYS) && !is_sealed() &&
-                       action_effect(SIGNAL_RELAY) == EFFECT_HANDLER;
+    bool needs_relay =
+        signalfd_signals & SIGNAL_BIT(SIGSYS) && action_effect(SIGNAL_RELAY) == EFFECT_HANDLER;
     if (needs_relay)
         real_mask(SIG_UNBLOCK, SIGNAL_BIT(SIGNAL_RELAY));
     kick_use_signal(signals_of(thread)->kick = needs_relay ? SIGNAL_RELAY : SIGSYS);

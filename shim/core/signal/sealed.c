@@ -57,7 +57,8 @@ bool sealed_catch(const siginfo_t *info, ucontext_t *context)
     if (!may_be_open() || SIGNAL_BIT(info->si_signo) & RESERVED_SIGNALS)
         return false;
     *caught_here() = *info;
-    *(SignalSet *)&context->uc_sigmask |= ~RESERVED_SIGNALS;
+    SignalSet kick = g ? signal_set_of(signals_of(thread_of(g))->kick) : 0;
+    *(SignalSet *)&context->uc_sigmask |= ~RESERVED_SIGNALS & ~kick;
     if (g) {
         g_context(g)->attention |= ATTENTION_SIGNAL;
         g_wake(g); /* It is on this M, so there is no queue to join and no Lock to take. */

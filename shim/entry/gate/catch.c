@@ -65,7 +65,7 @@ static void on_interruption(const siginfo_t *info, ucontext_t *context)
     M *m = m_current();
     G *g = m_running(m);
     real_note_interruption();
-    if (!sealed_catch(info, context) && !kick_received(info)) {
+    if (!kick_received(info) && !sealed_catch(info, context)) {
         process_hold(info);
         /* The rest of its queue must stay in the kernel. */
         *(SignalSet *)&context->uc_sigmask |= SIGNAL_BIT(info->si_signo) & ~RESERVED_SIGNALS;
