@@ -71,6 +71,19 @@ CASE(call_keeps_its_file_at_the_hard_limit)
     close_with_a_full_table(128);
 }
 
+CASE(file_that_a_call_keeps_takes_no_descriptor)
+{
+    enum { LIMIT = 128 };
+    MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, 2L * LIMIT}));
+    pthread_t reader = start_receiving();
+    MUST(close(channel.reader));
+    while (dup(STDIN_FILENO) != -1)
+        continue;
+    for (int fd = 0; fd < LIMIT; fd++)
+        MUST(fcntl(fd, F_GETFD));
+    finish_receiving(reader);
+}
+
 CASE(call_keeps_its_file_across_dup2)
 {
     Channel successor = socket_channel();

@@ -90,14 +90,21 @@ CASE(every_number_below_a_raised_limit_can_be_opened)
 
 static atomic_bool is_done;
 
+static void take_upper_numbers(void)
+{
+    for (int fd = LIMIT / 2; fd < LIMIT; fd++)
+        MUST(dup2(STDIN_FILENO, fd));
+}
+
 static void read_until_closed(long fd)
 {
     (void)!read((int)fd, &(char){0}, 1);
 }
 
-/* weft keeps each file open for its reader, on a number beyond the limit. */
+/* With the upper numbers taken, weft keeps each file open for its reader beyond the limit. */
 static void close_under_readers(long unused UNUSED)
 {
+    take_upper_numbers();
     while (!is_done) {
         Channel own = pipe_channel();
         pthread_t reader = thread_start(read_until_closed, own.reader);
@@ -145,6 +152,7 @@ static void open_beyond_the_limit(long unused UNUSED)
 CASE(no_thread_ever_gets_a_number_beyond_the_limit)
 {
     MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, 2L * LIMIT}));
+    take_upper_numbers();
     pthread_t opener = thread_start(open_beyond_the_limit, 0);
     for (int round = 0; round < MANY; round++) {
         Channel own = pipe_channel();

@@ -126,15 +126,47 @@ long files_call_keeping_both(Call *call)
     return result;
 }
 
-static COLD File *make_duplicate(File *file)
+static COLD File *make_duplicate(File *file, bool must_be_beyond)
 {
-    int fd = hidden_make_duplicate(file->poll.fd);
+    int fd = hidden_make_duplicate(file->poll.fd, must_be_beyond);
     File *duplicate = fd < 0 ? NULL : files_get(fd);
     if (duplicate)
         files_set_kind(fd, FILE_DUPLICATE);
     else if (fd >= 0)
         hidden_release_duplicate(fd, true);
     return duplicate;
+}
+
+/* On sysmon, since a home cannot reach beyond the limit. Clears `*file` if it stays where it is. */
+static void move_duplicate(void *file)
+{
+    File *old = *(File **)file;
+    lock_take(&old->poll.lock);
+    File *moved =
+        PEEK(old->kind) == FILE_DUPLICATE && old->poll.waits ? make_duplicate(old, true) : NULL;
+    if (moved) {
+        netpoll_close(&old->poll, &moved->poll);
+        forget(old);
+        hidden_release_duplicate(old->poll.fd, true);
+    }
+    lock_drop(&old->poll.lock);
+    *(File **)file = moved;
+}
+
+COLD bool files_make_room(Thread *thread)
+{
+    if (thread_bound(thread) & (BOUND_FILTER | BOUND_FILES))
+        return false;
+    if (hidden_leave_limit())
+        return true;
+    for (unsigned fd = 0; (fd = hidden_next_in_limit(fd)) != ~0U; fd++) {
+        File *file = files_find((int)fd);
+        if (file && PEEK(file->kind) == FILE_DUPLICATE) {
+            sysmon_run(move_duplicate, &file);
+            return file;
+        }
+    }
+    return false;
 }
 
 typedef struct Closing {
@@ -165,7 +197,7 @@ static void prepare_to_close(void *arg)
     File *file = closing->file;
     lock_take(&file->poll.lock);
     File *duplicate =
-        file->poll.waits && !closing->deadline && !is_sealed() ? make_duplicate(file) : NULL;
+        file->poll.waits && !closing->deadline && !is_sealed() ? make_duplicate(file, false) : NULL;
     closing->is_ready = !file->poll.waits || duplicate || !is_sending_to_kernel(closing);
     if (LIKELY(closing->is_ready)) {
         netpoll_close(&file->poll, duplicate ? &duplicate->poll : NULL);

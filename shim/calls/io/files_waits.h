@@ -32,3 +32,6 @@ long files_call_afresh(Call *call, File *file);
  * what the first returned. */
 uint8_t files_begin_close(File *file);
 void files_end_close(File *file, uint8_t reuses);
+
+/* For when the program has run out of descriptors. Returns whether weft has freed a number. */
+bool files_make_room(Thread *thread);

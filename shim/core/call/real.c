@@ -1,10 +1,8 @@
 #include "shim/core/call/real.h"
 
 #include "shim/core/files/files.h"
-#include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/expose.h"
-#include "shim/core/thread/binding.h"
 #include "shim/core/thread/leader.h"
 #include "shim/core/thread/m_local.h"
 
@@ -126,9 +124,6 @@ static long call_until_done(Thread *thread, long number, const long args[6], Cal
         long result;
         call_enter(kind, kind == CALL_DIRECT || may_cut(number));
         bool is_done = make_call(thread, number, args, kind, unblocked, &result);
-        if (UNLIKELY(result == -EMFILE) && !(thread_bound(thread) & (BOUND_FILTER | BOUND_FILES)) &&
-            hidden_leave_limit())
-            continue;
         if (kind >= CALL_BLOCKS)
             leader_check_soon(thread);
         if (LIKELY(is_done) || signal_is_due(thread))

@@ -239,25 +239,31 @@ unsigned hidden_next(unsigned from, unsigned end)
     return first < end ? first : ~0U;
 }
 
-/* Beyond the limit if that is low, and else just below the ceiling; failing one, the other. */
+unsigned hidden_next_in_limit(unsigned from)
+{
+    return hidden_next(from, (unsigned)nanos_min((long)read_limit().rlim_cur, INT32_MAX));
+}
+
+/* Just below the limit or the ceiling if there is room, since going beyond takes far longer. */
 static long copy_high(int fd)
 {
     struct rlimit limit = read_limit();
-    bool is_low = limit.rlim_cur < CEILING;
-    long top = is_low ? (long)limit.rlim_cur : CEILING;
-    long copy = is_low ? copy_beyond(fd, limit) : -EMFILE;
+    long top = limit.rlim_cur < CEILING ? (long)limit.rlim_cur : CEILING;
+    long wanted = top - nanos_min(DUPLICATE_ROOM, top / 4);
+    long copy = note_copy(SYS(fcntl, fd, F_DUPFD_CLOEXEC, wanted));
     if (copy == -EMFILE)
-        copy = copy_at(fd, top - nanos_min(DUPLICATE_ROOM, top / 4));
-    return copy == -EMFILE && !is_low ? copy_beyond(fd, limit) : copy;
+        copy = copy_beyond(fd, limit);
+    return copy == -EMFILE ? copy_at(fd, wanted) : copy;
 }
 
-int hidden_make_duplicate(int fd)
+int hidden_make_duplicate(int fd, bool must_be_beyond)
 {
     Duplicate *duplicate = pool_take(&hidden.pool, sizeof *duplicate);
     if (!duplicate)
         return -1;
     hidden_lock();
-    int copy = duplicate->fd = (int)copy_high(fd);
+    int copy = duplicate->fd =
+        (int)(must_be_beyond ? copy_beyond(fd, read_limit()) : copy_high(fd));
     if (copy >= 0) {
         duplicate->next = hidden.duplicates;
         hidden.duplicates = duplicate;

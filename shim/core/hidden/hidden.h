@@ -40,14 +40,15 @@ static inline bool hidden_is(int fd)
 
 /* The first that is at least `from` and below `end`, or ~0U. */
 unsigned hidden_next(unsigned from, unsigned end);
+unsigned hidden_next_in_limit(unsigned from);
 
-/* For when the program has run out of descriptors: moves weft's beyond RLIMIT_NOFILE. Returns
- * whether that has freed a number. */
+/* For when the program has run out of descriptors: moves weft's, other than duplicates, beyond
+ * RLIMIT_NOFILE. Returns whether that has freed a number. */
 bool hidden_leave_limit(void);
 
 /* A hidden duplicate keeps a closed file open for the calls still waiting on it.
  * Returns -1 if no descriptor is free. Releasing closes it unless the program has claimed it. */
-int hidden_make_duplicate(int fd);
+int hidden_make_duplicate(int fd, bool must_be_beyond);
 void hidden_release_duplicate(int duplicate, bool should_close);
 
 /* Moves weft's descriptor, if any, off a number that the program is about to take, and leaves the

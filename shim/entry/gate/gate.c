@@ -4,6 +4,7 @@
 
 #include "arch/frame.h"
 #include "runtime/view.h"
+#include "shim/calls/io/files_waits.h"
 #include "shim/calls/threads/rseq.h"
 #include "shim/calls/threads/scheduling.h"
 #include "shim/core/call/real.h"
@@ -44,7 +45,8 @@ static long dispatch(Frame *frame)
         return -EBADF;
     if (chaos_chance(128))
         *thread_attention(call.thread) |= ATTENTION_PREEMPT;
-    return rule->handler(&call);
+    long result = rule->handler(&call);
+    return UNLIKELY(result == -EMFILE) && files_make_room(call.thread) ? RESTART_ALWAYS : result;
 }
 
 void gate_leave(Frame *frame, long restart)
