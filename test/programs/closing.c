@@ -203,15 +203,13 @@ CASE(closing_everything_leaves_waits_working)
     wait_once();
 }
 
-static _Atomic pid_t writer_id;
+static _Atomic pid_t caller_id;
 
-static void write_until_it_fails(long error)
+/* Follow it at once with the call that is to block. */
+static void announce_call(void)
 {
-    while (send(channel.writer, "x", 1, MSG_DONTWAIT) == 1)
+    for (caller_id = gettid(); caller_id;)
         continue;
-    for (writer_id = gettid(); writer_id;)
-        continue;
-    CHECK_ERRNO(write(channel.writer, "x", 1), error);
 }
 
 static long count_sleeps(pid_t id)
@@ -219,17 +217,62 @@ static long count_sleeps(pid_t id)
     return field_of(read_text("/proc/self/task/%d/status", id), "voluntary_ctxt_switches");
 }
 
+static pthread_t start_blocked(Body *body, long argument)
+{
+    pthread_t caller = thread_start(body, argument);
+    AWAIT(caller_id);
+    long sleeps = count_sleeps(caller_id);
+    pid_t id = atomic_exchange(&caller_id, 0);
+    AWAIT(count_sleeps(id) > sleeps);
+    await_asleep(id);
+    return caller;
+}
+
+static void write_until_it_fails(long error)
+{
+    MUST(fcntl(channel.writer, F_SETFL, O_NONBLOCK));
+    while (write(channel.writer, (char[KIB]){0}, KIB) > 0)
+        continue;
+    MUST(fcntl(channel.writer, F_SETFL, 0));
+    announce_call();
+    CHECK_ERRNO(write(channel.writer, "x", 1), error);
+}
+
 CASE(blocked_writer_on_a_unix_socket_gets_no_sigpipe)
 {
     for (int closes = 0; closes < 2; closes++) {
         channel = socket_channel();
-        pthread_t writer = thread_start(write_until_it_fails, closes ? ECONNRESET : EPIPE);
-        AWAIT(writer_id);
-        long sleeps = count_sleeps(writer_id);
-        pid_t id = atomic_exchange(&writer_id, 0);
-        AWAIT(count_sleeps(id) > sleeps);
-        await_asleep(id);
+        pthread_t writer = start_blocked(write_until_it_fails, closes ? ECONNRESET : EPIPE);
         MUST(closes ? close(channel.reader) : shutdown(channel.reader, SHUT_RD));
         thread_join(writer);
     }
+}
+
+CASE(signal_shows_a_pipe_writer_the_change_of_mode)
+{
+    handle(SIGUSR1, do_nothing, 0);
+    channel = pipe_channel();
+    pthread_t writer = start_blocked(write_until_it_fails, EAGAIN);
+    MUST(fcntl(channel.writer, F_SETFL, O_NONBLOCK));
+    CHECK_EQ(pthread_kill(writer, SIGUSR1), 0);
+    thread_join(writer);
+}
+
+/* EAGAIN is right only if the call began after the change of mode. */
+static void accept_in_vain(long listener)
+{
+    CHECK(accept((int)listener, NULL, NULL) == -1 && (errno == EINVAL || errno == EAGAIN));
+}
+
+CASE(shutdown_ends_an_accept_after_a_change_of_mode)
+{
+    struct sockaddr any_free_name = {.sa_family = AF_UNIX};
+    int listener = MUST(socket(AF_UNIX, SOCK_STREAM, 0));
+    MUST(bind(listener, &any_free_name, sizeof any_free_name.sa_family));
+    MUST(listen(listener, 1));
+    pthread_t acceptor = thread_start(accept_in_vain, listener);
+    settle();
+    MUST(fcntl(listener, F_SETFL, O_NONBLOCK));
+    MUST(shutdown(listener, SHUT_RD));
+    thread_join(acceptor);
 }

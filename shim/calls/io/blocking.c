@@ -1,5 +1,6 @@
 #include "shim/calls/io/blocking.h"
 
+#include <fcntl.h>
 #include <poll.h>
 
 #include "shim/calls/io/files_mode.h"
@@ -97,6 +98,12 @@ bool blocking_is_in_place(const Blocking *blocking)
     return !blocking->wait || blocking->wait->desc == &blocking->file->poll;
 }
 
+static bool is_nonblocking(Blocking *blocking)
+{
+    long flags = blocking_call(blocking, SYS_fcntl, (long[6]){0, F_GETFL}, false);
+    return flags >= 0 && flags & O_NONBLOCK;
+}
+
 /* A last attempt follows a time-out or a signal, since what came first may not have been seen. */
 static long wait_and_attempt(Blocking *blocking, Deadline deadline)
 {
@@ -118,7 +125,8 @@ static long wait_and_attempt(Blocking *blocking, Deadline deadline)
         blocking->edges = netpoll_edges(&blocking->file->poll);
         result = blocking->attempt(blocking, false);
     }
-    if (result != -EAGAIN || error == -ETIMEDOUT)
+    if (result != -EAGAIN || error == -ETIMEDOUT ||
+        (blocking->heeds_new_mode && is_nonblocking(blocking)))
         return result;
     return deadline.at == FOREVER ? RESTART_IF_ALLOWED : -EINTR;
 }

@@ -82,6 +82,10 @@ static long attempt_accept(Blocking *blocking, bool may_block)
     uint32_t era = files_era();
     long result = files_call_waiting(&real, blocking->wait);
     blocking_end_try(blocking);
+    /* A call that has begun to wait is a blocking one, and only that reports a shutdown. */
+    if (UNLIKELY(result == -EAGAIN) && blocking->wait &&
+        blocking_poll(blocking, POLLRDHUP) & POLLRDHUP)
+        return -EINVAL;
     return note_accepted(&real, result, kind, era);
 }
 

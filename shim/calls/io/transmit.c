@@ -122,6 +122,7 @@ static long transmit(Call *call, File *file, FileKind kind, Transmission *sendin
                                    .is_held = kind != FILE_PIPE || !is_atomic(sending),
                                    /* A full Unix socket reports nothing when it is shut down. */
                                    .may_miss_events = kind == FILE_STREAM,
+                                   .heeds_new_mode = kind == FILE_PIPE,
                                    .edges = netpoll_edges(&file->poll)};
     sending->kind = kind;
     long result = blocking_run(&sending->blocking);
