@@ -45,6 +45,9 @@ static bool take(int slot, int patience)
     int fd = FIRST_FD + slot, flags = patience == AT_ONCE ? MSG_DONTWAIT : ONE_IN(6) ? MSG_PEEK : 0;
     /* A longer read from a Unix stream could catch what the writer that it wakes sends. */
     struct iovec part = {data, slots[slot].kind == STREAM || ONE_IN(2) ? UNIT : sizeof data};
+    /* Nor may it leave that writer a little room, which it finds whenever anything wakes it. */
+    if (slots[slot].kind == STREAM && channel_is_used(slots[slot].channel) && bytes_queued(fd))
+        part.iov_len = bytes_queued(fd);
     if (!prepare(slot, POLLIN, patience))
         return false;
     note("read %d size=%zu flags=%#x patience=%d", fd, part.iov_len, flags, patience);
