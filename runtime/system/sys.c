@@ -42,9 +42,15 @@ void die(const char *why)
     __builtin_trap();
 }
 
+/* Most are zero already, and a forked child pays for a copy of each page that it writes. */
 void per_run_forget(void)
 {
-    memset(per_run_begin, 0, per_run_end - per_run_begin);
+    typedef uint64_t __attribute__((may_alias)) Word;
+    size_t words = (per_run_end - per_run_begin) / sizeof(Word);
+    for (Word *word = (Word *)per_run_begin; word < (Word *)per_run_begin + words; word++)
+        if (*word)
+            *word = 0;
+    memset(per_run_begin + words * sizeof(Word), 0, (per_run_end - per_run_begin) % sizeof(Word));
 }
 
 static int kernel_gettime(clockid_t clock, struct timespec *time)

@@ -8,15 +8,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-enum { SKIPPED = 77 };
+enum { SKIPPED = 77, SLOW_SECONDS = 10 };
 
 typedef struct Entry {
     const char *name;
     const Suite *suite;
     void (*body)(void);
     pid_t child;
+    time_t start;
     struct Entry *next;
 } Entry;
 
@@ -69,6 +71,7 @@ static void start(Entry *entry)
     if ((entry->child = fork()) < 0)
         abort();
     running++;
+    entry->start = time(NULL);
     if (entry->child)
         return;
     current = entry;
@@ -92,6 +95,9 @@ static void await_one(void)
         abort();
     entry->child = 0;
     running--;
+    /* On a busier machine, such a test may be taken for a hang. */
+    if (time(NULL) - entry->start >= SLOW_SECONDS)
+        fprintf(stderr, "slow: %s took %ld s\n", entry->name, time(NULL) - entry->start);
     if (status == 0) {
         passes++;
     } else if (status == W_EXITCODE(SKIPPED, 0)) {

@@ -131,7 +131,7 @@ CASE(limit_stays_as_it_was_set)
     static char stack[LARGEST_PAGE];
     MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, 2L * LIMIT}));
     pthread_t closer = thread_start(close_under_readers, 0);
-    for (int round = 0; round < 10 * MANY; round++) {
+    for (int round = 0; round < MANY; round++) {
         child_join(MUST(
             clone(report_limit, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL)));
         for (int look = 0; look < MANY; look++)

@@ -22,6 +22,7 @@ typedef struct Duplicate {
 
 /* Complemented, so that zero means that there are none. */
 PER_RUN _Atomic unsigned hidden_floor_complement;
+PER_RUN _Atomic unsigned hidden_highest;
 
 static PER_RUN struct {
     OwnFd fds[HIDDEN_POLLERS + MAX_POLLERS * POLLER_FDS_MAX];
@@ -98,6 +99,8 @@ static long note_copy(long copy)
 {
     if (copy >= 0 && ~(unsigned)copy > hidden_floor_complement)
         hidden_floor_complement = ~(unsigned)copy;
+    if (copy > (long)hidden_highest)
+        hidden_highest = copy;
     return copy == -EINVAL ? -EMFILE : copy;
 }
 

@@ -29,13 +29,13 @@ void bell_ring(void);
 void hidden_log(const Text *line);
 
 /* The rest are for a G. */
-extern _Atomic unsigned hidden_floor_complement;
+extern _Atomic unsigned hidden_floor_complement, hidden_highest;
 bool hidden_look_up(int fd);
 
 static inline bool hidden_is(int fd)
 {
     return UNLIKELY(fd >= 0 && ~(unsigned)fd <= PEEK(hidden_floor_complement)) &&
-           hidden_look_up(fd);
+           (unsigned)fd <= PEEK(hidden_highest) && hidden_look_up(fd);
 }
 
 /* The first that is at least `from` and below `end`, or ~0U. */
