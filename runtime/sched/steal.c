@@ -2,6 +2,7 @@
 
 #include "runtime/mechanism/alarm.h"
 #include "runtime/mechanism/location.h"
+#include "runtime/mechanism/procs.h"
 #include "runtime/mechanism/trace.h"
 #include "runtime/sched/balance.h"
 #include "runtime/sched/idle.h"
@@ -99,7 +100,8 @@ G *steal_once(M *m)
     return g;
 }
 
-/* Only a running P that shares its queue can make work for a thief. */
+/* Work comes from a running P that shares its queue, or from a G outside the Ps. A spinner would
+ * take the processor from one of those if they had them all. */
 static bool may_offer_soon(M *m)
 {
     FOR_EACH_P (p, m->group) {
@@ -107,7 +109,8 @@ static bool may_offer_soon(M *m)
         if (owner && owner != m && !PEEK(p->is_brisk))
             return true;
     }
-    return false;
+    uint32_t outside = outside_count_running(m->group);
+    return outside && outside < PEEK(m->group->processors);
 }
 
 G *steal_spin(M *m)
@@ -122,6 +125,7 @@ G *steal_spin(M *m)
             arch_relax();
         g = steal_once(m);
     }
-    m->spin_limit = g ? nanos_min(4 * limit, SHORT_RUN) : limit / 2;
+    bool has_paid = g || idle_has_shared_work(m->group);
+    m->spin_limit = has_paid ? nanos_min(4 * limit, SHORT_RUN) : limit / 2;
     return g;
 }
