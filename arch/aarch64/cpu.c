@@ -1,4 +1,5 @@
 /* Processor features, the per-thread Cpu, and new Contexts. */
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
@@ -242,6 +243,7 @@ void arch_context_clone(Context *context, const Frame *parent, uintptr_t sp, uin
                           parent->link && sp % 16 == 0 ? arch_gate_exit : arch_gate_attend);
     const struct fpsimd_context *vectors = parent->state ? state_vectors(parent->state) : NULL;
     if (vectors) {
+        memcpy(frame->vectors, vectors->vregs, sizeof frame->vectors);
         frame->fpcr = vectors->fpcr;
         frame->fpsr = vectors->fpsr;
     }

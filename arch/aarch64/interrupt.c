@@ -1,5 +1,6 @@
 /* Decides what a signal interrupted. The labels are in gate.S and access.S. */
 #include <errno.h>
+#include <sys/syscall.h>
 
 #include "arch/aarch64/state.h"
 #include "arch/aarch64/stub.h"
@@ -89,10 +90,19 @@ bool arch_fault_recover(ucontext_t *context)
     return true;
 }
 
+/* A fault in this handler would be fatal, and code may be execute-only. The kernel reads the mask
+ * before it rejects the operation. */
+static bool is_readable(uintptr_t address)
+{
+    enum { NO_OPERATION = -1 };
+    return arch_syscall(SYS_rt_sigprocmask, NO_OPERATION, (long)(address & -8UL), 0, 8, 0, 0) !=
+           -EFAULT;
+}
+
 bool arch_take_trap(ucontext_t *context, const siginfo_t *info)
 {
     unsigned long long *pc = &context->uc_mcontext.pc;
-    if (info->si_signo != SIGILL || info->si_code != ILL_ILLOPC ||
+    if (info->si_signo != SIGILL || info->si_code != ILL_ILLOPC || !is_readable(*pc) ||
         *(const Instruction *)*pc != TRAP_INSTRUCTION)
         return false;
     const Stub *stub = arch_stub_around(*pc);

@@ -3,6 +3,7 @@
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <linux/prctl.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 
@@ -183,6 +184,10 @@ void arch_context_clone(Context *context, const Frame *parent, uintptr_t sp, uin
     SwitchFrame *frame = push_switch_frame(context, (uintptr_t)child, arch_gate_exit);
     const StateHead *state = parent->state;
     if (state) {
+        if (state->in_use & STATE_SSE)
+            memcpy(frame->vectors, state->vectors, sizeof frame->vectors);
+        else
+            memset(frame->vectors, 0, sizeof frame->vectors);
         frame->mxcsr = state->mxcsr;
         frame->x87 = state->in_use & STATE_X87
                          ? (uint32_t)(uint8_t)state->x87_status << 16 | state->x87_control

@@ -7,7 +7,7 @@ typedef struct StateHead {
     uint16_t x87_control, x87_status;
     uint8_t unused_x87[20];
     uint32_t mxcsr, mxcsr_mask;
-    uint8_t registers[432];
+    uint8_t x87_registers[128], vectors[256], unused[48];
     struct _fpx_sw_bytes software;
     uint64_t in_use, reserved[7];
 } StateHead;

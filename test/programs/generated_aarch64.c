@@ -104,6 +104,40 @@ CASE(call_far_from_any_free_page)
     child_join(child_start(call_many_times, 0));
 }
 
+CASE(far_call_in_execute_only_code)
+{
+    generated = generate_call();
+    make_first_thread();
+    copy_code_to(reserve(400 * MIB) + 200 * MIB, PROT_EXEC);
+    thread_run(call_many_times, 0);
+}
+
+static void leave_quietly(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    exit(0);
+}
+
+CASE(bad_instruction_in_execute_only_code_reaches_its_handler)
+{
+    char *zeroes = reserve(PAGE);
+    handle(SIGILL, leave_quietly, 0);
+    make_first_thread();
+    MUST(mprotect(zeroes, PAGE, PROT_EXEC));
+    ((RawCall *)zeroes)(0, 0, 0, 0, 0);
+    FAIL("zeroes ran as code");
+}
+
+CASE(code_from_a_file_outlives_the_dropping_of_its_pages)
+{
+    int fd = MUST(memfd_create("code", 0));
+    CHECK_EQ(write(fd, (void *)generate_call(), CODE_SIZE), CODE_SIZE);
+    make_first_thread();
+    generated = MUST(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, 0));
+    MUST(mprotect(generated, PAGE, RUNNABLE));
+    MUST(madvise(generated, PAGE, MADV_DONTNEED));
+    thread_run(check_identity, 0);
+}
+
 static atomic_bool was_interrupted;
 
 static void read_until_interrupted(long fd)

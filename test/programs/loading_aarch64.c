@@ -118,6 +118,17 @@ CASE(calls_and_data_outlive_changes_to_their_pages)
     thread_run(use_caller, 0);
 }
 
+CASE(memory_mapped_over_an_object_can_be_dropped)
+{
+    thread_run(open_and_use, false);
+    char *page = page_of_caller();
+    MUST(mmap(page, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+    *page = 1;
+    MUST(madvise(page, PAGE, MADV_DONTNEED));
+    CHECK_EQ(*page, 0);
+    _exit(0); /* The object's destructors are gone. */
+}
+
 static bool is_guarded(const void *address)
 {
     bool is_inside = false;

@@ -132,6 +132,9 @@ typedef long RawCall(long number, long first, long second, long third, long four
 RawCall inline_call;
 RawCall *generate_call(void); /* in anonymous memory, as a JIT's code is */
 long start_raw_thread(void);  /* which libc knows nothing of, and which waits for ever */
+/* Such a thread that stores what a vector register held for its parent, which is `value`, and
+ * exits. */
+void copy_through_raw_thread(void *stack_top, long value, volatile long *copy);
 void run_bad_instruction(long unused);
 extern const bool division_by_zero_faults, handlers_inherit_rounding;
 extern const char condition_version[]; /* of pthread_cond_wait */

@@ -52,6 +52,21 @@ long start_raw_thread(void)
     return x0;
 }
 
+void copy_through_raw_thread(void *stack_top, long value, volatile long *copy)
+{
+    register long x0 __asm__("x0") =
+        CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
+    __asm__ volatile("fmov d9, %[value]; mov x1, %[stack]; mov x8, %[clone]; svc #0; cbnz x0, 1f\n"
+                     "str d9, [%[copy]]; mov x8, %[exit]; svc #0\n"
+                     "1:"
+                     : "+&r"(x0)
+                     : [stack] "r"(stack_top), [value] "r"(value), [copy] "r"(copy),
+                       [clone] "i"(SYS_clone), [exit] "i"(SYS_exit)
+                     : "x1", "x8", "v9", "memory");
+    long result = x0;
+    CHECK_LT(0, result);
+}
+
 void run_bad_instruction(long unused UNUSED)
 {
     __asm__ volatile("udf #0");

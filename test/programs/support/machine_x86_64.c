@@ -50,6 +50,20 @@ long start_raw_thread(void)
     return result;
 }
 
+void copy_through_raw_thread(void *stack_top, long value, volatile long *copy)
+{
+    long flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD;
+    long result = SYS_clone;
+    __asm__ volatile("movq %[value], %%xmm9; syscall; test %%eax, %%eax; jnz 1f\n"
+                     "movq %%xmm9, (%[copy]); mov %[exit], %%eax; syscall\n"
+                     "1:"
+                     : "+a"(result)
+                     : "D"(flags),
+                       "S"(stack_top), [value] "r"(value), [copy] "b"(copy), [exit] "i"(SYS_exit)
+                     : "rcx", "r11", "xmm9", "memory");
+    CHECK_LT(0, result);
+}
+
 void run_bad_instruction(long unused UNUSED)
 {
     __builtin_trap();

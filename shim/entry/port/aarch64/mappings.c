@@ -186,19 +186,39 @@ static long remap(Call *call, Handler *change)
     return start;
 }
 
+/* Other memory may have been mapped over a site. */
+static void forget_if_replaced(Site *site, int unused)
+{
+    (void)unused;
+    if (rewrite_can_read(site->at) && !site_is_patched(site) && *site->at != site->original)
+        site_forget(site);
+}
+
 static void look_for_loaded(Job *job)
 {
+    sites_visit(job->mapping.code, SITE_LOADED, forget_if_replaced, 0);
+    sites_settle();
     const Site *site = sites_visit(job->mapping.code, SITE_LOADED | SITE_DETOUR, NULL, 0);
     job->mapping.kind = site ? SITE_LOADED : 0;
 }
 
-/* Dropping a file's pages would bring back each `svc`, and otherwise changes nothing. */
+static void redo_generated(Job *job)
+{
+    sites_visit(job->mapping.code, SITE_GENERATED, rewrite_redo_sealed, 0);
+}
+
+/* Dropping a file's pages brings back each `svc`. In an object it changes nothing else. */
 static long advise(Call *call, Handler *change)
 {
     Job job = {.mapping.code = range_of(call->arg[0], call->arg[1])};
-    if (call->arg[2] == MADV_DONTNEED || call->arg[2] == MADV_DONTNEED_LOCKED)
-        perform_if_sites(&job, look_for_loaded);
-    return job.mapping.kind ? 0 : change(call);
+    if (call->arg[2] != MADV_DONTNEED && call->arg[2] != MADV_DONTNEED_LOCKED)
+        return change(call);
+    perform_if_sites(&job, look_for_loaded);
+    if (job.mapping.kind)
+        return 0;
+    long error = change(call);
+    perform_if_sites(&job, redo_generated);
+    return error;
 }
 
 long port_change_memory(Call *call, Handler *change)

@@ -8,8 +8,6 @@
 
 enum { POPULATE_READ = 22 }; /* madvise, since Linux 5.14 */
 
-/* The linker's bounds for the library's code, whose calls are for the kernel. */
-
 typedef struct Scan {
     const Mapping *mapping;
     Code file;
@@ -103,6 +101,15 @@ static const char *rewrite_word(Scan *scan, Instruction *at)
     return NULL;
 }
 
+/* The handler knows a site without a stub only by reading it. */
+static void keep_readable_if_trap(Site *site, int unused)
+{
+    (void)unused;
+    if (!site->stub && !(site->rights & PROT_READ))
+        code_protect((Code){(uint8_t *)site->at, (uint8_t *)(site->at + 1)},
+                     site->rights | PROT_READ);
+}
+
 /* The rights change for the whole mapping at once, since the vDSO cannot be split. */
 const char *rewrite_mapping(const Mapping *mapping)
 {
@@ -118,6 +125,8 @@ const char *rewrite_mapping(const Mapping *mapping)
     sites_settle();
     if (is_opened || scan.is_unsealed)
         code_protect(mapping->code, mapping->rights);
+    if (is_opened)
+        sites_visit(mapping->code, SITE_CALLS, keep_readable_if_trap, 0);
     if (scan.file.start)
         pages_unmap(scan.file.start, scan.file.end - scan.file.start);
     return failure;
@@ -138,6 +147,19 @@ void rewrite_undo_sealed(Site *site, int unused)
         return;
     rewrite_undo(site, unused);
     code_protect(word, site->rights);
+}
+
+void rewrite_redo_sealed(Site *site, int unused)
+{
+    (void)unused;
+    Code word = {(uint8_t *)site->at, (uint8_t *)(site->at + 1)};
+    if ((site->rights & (PROT_WRITE | PROT_EXEC)) != PROT_EXEC ||
+        (rewrite_can_read(site->at) && *site->at != site->original) || !code_unseal(word))
+        return;
+    if (*site->at == site->original)
+        arch_instruction_write(site->at, arch_stub_entry(site->stub, site->at));
+    code_protect(word, site->rights);
+    keep_readable_if_trap(site, 0);
 }
 
 static void forget(Site *site, int unused)

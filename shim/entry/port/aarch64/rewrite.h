@@ -22,6 +22,9 @@ const char *rewrite_mapping(const Mapping *mapping);
 void rewrite_undo(Site *site, int unused);
 void rewrite_undo_sealed(Site *site, int unused);
 
+/* A visitor that patches a site again if its `svc` has come back in sealed code. */
+void rewrite_redo_sealed(Site *site, int unused);
+
 /* Forgets the sites in `code`, which is gone. */
 void rewrite_forget(Code code);
 
