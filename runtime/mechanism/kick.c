@@ -21,7 +21,9 @@ static int kick_signal_of(M *m)
 void kick_service(M *m)
 {
     m->kicks_begun++;
-    SYS(tgkill, process_id, PEEK(m->tid), kick_signal_of(m));
+    /* A real-time signal that stands in for the usual one is refused at RLIMIT_SIGPENDING. */
+    if (SYS(tgkill, process_id, PEEK(m->tid), kick_signal_of(m)) == -EAGAIN)
+        SYS(tgkill, process_id, PEEK(m->tid), sched.config.kick_signal);
     m->kicks_sent++;
 }
 
@@ -219,7 +221,7 @@ static bool is_kick(M *m, const siginfo_t *info)
 bool kick_received(const siginfo_t *info)
 {
     M *m = m_current();
-    if (info->si_signo != kick_signal_of(m))
+    if (info->si_signo != kick_signal_of(m) && info->si_signo != sched.config.kick_signal)
         return false;
     bool is_own = is_kick(m, info);
     if (is_own)

@@ -322,3 +322,29 @@ CASE(select_sees_past_a_reserved_number)
         CHECK_EQ(select(fd + 1, (fd_set *)set, NULL, NULL, &(struct timeval){0}), 1);
     }
 }
+
+static void reap_only(long child)
+{
+    CHECK_EQ(waitpid(-1, NULL, __WALL), child);
+}
+
+static void wait_for_byte(long fd)
+{
+    receive_byte((int)fd);
+}
+
+CASE(running_out_shows_no_strange_child)
+{
+    Channel done = pipe_channel();
+    struct rlimit limit = {LIMIT, 16L * LIMIT};
+    MUST(setrlimit(RLIMIT_NOFILE, &limit));
+    pthread_t reaper = thread_start(reap_only, child_start(wait_for_byte, done.reader));
+    for (int round = 0; round < SEVERAL; round++) {
+        limit.rlim_cur += 16;
+        MUST(setrlimit(RLIMIT_NOFILE, &limit));
+        while (dup(done.reader) >= 0)
+            continue;
+    }
+    send_byte(done.writer, 'x');
+    thread_join(reaper);
+}

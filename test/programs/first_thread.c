@@ -1,10 +1,12 @@
 /* However the first thread comes about, it is a G, and the process carries on as it was. */
 #include "plugins/starter.h"
 #include "support/common.h"
+#include "support/filter.h"
 
 #include <aio.h>
 #include <dlfcn.h>
 #include <linux/rseq.h>
+#include <linux/seccomp.h>
 #include <netdb.h>
 #include <stddef.h>
 #include <sys/prctl.h>
@@ -337,6 +339,49 @@ CASE(signal_from_outside_reaches_it_while_it_is_bound)
     CHECK_ERRNO(sigsuspend(&none), EINTR);
     CHECK(expiries == 2 && taker == gettid());
     child_join(child);
+}
+
+CASE(own_signal_does_not_merge_with_one_for_the_process)
+{
+    handle(SIGUSR1, count, 0);
+    bind_caller();
+    block(SIGUSR1);
+    raise(SIGUSR1);
+    MUST(kill(getpid(), SIGUSR1));
+    unblock(SIGUSR1);
+    CHECK_EQ(handled, 2);
+}
+
+static void accept_one(long signal)
+{
+    accept_signal((int)signal);
+}
+
+CASE(leaves_to_others_a_signal_that_it_only_briefly_let_in)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    handle(SIGUSR1, count, 0);
+    bind_caller();
+    block(SIGUSR1);
+    MUST(kill(getpid(), SIGUSR1));
+    CHECK_EQ(ppoll(&(struct pollfd){pipe_channel().writer, POLLOUT, 0}, 1, NULL, &none), 1);
+    thread_run(accept_one, SIGUSR1);
+    CHECK_EQ(handled, 0);
+}
+
+CASE(gets_one_sigpipe_while_it_has_a_filter)
+{
+    Channel channel = pipe_channel();
+    make_first_thread();
+    filter_install((Rule){.number = SYS_acct, .verdict = SECCOMP_RET_ERRNO | EPERM}, 0);
+    MUST(close(channel.reader));
+    handle(SIGPIPE, count, 0);
+    block(SIGPIPE);
+    CHECK_ERRNO(write(channel.writer, "x", 1), EPIPE);
+    accept_signal(SIGPIPE);
+    unblock(SIGPIPE);
+    CHECK_EQ(handled, 0);
 }
 
 static void flood_parent(long count)

@@ -162,3 +162,31 @@ CASE(reads_keep_their_files_across_a_blocked_signal)
     for (long way = VECTOR; way < READING_WAYS; way++)
         run_watched(read_across_signal, way);
 }
+
+static int sent_file;
+
+static void send_whole_file(long socket)
+{
+    sendfile((int)socket, sent_file, NULL, 4 * MIB);
+}
+
+static void check_locked(long fd)
+{
+    struct flock lock = {.l_type = F_WRLCK};
+    MUST(fcntl((int)fd, F_GETLK, &lock));
+    CHECK_EQ(lock.l_type, F_WRLCK);
+}
+
+CASE(lock_outlives_a_call_on_an_earlier_descriptor_of_its_file)
+{
+    Channel channel = socket_channel();
+    int other = reopen(sent_file = file_open(4 * MIB), O_RDWR);
+    block(SIGPIPE);
+    pthread_t sender = thread_start(send_whole_file, channel.writer);
+    await_events(channel.reader, POLLIN);
+    MUST(close(sent_file));
+    MUST(fcntl(other, F_SETLK, &(struct flock){.l_type = F_WRLCK}));
+    MUST(close(channel.reader));
+    thread_join(sender);
+    child_join(child_start(check_locked, other));
+}

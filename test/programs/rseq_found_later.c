@@ -1,8 +1,10 @@
 /* A program that names no rseq area until it is running. */
 #include "plugins/sequence.h"
 #include "support/common.h"
+#include "support/filter.h"
 
 #include <dlfcn.h>
+#include <linux/seccomp.h>
 #include <stddef.h>
 
 static const ptrdiff_t *_Atomic offset;
@@ -78,6 +80,24 @@ CASE(looked_up_before_the_first_thread)
     look_up();
     crowd_run(SEVERAL, check_area);
     check_area(0);
+}
+
+static atomic_bool is_filtered;
+
+static void forbid_rseq_and_wait(long unused UNUSED)
+{
+    filter_install((Rule){.number = SYS_rseq, .verdict = SECCOMP_RET_KILL_PROCESS}, 0);
+    is_filtered = true;
+    AWAIT(offset);
+}
+
+CASE(look_up_spares_a_thread_whose_filter_forbids_rseq)
+{
+    require_areas();
+    pthread_t thread = thread_start(forbid_rseq_and_wait, 0);
+    AWAIT(is_filtered);
+    look_up();
+    thread_join(thread);
 }
 
 static void look_up_and_check(long index)

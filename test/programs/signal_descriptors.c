@@ -5,6 +5,7 @@
 
 #include <linux/seccomp.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 
 static __thread volatile sig_atomic_t received;
@@ -267,4 +268,26 @@ CASE(file_signals_its_owner_while_that_signal_is_pending_for_the_process)
     channel = pipe_channel();
     block(SIGRTMIN);
     thread_run(take_signal_beside_its_twin, 0);
+}
+
+static void poll_until_signalled(long fd)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    MUST(setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 1));
+    CHECK_ERRNO(ppoll(&(struct pollfd){(int)fd, POLLIN, 0}, 1, NULL, &none), EINTR);
+}
+
+CASE(signal_ends_a_poll_when_no_more_may_be_queued)
+{
+    sigset_t all;
+    sigfillset(&all);
+    MUST(signalfd(-1, &all, 0));
+    MUST(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, 0}));
+    handle(SIGUSR1, do_nothing, 0);
+    block(SIGUSR1);
+    pthread_t poller = thread_start(poll_until_signalled, pipe_channel().reader);
+    settle();
+    CHECK_EQ(pthread_kill(poller, SIGUSR1), 0);
+    thread_join(poller);
 }

@@ -1,7 +1,9 @@
 /* State that weft can keep for a thread, or that is put back, costs no kernel thread. */
 #include "support/common.h"
+#include "support/filter.h"
 
 #include <linux/mempolicy.h>
+#include <linux/seccomp.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 
@@ -68,6 +70,45 @@ CASE(timer_slack_binds_nothing_and_is_passed_on)
     thread_run(reset_slack, 1234);
     child_join(child_start(reset_slack, 1234));
     child_join(child_start(exec_from_a_thread, 0));
+}
+
+CASE(timer_slack_from_before_the_first_thread_can_be_reset)
+{
+    long initial = timer_slack();
+    MUST(prctl(PR_SET_TIMERSLACK, 1234));
+    make_first_thread();
+    reset_slack(initial);
+}
+
+static void set_slack_while_bound(long unused UNUSED)
+{
+    int persona = MUST(personality(personality(~0U) ^ ADDR_NO_RANDOMIZE));
+    MUST(prctl(PR_SET_TIMERSLACK, 1234));
+    MUST(personality(persona));
+    check_offspring_are_unbound();
+}
+
+CASE(timer_slack_keeps_no_thread_bound)
+{
+    thread_run(set_slack_while_bound, 0);
+}
+
+static void check_slack(long expected)
+{
+    CHECK_EQ(timer_slack(), expected);
+}
+
+/* A filtered thread's child takes it from the kernel thread, as the thread's sleeps do. */
+static void set_slack_and_be_bound(long slack)
+{
+    MUST(prctl(PR_SET_TIMERSLACK, slack));
+    filter_install((Rule){.number = SYS_acct, .verdict = SECCOMP_RET_ERRNO | EPERM}, 0);
+    child_join(child_start(check_slack, slack));
+}
+
+CASE(timer_slack_goes_with_a_thread_that_is_bound_later)
+{
+    thread_run(set_slack_and_be_bound, 1234);
 }
 
 CASE(memory_policy_that_is_put_back)

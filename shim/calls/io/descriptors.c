@@ -102,7 +102,12 @@ long sys_fcntl(Call *call)
         if (!(result = real_call(call)))
             files_note_change((int)call->arg[0], call->arg[2] & O_NONBLOCK);
         return result;
+    case F_SETLK:
+        files_prepare_for_lock(call->thread);
+        return real_call(call);
     case F_SETLKW:
+        files_prepare_for_lock(call->thread);
+        __attribute__((fallthrough));
     case F_OFD_SETLKW:
         call->kind = CALL_BLOCKS;
         return files_call_keeping(call);

@@ -1,6 +1,7 @@
 #include "shim/calls/io/files_waits.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "shim/core/call/real.h"
 #include "shim/core/hidden/hidden.h"
@@ -167,6 +168,31 @@ COLD bool files_make_room(Thread *thread)
         }
     }
     return false;
+}
+
+static void drop_if_regular(void *arg)
+{
+    File *file = arg;
+    struct stat status = {0};
+    lock_take(&file->poll.lock);
+    if (PEEK(file->kind) == FILE_DUPLICATE && !SYS(fstat, file->poll.fd, &status) &&
+        S_ISREG(status.st_mode)) {
+        netpoll_close(&file->poll, NULL);
+        forget(file);
+        hidden_release_duplicate(file->poll.fd, true);
+    }
+    lock_drop(&file->poll.lock);
+}
+
+void files_prepare_for_lock(Thread *thread)
+{
+    if (LIKELY(!hidden_has_duplicates()) || is_sealed() || thread_bound(thread) & BOUND_FILES)
+        return;
+    for (unsigned fd = 0; (fd = hidden_next(fd, INT32_MAX)) != ~0U; fd++) {
+        File *file = files_find((int)fd);
+        if (file && PEEK(file->kind) == FILE_DUPLICATE)
+            run_unfiltered(drop_if_regular, file);
+    }
 }
 
 typedef struct Closing {

@@ -35,3 +35,7 @@ void files_end_close(File *file, uint8_t reuses);
 
 /* For when the program has run out of descriptors. Returns whether weft has freed a number. */
 bool files_make_room(Thread *thread);
+
+/* Call before taking a record lock. Closing a duplicate would release it, so those of regular files
+ * are closed now. Their calls go on, unless they must be made again. */
+void files_prepare_for_lock(Thread *thread);

@@ -4,8 +4,10 @@
 
 #include <sys/wait.h>
 
+#include "shim/base/user_memory.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
+#include "shim/core/hidden/hidden.h"
 #include "shim/core/signal/process.h"
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/leader.h"
@@ -40,12 +42,23 @@ static void release_home_if_childless(Thread *thread)
     lock_drop(&thread->lock);
 }
 
+static bool has_reaped_helper(const Call *call, long result)
+{
+    int pid = (int)result;
+    if (call->number == SYS_waitid && !result)
+        COPY_IN(pid, call->arg[2] + offsetof(siginfo_t, si_pid));
+    return hidden_claim_helper(pid);
+}
+
 long sys_wait(Call *call)
 {
     long options = call->arg[call->number == SYS_waitid ? 3 : 2];
     if (options & WNOHANG)
         call->kind = CALL_BRIEF;
-    long result = options & __WNOTHREAD ? bind_call_at_home(call) : real_call(call);
+    long result;
+    do
+        result = options & __WNOTHREAD ? bind_call_at_home(call) : real_call(call);
+    while (UNLIKELY(options & (__WALL | __WCLONE)) && has_reaped_helper(call, result));
     if (result > 0 || (!result && call->number == SYS_waitid)) {
         process_route_arrivals(); /* SIGCHLD is due before the call returns. */
         release_home_if_childless(call->thread);

@@ -76,9 +76,9 @@ static long set_slack(Call *call)
     long error = 0;
     if (slack < SLACK_UNKNOWN)
         call->arg[1] = (long)slack;
-    if (kernel_has_slack(thread) || slack >= SLACK_UNKNOWN || thread_bound(thread))
+    if (kernel_has_slack(thread) || slack >= SLACK_UNKNOWN)
         error = sys_binding(call);
-    else if (thread == thread_first)
+    else if (thread == thread_first || thread_bound(thread))
         error = bind_call_at_home(call);
     if (!error && !kernel_has_slack(thread))
         slack_set(thread, slack);

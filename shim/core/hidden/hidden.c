@@ -14,6 +14,7 @@
 
 /* The kernel's table grows to the highest number in use, and each fork copies it. */
 enum { CEILING = 16384, DUPLICATE_ROOM = 64, ROOM_BEYOND = 16384, HELPER_STACK = 4096 };
+enum { HELPERS_KEPT = 128 };
 
 typedef struct Duplicate {
     struct Duplicate *_Atomic next;
@@ -30,6 +31,9 @@ static PER_RUN struct {
     Lock lock;
     Duplicate *_Atomic duplicates;
     Pool pool;
+    /* Ids of helpers that weft has not reaped, in turn. */
+    _Atomic int helpers[HELPERS_KEPT];
+    unsigned helper_count;
     _Atomic rlim_t firm_limit; /* A hard limit that could not be raised. */
 } hidden;
 
@@ -132,12 +136,23 @@ static long copy_beyond(int fd, struct rlimit limit)
     long fds[2] = {fd, -EMFILE};
     SignalSet all = ALL_SIGNALS, mask = 0;
     SYS(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof mask);
-    long pid = arch_clone_thread(CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_UNTRACED,
-                                 stack + sizeof stack, NULL, copy_in_helper, fds);
-    if (pid > 0)
-        SYS(waitid, P_PID, pid, NULL, WEXITED | __WCLONE, NULL);
+    _Atomic int *id = &hidden.helpers[hidden.helper_count++ % HELPERS_KEPT];
+    long pid = arch_clone_thread(CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_UNTRACED |
+                                     CLONE_PARENT_SETTID,
+                                 stack + sizeof stack, id, copy_in_helper, fds);
+    if (pid > 0 && !SYS(waitid, P_PID, pid, NULL, WEXITED | __WCLONE, NULL))
+        *id = 0;
     real_mask(SIG_SETMASK, mask);
     return note_copy(fds[1]);
+}
+
+bool hidden_claim_helper(int pid)
+{
+    for (size_t i = 0; i < HELPERS_KEPT && pid > 0; i++)
+        if (hidden.helpers[i] == pid &&
+            atomic_compare_exchange_strong(&hidden.helpers[i], &(int){pid}, 0))
+            return true;
+    return false;
 }
 
 /* Duplicates `fd` at or above `wanted` if it can, and else as high as it can. */
@@ -290,6 +305,11 @@ void hidden_release_duplicate(int fd, bool should_close)
     hidden_unlock();
     if (duplicate)
         pool_give(&hidden.pool, duplicate);
+}
+
+bool hidden_has_duplicates(void)
+{
+    return hidden.duplicates;
 }
 
 static void hurry_users(void)

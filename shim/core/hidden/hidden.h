@@ -46,10 +46,14 @@ unsigned hidden_next_in_limit(unsigned from);
  * RLIMIT_NOFILE. Returns whether that has freed a number. */
 bool hidden_leave_limit(void);
 
+/* Whether a child that the program has reaped was weft's, made to move a descriptor. */
+bool hidden_claim_helper(int pid);
+
 /* A hidden duplicate keeps a closed file open for the calls still waiting on it.
  * Returns -1 if no descriptor is free. Releasing closes it unless the program has claimed it. */
 int hidden_make_duplicate(int fd, bool must_be_beyond);
 void hidden_release_duplicate(int duplicate, bool should_close);
+bool hidden_has_duplicates(void);
 
 /* Moves weft's descriptor, if any, off a number that the program is about to take, and leaves the
  * number open. Returns 0 or minus an error. */

@@ -40,6 +40,22 @@ static SignalSet open_signals(Thread *thread)
     return ~signal_mask(thread) & ~PEEK(signals_of(thread)->awaited);
 }
 
+/* The leader lets in the process's signals too. One of those must not merge with the Thread's own,
+ * nor stay with a Thread that has since blocked it. */
+static void keep_caught(Thread *thread, const siginfo_t *info)
+{
+    SignalSet unfit = signals_blocked(thread) |
+                      (info->si_signo < SIGNAL_FIRST_QUEUED ? signals_of(thread)->pending : 0);
+    bool is_aimed =
+        info->si_code == SI_TKILL || info->si_code == SI_TIMER || info->si_signo == SIGPIPE;
+    if (is_sealed() || is_aimed || !(SIGNAL_BIT(info->si_signo) & unfit)) {
+        keep(thread, info);
+        return;
+    }
+    process_hold(info);
+    process_route_arrivals();
+}
+
 /* A signal of the process's becomes the Thread's own only here, when it is sure to be delivered. */
 COLD bool signal_settle(Thread *thread, bool heeds_ignored)
 {
@@ -50,7 +66,7 @@ COLD bool signal_settle(Thread *thread, bool heeds_ignored)
     for (;;) {
         *attention &= ~ATTENTION_SIGNAL;
         if (sealed_take(&info))
-            keep(thread, &info);
+            keep_caught(thread, &info);
         if (PEEK(signals_of(thread)->offered) & signals_blocked(thread))
             process_decline(thread);
         SignalSet own = signals_of(thread)->pending & open_signals(thread);

@@ -8,6 +8,7 @@
 #include "shim/core/files/files.h"
 #include "shim/core/signal/action.h"
 #include "shim/core/signal/queue.h"
+#include "shim/core/signal/sealed.h"
 #include "shim/core/thread/binding.h"
 
 _Atomic SignalSet signalfd_signals;
@@ -260,7 +261,8 @@ void expose_gather_raised(Thread *thread, long number, const long args[6], long 
         return;
     if (!(thread_bound(thread) & BOUND_FILTER)) {
         expose_forward(thread->id, raisable & process_pending());
-    } else if (result == -EPIPE) { /* A filter may forbid asking the kernel. */
+    } else if (result == -EPIPE && !sealed_is_direct(thread)) {
+        /* A filter may forbid asking the kernel. */
         siginfo_t info = {.si_signo = SIGPIPE, .si_code = SI_USER};
         info.si_pid = process_id;
         queue_post_by_id(thread->id, &info);

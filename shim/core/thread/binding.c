@@ -3,6 +3,7 @@
 #include <linux/sched.h>
 
 #include "shim/core/thread/ids.h"
+#include "shim/core/thread/slack.h"
 
 #define SETTLING_LIMIT SECOND
 #define MAKING_PERIOD (50 * MICROSECOND)
@@ -23,6 +24,7 @@ bool bind_locked(Thread *thread, unsigned reason)
         if ((thread == thread_first && !home_relieve_leader()) ||
             !home_hold(thread_g(thread), HOME_CLEAN))
             return false;
+        slack_bring_home(thread);
         home_pin(thread_g(thread));
     }
     bool is_new = !atomic_fetch_or(&binding_of(thread)->reasons, reason);

@@ -13,10 +13,17 @@ static uint32_t narrow(uint64_t slack)
     return slack < SLACK_UNKNOWN ? slack : SLACK_UNKNOWN;
 }
 
-/* The kernel gives real-time threads none, and does not let them have any. */
+/* The kernel gives real-time threads none, and does not let them have any. It tells the initial
+ * value only by going back to it. */
 void slack_adopt_first(Thread *thread, Nanos slack)
 {
-    slack_of(thread)->current = slack_of(thread)->initial = slack ? narrow(slack) : SLACK_UNKNOWN;
+    slack_of(thread)->current = slack_of(thread)->initial = SLACK_UNKNOWN;
+    if (slack <= 0)
+        return;
+    SYS(prctl, PR_SET_TIMERSLACK, 0);
+    *slack_of(thread) =
+        (Slack){.current = narrow(slack), .initial = narrow(SYS(prctl, PR_GET_TIMERSLACK))};
+    SYS(prctl, PR_SET_TIMERSLACK, slack);
 }
 
 void slack_set(Thread *thread, uint64_t slack)
@@ -24,6 +31,22 @@ void slack_set(Thread *thread, uint64_t slack)
     was_ever_set = true;
     slack_of(thread)->current = narrow(slack);
     sched_tighten_timers(narrow(slack));
+}
+
+static void apply(void *thread)
+{
+    SYS(prctl, PR_SET_TIMERSLACK, slack_of(thread)->current);
+}
+
+static void apply_at_home(void *thread)
+{
+    cross_call(home_of(thread_g(thread)), apply, thread);
+}
+
+void slack_bring_home(Thread *thread)
+{
+    if (was_ever_set && thread != thread_first && slack_of(thread)->current != SLACK_UNKNOWN)
+        run_unfiltered(apply_at_home, thread);
 }
 
 long slack_lend(Thread *thread)

@@ -22,6 +22,9 @@ static inline void slack_inherit(Thread *child, Thread *parent)
 /* Records a value other than 0, and sees that weft's timers keep to it. */
 void slack_set(Thread *thread, uint64_t slack);
 
+/* For a Thread that has just been bound, whose waits are the kernel's from now on. */
+void slack_bring_home(Thread *thread);
+
 /* Around a fork or an exec, which passes on the kernel thread's. The first's result is for the
  * second. */
 long slack_lend(Thread *thread);

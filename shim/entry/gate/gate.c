@@ -60,7 +60,8 @@ void gate_leave(Frame *frame, long restart)
             if (borrowed_stacks_stock())
                 g_preempted();
             home_settle();
-            rseq_settle(thread);
+            if (verdict_allows(thread, SYS_rseq))
+                rseq_settle(thread);
         }
         if (leader_needs_check(thread, LEADER_CHECK_RECENT))
             scheduling_check_leader();

@@ -21,3 +21,9 @@ static inline bool verdict_refuses(const Call *call)
 {
     return UNLIKELY(PEEK(verdicts_are_in_use)) && verdict_look_up(call);
 }
+
+/* Whether the caller's filters let weft make this call, as far as its number decides that. */
+static inline bool verdict_allows(Thread *thread, long number)
+{
+    return !verdict_refuses(&(Call){.number = number, .thread = thread});
+}
