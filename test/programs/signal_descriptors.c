@@ -291,3 +291,26 @@ CASE(signal_ends_a_poll_when_no_more_may_be_queued)
     CHECK_EQ(pthread_kill(poller, SIGUSR1), 0);
     thread_join(poller);
 }
+
+static void raise_and_poll(long fd)
+{
+    raise(SIGBUS);
+    MUST(setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 1));
+    send_byte((int)fd, 'x');
+    await_events((int)fd, POLLIN);
+    CHECK(!is_pending(SIGBUS));
+}
+
+CASE(ignoring_a_fault_signal_discards_it_from_a_thread_that_polls)
+{
+    Channel channel = socket_channel();
+    sigset_t set = set_of(SIGBUS);
+    block(SIGBUS);
+    MUST(signalfd(-1, &set, 0));
+    pthread_t poller = thread_start(raise_and_poll, channel.writer);
+    receive_byte(channel.reader);
+    settle();
+    signal(SIGBUS, SIG_IGN);
+    send_byte(channel.reader, 'x');
+    thread_join(poller);
+}

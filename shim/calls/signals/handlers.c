@@ -5,6 +5,7 @@
 #include "shim/core/signal/action.h"
 #include "shim/core/signal/altstack.h"
 #include "shim/core/signal/deliver.h"
+#include "shim/core/signal/expose.h"
 #include "shim/core/signal/mask.h"
 #include "shim/core/signal/process.h"
 #include "shim/core/signal/queue.h"
@@ -14,6 +15,7 @@ static void discard_everywhere(int signal)
 {
     process_discard_held(SIGNAL_BIT(signal));
     queue_discard_everywhere(SIGNAL_BIT(signal));
+    expose_discard(signal);
 }
 
 long sys_rt_sigaction(Call *call)

@@ -85,6 +85,35 @@ void expose_rouse_listeners(void)
     }
 }
 
+static void drop_if_listening(void *signal)
+{
+    Thread *thread = thread_of(m_running(m_current()));
+    if (thread && PEEK(signals_of(thread)->is_listening) &&
+        signals_of(thread)->kick != *(int *)signal)
+        real_dequeue(SIGNAL_BIT(*(int *)signal), &(siginfo_t){0});
+}
+
+static long do_nothing(void *unused)
+{
+    (void)unused;
+    return 0;
+}
+
+static void drop_everywhere(void *signal)
+{
+    cross_call_all(do_nothing, drop_if_listening, signal);
+}
+
+/* The kernel discards the others by itself, but never learns that a reserved one is ignored. A
+ * listener may be putting it back meanwhile. */
+void expose_discard(int signal)
+{
+    if (!(SIGNAL_BIT(signal) & RESERVED_SIGNALS & signalfd_signals))
+        return;
+    run_unfiltered(drop_everywhere, &signal);
+    queue_discard_everywhere(SIGNAL_BIT(signal));
+}
+
 static bool is_read(long number)
 {
     return number == SYS_read || number == SYS_readv || number == SYS_preadv2;

@@ -34,3 +34,6 @@ void expose_end_listening(Thread *thread, SignalSet exposed);
 
 /* After a write that failed or stopped short: passes on SIGPIPE or SIGXFSZ. */
 void expose_gather_raised(Thread *thread, long number, const long args[6], long result);
+
+/* Once a signal is ignored and gone from every queue: discards it where it is exposed. */
+void expose_discard(int signal);
