@@ -18,6 +18,13 @@ def positives(text: str) -> list[int]:
     return list(dict.fromkeys(positive(part) for part in text.split(",")))
 
 
+def metric(text: str) -> object:
+    try:
+        return import_module(".metrics", __package__).parse_metric(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="weft",
@@ -53,6 +60,12 @@ def make_parser() -> argparse.ArgumentParser:
         "-n", "--runs", type=positive, default=5, metavar="RUNS", help="runs of each (default 5)"
     )
     compare.add_argument("--json", action="store_true", help="print every figure as JSON")
+    compare.add_argument(
+        "--metric",
+        type=metric,
+        metavar="higher|lower:REGEX",
+        help="judge by the number that REGEX's group finds in the output",
+    )
     compare.add_argument(
         "--load", metavar="SHELL", help="CMD is a server: measure it while this command runs"
     )

@@ -36,26 +36,32 @@ def main(options: Namespace) -> int:
     wefts = [Side(f"weft -p {procs}", procs) for procs in options.procs or []]
     wefts = wefts or [Side("weft", None)]
     sides = [kernel, *wefts]
-    plan = trial.Plan(options.command, options.load, options.ready, use_perf=not problem)
+    plan = trial.Plan(
+        options.command, options.load, options.ready, use_perf=not problem, metric=options.metric
+    )
     take_turns(plan, sides, options.runs)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
 
-    warnings = verdict.find_faults(kernel, wefts) + verdict.find_failure(sides)
+    goal = verdict.choose_goal(sides, options.metric)
+    warnings = verdict.find_faults(kernel, wefts, goal) + verdict.find_failure(sides)
+    warnings += verdict.describe_errors(kernel)
     if problem:
         warnings.append(f"Some counters are left out: {problem}.")
-    word, summary = verdict.judge(kernel, wefts)
+    word, summary = verdict.judge(kernel, wefts, goal)
     if options.json:
         result = {
             "command": options.command,
             "verdict": word,
             "summary": summary,
-            "best_procs": None if word == "invalid" else verdict.best_of(wefts).procs,
+            "judged_by": goal.figure,
+            "best_procs": None if word == "invalid" else verdict.best_of(wefts, goal).procs,
             "warnings": warnings,
             "sides": report.records(sides),
         }
         print(json.dumps(result, indent=2))
     else:
         print(f"\n{report.table(sides)}\n")
-        print("Medians, ± half of the range. A ratio below 1 is in weft's favour.")
+        exception = f", except for {goal.name}" if goal.is_higher_better else ""
+        print(f"Medians, ± half of the range. A ratio below 1 is in weft's favour{exception}.")
         print(*warnings, summary, sep="\n")
     return int(word == "invalid")

@@ -6,6 +6,11 @@ from .verdict import Side
 
 # Each figure's label, unit and format.
 ROWS = {
+    "metric": ("the metric", 1, ",.6g"),
+    "throughput": ("throughput, a second", 1, ",.1f"),
+    "p95_seconds": ("p95 latency, ms", 1e-3, ",.3f"),
+    "p99_seconds": ("p99 latency, ms", 1e-3, ",.3f"),
+    "cpu_seconds_each": ("processor time each, µs", 1e-6, ",.2f"),
     "wall_seconds": ("wall time, s", 1, ",.3f"),
     "cpu_seconds": ("processor time, s", 1, ",.3f"),
     "context_switches": ("context switches", 1, ",.0f"),

@@ -14,12 +14,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import IO, NoReturn
 
-from . import Failure, perf, preload
+from . import Failure, metrics, perf, preload
 from .family import Family
 
 SAMPLE_PERIOD = 0.02
 READY_TIMEOUT, STOP_TIMEOUT = 120, 60
-LAST_WORDS = 500
+LAST_WORDS, REPORT_BYTES = 500, 4 << 20
 
 
 @dataclass
@@ -28,6 +28,11 @@ class Plan:
     load: str | None
     ready: str | None
     use_perf: bool
+    metric: metrics.Metric | None = None
+
+    def reads_program(self) -> bool:
+        """Other output may be large, and writing it to a file would be part of what is timed."""
+        return not self.load and bool(self.metric or metrics.names_a_tool(self.command))
 
 
 @dataclass
@@ -41,7 +46,7 @@ class Trial:
 
 
 def start_when_told(
-    command: list[str], environment: dict[str, str], go: int, log: IO[bytes]
+    command: list[str], environment: dict[str, str], go: int, log: IO[bytes], keeps_output: bool
 ) -> NoReturn:
     try:
         os.setsid()
@@ -50,7 +55,7 @@ def start_when_told(
             os.lseek(0, 0, os.SEEK_SET)
         else:
             os.dup2(null, 0)  # A pipe or a terminal could feed only the first run.
-        os.dup2(null, 1)
+        os.dup2(log.fileno() if keeps_output else null, 1)
         os.dup2(log.fileno(), 2)
         if os.read(go, 1):
             preload.become(command, environment)
@@ -63,12 +68,14 @@ def start_when_told(
 class Child:
     """A program in a session of its own, held before its first instruction until released."""
 
-    def __init__(self, command: list[str], environment: dict[str, str], log: IO[bytes]) -> None:
+    def __init__(
+        self, command: list[str], environment: dict[str, str], log: IO[bytes], keeps_output: bool
+    ) -> None:
         go, self.go = os.pipe()
         self.pid, self.log = os.fork(), log
         if not self.pid:
             os.close(self.go)
-            start_when_told(command, environment, go, log)
+            start_when_told(command, environment, go, log, keeps_output)
         os.close(go)
         self.handle = os.pidfd_open(self.pid)
         self.usage: resource.struct_rusage | None = None
@@ -94,15 +101,19 @@ class Child:
         self.log.seek(0)
         return self.log.read().decode(errors="replace")
 
+    def report(self) -> str:
+        self.log.seek(max(self.log.seek(0, os.SEEK_END) - REPORT_BYTES, 0))
+        return self.log.read().decode(errors="replace").replace("\r", "\n")
+
     def last_words(self) -> str:
         lines = (line for line in self.said().splitlines() if not line.startswith("weft: pid="))
         return "\n".join(lines)[-LAST_WORDS:].strip()
 
 
 @contextmanager
-def held(command: list[str], environment: dict[str, str]) -> Iterator[Child]:
+def held(command: list[str], environment: dict[str, str], keeps_output: bool) -> Iterator[Child]:
     with tempfile.TemporaryFile("a+b") as log:
-        child = Child(command, environment, log)
+        child = Child(command, environment, log, keeps_output)
         try:
             yield child
         finally:
@@ -145,16 +156,24 @@ def add_usage(figures: dict[str, float], usage: resource.struct_rusage) -> None:
         figures["peak_bytes"] = max(figures.get("peak_bytes", 0), 1024 * usage.ru_maxrss)
 
 
+def add_report(figures: dict[str, float], report: dict[str, float]) -> None:
+    figures |= report
+    operations = report.get("throughput", 0) * figures["wall_seconds"]
+    if operations and "cpu_seconds" in figures:
+        figures["cpu_seconds_each"] = figures["cpu_seconds"] / operations
+
+
 def measure(plan: Plan, environment: dict[str, str]) -> Trial:
     trial = Trial()
     with ExitStack() as stack:
-        timed = program = stack.enter_context(held(plan.command, environment))
+        timed = program = stack.enter_context(held(plan.command, environment, plan.reads_program()))
         family = Family(program.pid)
         counter = stack.enter_context(perf.attached(program.pid)) if plan.use_perf else None
         if plan.load:
             program.release()
             await_ready(program, family, plan.ready)
-            timed = stack.enter_context(held(["sh", "-c", plan.load], preload.native_environment()))
+            load = ["sh", "-c", plan.load]
+            timed = stack.enter_context(held(load, preload.native_environment(), keeps_output=True))
         if counter:
             counter.order("enable")
         trial.figures["wall_seconds"] = time_until_end(timed, family)
@@ -172,6 +191,8 @@ def measure(plan: Plan, environment: dict[str, str]) -> Trial:
             trial.figures["peak_threads"] = family.peak_threads
         if not plan.load and program.usage:
             add_usage(trial.figures, program.usage)
+        if plan.load or plan.reads_program():
+            add_report(trial.figures, metrics.read(timed.report(), plan.metric))
         said = program.said()
         trial.was_active |= "weft: pid=" in said
         trial.obstacle = preload.reported_obstacle(said)
