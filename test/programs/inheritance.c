@@ -178,3 +178,34 @@ CASE(every_lender_gets_its_turn)
     crowd_join(crowd);
     CHECK_EQ(counter, CROWD);
 }
+
+static pthread_mutex_t orphan;
+static sem_t has_recovered;
+
+static void lock_and_end(long expected)
+{
+    CHECK_EQ(pthread_mutex_lock(&orphan), expected);
+}
+
+static void recover_and_end(long unused UNUSED)
+{
+    CHECK_EQ(pthread_mutex_trylock(&orphan), EOWNERDEAD);
+    CHECK_EQ(pthread_mutex_consistent(&orphan), 0);
+    sem_post(&has_recovered);
+    settle();
+}
+
+CASE(lock_that_a_try_recovered_is_handed_on_when_its_owner_ends)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
+    pthread_mutex_init(&orphan, &attributes);
+    sem_init(&has_recovered, false, 0);
+    thread_run(lock_and_end, 0);
+    pthread_t owner = thread_start(recover_and_end, 0);
+    semaphore_take(&has_recovered);
+    lock_and_end(EOWNERDEAD);
+    thread_join(owner);
+}

@@ -62,7 +62,10 @@ static long hand_over(FutexKey key, uint32_t tid, uint32_t flags)
     long error = arch_load32(key_word(key), &value);
     do {
         seen = value;
-        if (!error && (value & FUTEX_TID_MASK) != tid)
+        /* glibc's trylock can list a lock as one that does not inherit, and then the robust list
+         * has only taken its owner away. */
+        bool is_orphan = flags && next_owner && (value & ~FUTEX_WAITERS) == FUTEX_OWNER_DIED;
+        if (!error && (value & FUTEX_TID_MASK) != tid && !is_orphan)
             error = -EPERM;
         if (!error)
             error = arch_cas32(key_word(key), &value,
