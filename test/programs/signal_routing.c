@@ -353,6 +353,7 @@ CASE(sigchld_prefers_the_thread_that_forked)
 
 static void signal_process_by_own_id(long unused UNUSED)
 {
+    AWAIT(arrived);
     MUST(kill(gettid(), SIGUSR1));
     CHECK_EQ(received, 1);
 }
@@ -360,7 +361,9 @@ static void signal_process_by_own_id(long unused UNUSED)
 CASE(kill_prefers_the_thread_whose_id_it_is_given)
 {
     handle(SIGUSR1, record, 0);
-    thread_run(signal_process_by_own_id, 0);
+    pthread_t thread = thread_start(signal_process_by_own_id, 0);
+    arrived++; /* A thread that is just unblocking a signal, as pthread_create does, may take it. */
+    thread_join(thread);
 }
 
 static atomic_int samples;
