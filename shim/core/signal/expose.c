@@ -81,6 +81,7 @@ void expose_rouse_listeners(void)
     FOR_EACH_THREAD (thread) {
         if (signals_of(thread)->is_listening)
             kick_g(thread_g(thread), ATTENTION_SIGNAL);
+        chaos_window();
         g_wake(thread_g(thread));
     }
 }
@@ -185,6 +186,7 @@ static void show_copy(int signal)
     siginfo_t info = process_peek_held(signal);
     shut_reserved(SIGNAL_BIT(signal));
     real_raise(m_tid(m_current()), &info);
+    chaos_window();
 }
 
 static void withdraw_copies(SignalSet set)
@@ -242,6 +244,7 @@ SignalSet expose_begin_listening(Thread *thread, long number, int fd)
 {
     if (!may_hear(number, fd))
         return 0;
+    chaos_window();
     if (UNLIKELY(signalfd_signals & SIGNAL_BIT(SIGNAL_KICK)))
         replace_kick(thread);
     signals_of(thread)->is_listening = true;
@@ -249,6 +252,7 @@ SignalSet expose_begin_listening(Thread *thread, long number, int fd)
     SignalSet heard = signalfd_signals & signal_mask(thread) & ~SIGNAL_BIT(kick);
     SignalSet own = signals_of(thread)->pending & heard;
     SignalSet held = process_held() & RESERVED_SIGNALS & heard & ~own;
+    chaos_window();
     if (LIKELY(!(own | held)))
         return 0;
     shut_reserved(own);
@@ -265,6 +269,7 @@ void expose_end_listening(Thread *thread, SignalSet exposed)
     if (!PEEK(signals_of(thread)->is_listening))
         return;
     POKE(signals_of(thread)->is_listening, false);
+    chaos_window();
     expose_reclaim(thread, exposed);
     open_reserved(exposed);
     withdraw_copies(signals_of(thread)->shown);

@@ -173,6 +173,7 @@ static void review(SignalSet again)
 {
     for (;;) {
         SignalSet pending = process_pending(), known = PEEK(routing.noticed);
+        chaos_window();
         if (pending != known)
             set_noticed(pending);
         if (pending & ~known & RESERVED_SIGNALS & signalfd_signals)
@@ -242,6 +243,7 @@ bool process_claim_held(int signal)
     bool is_held = routing.held & SIGNAL_BIT(signal);
     if (is_held) {
         take_held(signal, &info);
+        chaos_window();
         routing.noticed &= ~SIGNAL_BIT(signal);
     }
     lock_drop(&routing.lock);
@@ -298,7 +300,9 @@ static bool hold(const siginfo_t *info)
     if (atomic_fetch_or(&routing.claimed, bit) & bit)
         return false;
     routing.slots[info->si_signo] = *info;
+    chaos_window();
     routing.held |= bit;
+    chaos_window();
     return true;
 }
 
