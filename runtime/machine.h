@@ -87,7 +87,8 @@ void home_bury(G *g);
 void cross_call(M *m, void (*function)(void *), void *arg);
 
 /* Calls `lead` and, if that returns 0, `follow` on every other kernel thread. No thread is made
- * meanwhile, so none inherits the state that they replace. Returns what `lead` did. */
+ * meanwhile, so none inherits the state that they replace. Returns what `lead` did, which is 0
+ * if it is NULL. */
 long cross_call_all(long (*lead)(void *), void (*follow)(void *), void *arg);
 
 /* Between these, no M starts and no kick reaches the caller, which may take no runtime Lock. */

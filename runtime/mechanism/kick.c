@@ -156,7 +156,7 @@ static void call_others(M *all)
 long cross_call_all(long (*lead)(void *), void (*function)(void *), void *arg)
 {
     M *all = begin_cross_call(function, arg);
-    long result = lead(arg);
+    long result = lead ? lead(arg) : 0;
     if (!result)
         call_others(all);
     m_unlock_all();

@@ -205,6 +205,11 @@ static inline Group *group_if_live(Group *group)
     return LIKELY(PEEK(group->procs)) ? group : sched.groups;
 }
 
+static inline bool group_has_queued(Group *group)
+{
+    return atomic_load(&group->shared.count) || atomic_load(&group->light.count);
+}
+
 static inline GroupMask group_bit(const Group *group)
 {
     return (GroupMask)1 << group->id;

@@ -33,8 +33,7 @@ static bool can_help(Group *group)
 
 static bool has_work(Group *group)
 {
-    return atomic_load(&group->shared.count) || atomic_load(&group->light.count) ||
-           steal_is_possible(group);
+    return group_has_queued(group) || steal_is_possible(group);
 }
 
 bool balance_wake_helper(Group *group)

@@ -26,8 +26,7 @@
 
 bool idle_has_shared_work(Group *group)
 {
-    return atomic_load(&group->shared.count) || atomic_load(&group->light.count) ||
-           (atomic_load(&sched.heavy.count) && policy_is_strict());
+    return group_has_queued(group) || (atomic_load(&sched.heavy.count) && policy_is_strict());
 }
 
 static bool has_work_for_p(Group *group)

@@ -4,6 +4,7 @@
 #include "runtime/mechanism/m.h"
 #include "runtime/mechanism/monopoly.h"
 #include "runtime/mechanism/procs.h"
+#include "runtime/netpoll.h"
 #include "runtime/sched/home.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/policy.h"
@@ -131,8 +132,7 @@ static void end_watches(void *unused)
 {
     (void)unused;
     sched.is_retired = true;
-    FOR_EACH_GROUP (group)
-        kick_watchers(group);
+    netpoll_break();
 }
 
 void sched_retire(Nanos deadline)
@@ -154,12 +154,6 @@ static M *find_home_or_service(void)
     return m;
 }
 
-static long do_nothing(void *unused)
-{
-    (void)unused;
-    return 0;
-}
-
 static void end_kernel_thread(void *unused)
 {
     (void)unused;
@@ -177,5 +171,5 @@ void sched_stop(void)
         m_join(m, tid);
     }
     sysmon_stop();
-    cross_call_all(do_nothing, end_kernel_thread, NULL);
+    cross_call_all(NULL, end_kernel_thread, NULL);
 }

@@ -260,8 +260,7 @@ static bool needs_ticks(Group *group)
         if (atomic_load(&p->is_brisk) || p_is_claimed(p) || !runq_is_empty(&p->queue) ||
             (p_is_surplus(p) && atomic_load(&p->m)))
             return true;
-    return atomic_load(&group->shared.count) || atomic_load(&group->light.count) ||
-           idle_is_unwatched(group);
+    return group_has_queued(group) || idle_is_unwatched(group);
 }
 
 Alertness watch_alertness_needed(void)

@@ -94,15 +94,9 @@ static void drop_if_listening(void *signal)
         real_dequeue(SIGNAL_BIT(*(int *)signal), &(siginfo_t){0});
 }
 
-static long do_nothing(void *unused)
-{
-    (void)unused;
-    return 0;
-}
-
 static void drop_everywhere(void *signal)
 {
-    cross_call_all(do_nothing, drop_if_listening, signal);
+    cross_call_all(NULL, drop_if_listening, signal);
 }
 
 /* The kernel discards the others by itself, but never learns that a reserved one is ignored. A
