@@ -144,20 +144,54 @@ static void lock_or_jump(long lock)
     CHECK_EQ(pthread_mutex_unlock(&own), 0);
 }
 
-CASE(longjmp_from_a_shared_robust_lock_leaves_it_usable)
+static pthread_mutex_t *shared_lock;
+
+/* Returns the thread that was interrupted while it waited, with the lock still held. */
+static pthread_t interrupt_locking(Body *body, Handler *handler)
 {
-    pthread_mutex_t *lock = shared_memory(PAGE);
+    shared_lock = shared_memory(PAGE);
     pthread_mutexattr_t attributes = {0};
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    CHECK_EQ(pthread_mutex_init(lock, &attributes), 0);
-    handle(SIGUSR1, jump_away, 0);
-
-    CHECK_EQ(pthread_mutex_lock(lock), 0);
-    pthread_t victim = thread_start(lock_or_jump, (long)lock);
-    AWAIT(lock->__data.__lock & FUTEX_WAITERS);
+    CHECK_EQ(pthread_mutex_init(shared_lock, &attributes), 0);
+    handle(SIGUSR1, handler, 0);
+    CHECK_EQ(pthread_mutex_lock(shared_lock), 0);
+    pthread_t victim = thread_start(body, (long)shared_lock);
+    AWAIT(shared_lock->__data.__lock & FUTEX_WAITERS);
     CHECK_EQ(pthread_kill(victim, SIGUSR1), 0);
-    thread_join(victim);
-    CHECK_EQ(pthread_mutex_unlock(lock), 0);
-    thread_run(lock_or_jump, (long)lock);
+    return victim;
+}
+
+static void pass_the_lock_on(void)
+{
+    pthread_t next = thread_start(lock_or_jump, (long)shared_lock);
+    settle();
+    CHECK_EQ(pthread_mutex_unlock(shared_lock), 0);
+    thread_join(next);
+}
+
+CASE(longjmp_from_a_shared_robust_lock_leaves_it_usable)
+{
+    thread_join(interrupt_locking(lock_or_jump, jump_away));
+    pass_the_lock_on();
+}
+
+static void lock_or_switch(long lock)
+{
+    static volatile bool has_begun;
+    MUST(getcontext(&refuge));
+    if (!has_begun) {
+        has_begun = true;
+        pthread_mutex_lock((pthread_mutex_t *)lock);
+    }
+    has_left = true;
+    for (;;)
+        pause();
+}
+
+CASE(setcontext_from_a_shared_robust_lock_leaves_it_usable)
+{
+    interrupt_locking(lock_or_switch, switch_away);
+    AWAIT(has_left);
+    pass_the_lock_on();
 }

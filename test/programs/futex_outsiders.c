@@ -79,6 +79,49 @@ CASE(vfork_child_wakes_a_thread_before_it_ends)
     thread_join(waiter);
 }
 
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static atomic_int turn;
+
+static void take_turn(long own)
+{
+    pthread_mutex_lock(&mutex);
+    for (is_ready = true; turn != own;)
+        pthread_cond_wait(&condition, &mutex);
+    turn++;
+    pthread_cond_broadcast(&condition);
+    pthread_mutex_unlock(&mutex);
+}
+
+static int take_even_turns(void *unused UNUSED)
+{
+    take_turn(0);
+    take_turn(2);
+    return 0;
+}
+
+/* The thread is waiting before the child is made. */
+static void share_a_condition(int flags)
+{
+    static char stack[64 * KIB] __attribute__((aligned(16)));
+    pthread_t waiter = thread_start(take_turn, 1);
+    AWAIT(is_ready);
+    child_join(
+        MUST(clone(take_even_turns, stack + sizeof stack, CLONE_VM | SIGCHLD | flags, NULL)));
+    thread_join(waiter);
+    CHECK_EQ(turn, 3);
+}
+
+CASE(helper_and_threads_share_a_condition)
+{
+    share_a_condition(0);
+}
+
+CASE(vfork_child_and_threads_share_a_condition)
+{
+    share_a_condition(CLONE_VFORK);
+}
+
 enum { CALL_WAKE = 454, CALL_WAIT, SIZE_32 = 2, NUMA = 4, ROBUST_UNLOCK = 512 };
 static struct {
     _Alignas(8) atomic_int word;

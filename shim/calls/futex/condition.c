@@ -13,6 +13,7 @@
 
 #include "shim/base/pool.h"
 #include "shim/calls/futex/futex.h"
+#include "shim/calls/futex/outsiders.h"
 #include "shim/calls/futex/plain_mutex.h"
 #include "shim/core/call/wait.h"
 #include "shim/core/signal/state.h"
@@ -75,6 +76,8 @@ static inline void join(Waiter *waiter, FutexWait *place, Thread *thread)
     bucket_add(bucket, (FutexKey)waiter->condition, place, thread);
     lock_drop(&bucket->lock);
     waiter->place = place;
+    if (outsiders_use_conditions())
+        futex_withdraw(place);
 }
 
 static long only_join(Waiter *waiter, Thread *thread)

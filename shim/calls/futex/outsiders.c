@@ -12,7 +12,7 @@
 
 static PER_RUN struct {
     OWN_LINE _Atomic uint32_t count;
-    _Atomic bool are_admitted;
+    _Atomic bool are_admitted, use_conditions, has_emptied_conditions;
     OWN_LINE _Atomic uint32_t guests;
 } outsiders;
 
@@ -33,6 +33,24 @@ int outsiders_wake(FutexKey key, int most, uint32_t bitset)
     int operation = FUTEX_WAKE_BITSET | (key & KEY_NOT_PRIVATE ? 0 : FUTEX_PRIVATE_FLAG);
     long count = SYS(futex, key_word(key), operation, most, NULL, NULL, bitset);
     return count < 0 ? 0 : (int)count;
+}
+
+void outsiders_note_condition(void)
+{
+    if (!atomic_exchange(&outsiders.use_conditions, true))
+        bell_ring();
+}
+
+bool outsiders_use_conditions(void)
+{
+    return UNLIKELY(atomic_load(&outsiders.use_conditions));
+}
+
+/* Those who wait in weft's table return as if signalled, and wait again in glibc's way. */
+static void empty_conditions(void)
+{
+    if (outsiders_use_conditions() && !atomic_exchange(&outsiders.has_emptied_conditions, true))
+        futex_release_all();
 }
 
 static bool is_stale(const FutexWait *wait, FutexKey key)
@@ -70,11 +88,13 @@ void outsiders_end_visit(void)
 {
     outsiders.guests--;
     outsiders_leave();
+    empty_conditions();
     catch_up();
 }
 
 Nanos outsiders_watch(Nanos due)
 {
+    empty_conditions();
     if (!outsiders.guests)
         return FOREVER;
     Nanos now = clock_now();

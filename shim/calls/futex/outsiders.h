@@ -25,3 +25,9 @@ void outsiders_admit(void);
 
 /* Read it with the bucket locked before joining it, or outsiders_admit may miss the wait. */
 bool outsiders_are_admitted(void);
+
+/* The first is for an outsider that is about to use a private condition variable, which it can do
+ * only with glibc's code. From then on so does everyone. Read the second after joining a queue too.
+ * Both are callable as the program. */
+void outsiders_note_condition(void);
+bool outsiders_use_conditions(void);

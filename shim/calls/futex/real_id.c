@@ -4,9 +4,11 @@
 #include "shim/calls/futex/real_id.h"
 
 #include <linux/futex.h>
+#include <unistd.h>
 
 #include "shim/calls/futex/kept_home.h"
 #include "shim/calls/futex/robust.h"
+#include "shim/calls/futex/table.h"
 #include "shim/core/thread/ids.h"
 #include "shim/core/thread/m_local.h"
 
@@ -24,8 +26,8 @@ long sys_hold_real_id(Call *call)
     M *home = home_of(thread_g(thread));
     if (!robust_of(thread)->real_id_holds) {
         lock_take(&thread->lock);
-        kept_home_take(thread);
-        home = home_hold(thread_g(thread), HOME_CLEAN);
+        home = kept_home_take(thread) ? home_of(thread_g(thread))
+                                      : home_hold(thread_g(thread), HOME_CLEAN);
         lock_drop(&thread->lock);
         if (!home)
             return -EAGAIN;
@@ -36,6 +38,7 @@ long sys_hold_real_id(Call *call)
     if (*registered != robust_of(thread)->list)
         cross_call(home, register_list, *registered = robust_of(thread)->list);
     robust_of(thread)->real_id_holds++;
+    robust_of(thread)->has_lasting_id = futex_of(thread)->keeps_home;
     return m_tid(home);
 }
 
@@ -44,10 +47,27 @@ long sys_drop_real_id(Call *call)
     Thread *thread = call->thread;
     if (robust_of(thread)->real_id_holds && !--robust_of(thread)->real_id_holds) {
         lock_take(&thread->lock);
-        home_release(thread_g(thread), false);
+        if (!futex_of(thread)->keeps_home)
+            home_release(thread_g(thread), false);
         lock_drop(&thread->lock);
     }
     return 0;
+}
+
+int real_id_hold(Thread *thread)
+{
+    if (!robust_of(thread)->has_lasting_id)
+        return (int)syscall(CALL_HOLD_REAL_ID);
+    robust_of(thread)->real_id_holds++;
+    return robust_of(thread)->real_id;
+}
+
+void real_id_drop(Thread *thread)
+{
+    if (!robust_of(thread)->has_lasting_id)
+        syscall(CALL_DROP_REAL_ID);
+    else if (real_id_is_held(thread))
+        robust_of(thread)->real_id_holds--;
 }
 
 bool real_id_is_held(Thread *thread)

@@ -16,6 +16,7 @@ long sys_set_robust_list(Call *call)
     if (call->arg[1] != sizeof(struct robust_list_head))
         return -EINVAL;
     robust_of(call->thread)->list = (struct robust_list_head *)call->arg[0];
+    robust_of(call->thread)->has_lasting_id = false;
     /* The first Thread's id is real, so the kernel can release its locks if the process dies. */
     return call->thread == thread_first ? bind_call_at_home(call) : 0;
 }

@@ -7,6 +7,8 @@ typedef struct ThreadRobust {
     struct robust_list_head *list;
     int real_id;            /* The home's id that it was last given, or 0. */
     uint16_t real_id_holds; /* How many locks it holds under that. */
+    bool has_lasting_id;    /* It keeps that home, which has registered this list. */
+    uint8_t turnstile;      /* One more than the index of the one that it is in. */
 } ThreadRobust;
 
 DEFINE_PART(ThreadRobust, robust_of, Thread, parts.robust)

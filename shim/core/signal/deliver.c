@@ -168,8 +168,9 @@ static bool enter_handler(Thread *thread, Frame *frame, const siginfo_t *info, c
     return true;
 }
 
-void deliver_signals(Thread *thread, Frame *frame, long restart)
+bool deliver_signals(Thread *thread, Frame *frame, long restart)
 {
+    bool has_handler = false;
     siginfo_t info;
     Action action;
     while (signal_is_due(thread)) {
@@ -187,6 +188,7 @@ void deliver_signals(Thread *thread, Frame *frame, long restart)
         else if (restart)
             frame_rewind(frame);
         restart = 0;
+        has_handler = true;
         timers_note_taken(&info);
         if (!enter_handler(thread, frame, &info, &action)) {
             if (info.si_signo == SIGSEGV)
@@ -198,4 +200,5 @@ void deliver_signals(Thread *thread, Frame *frame, long restart)
         frame_rewind(frame);
     mask_end_swap(thread, 0);
     sealed_open_home(thread);
+    return has_handler;
 }

@@ -22,8 +22,8 @@ static inline bool signal_is_due(Thread *thread)
 }
 
 /* On a borrowed stack: makes `frame` enter the handlers that are due. `restart` is 0, or what an
- * interrupted call returned. */
-void deliver_signals(Thread *thread, Frame *frame, long restart);
+ * interrupted call returned. Returns whether it has entered a handler. */
+bool deliver_signals(Thread *thread, Frame *frame, long restart);
 
 /* Raises a fault's signal, which is fatal if it is blocked or ignored. Callable in a real call. */
 void deliver_force(Thread *thread, const siginfo_t *info);

@@ -8,6 +8,7 @@
 
 #include "shim/base/export.h"
 #include "shim/calls/futex/condition.h"
+#include "shim/calls/futex/outsiders.h"
 #include "shim/calls/futex/plain_mutex.h"
 #include "shim/entry/exports/assumptions.h"
 #include "shim/entry/exports/cleanup.h"
@@ -35,7 +36,13 @@ static bool has_mark(const pthread_cond_t *condition, Mark mark)
 
 static bool is_ours(const pthread_cond_t *condition)
 {
-    return LIKELY(thread_if_active() && !has_mark(condition, shared_mark));
+    if (UNLIKELY(has_mark(condition, shared_mark)))
+        return false;
+    if (LIKELY(thread_if_active()))
+        return !outsiders_use_conditions();
+    if (PEEK(weft_is_active))
+        outsiders_note_condition();
+    return false;
 }
 
 /* A waiter counts as a user of the mutex throughout, so that pthread_mutex_destroy refuses it. */

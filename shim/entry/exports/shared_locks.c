@@ -13,28 +13,20 @@
 
 #include "shim/base/export.h"
 #include "shim/base/shared_maps.h"
+#include "shim/calls/futex/plain_mutex.h"
 #include "shim/calls/futex/real_id.h"
 #include "shim/calls/futex/table.h"
+#include "shim/calls/futex/turnstile.h"
 #include "shim/core/thread/binding.h"
 #include "shim/entry/exports/cleanup.h"
-
-typedef struct Turnstile {
-    const void *lock;
-    pthread_mutex_t mutex;
-    unsigned users;
-} Turnstile;
 
 /* One call on a shared lock. */
 typedef struct LockCall {
     Thread *thread;
-    Turnstile *turnstile;
     int own_id; /* What the real id has replaced, or 0 if it has not. */
     bool keeps_real_id;
     struct _pthread_cleanup_buffer cleanup;
 } LockCall;
-
-static PER_RUN pthread_mutex_t turnstiles_mutex;
-static PER_RUN Turnstile turnstiles[64];
 
 /* Whether glibc keeps the id where it had it stored. The first Thread's is real already. */
 static bool has_id_in_libc(Thread *thread)
@@ -50,45 +42,12 @@ static Thread *thread_for_mutex(const pthread_mutex_t *mutex)
     return thread && shared_maps_has((uintptr_t)mutex) && has_id_in_libc(thread) ? thread : NULL;
 }
 
-/* Turnstiles only save kernel threads, so when all are in use the caller goes without. */
-static Turnstile *turnstile_join(const void *lock)
+/* A holder may be locking again, and must not queue behind those who wait for it. One that is bound
+ * would save nothing, and the kernel should see its priority. */
+static bool should_queue(Thread *thread, pthread_mutex_t *mutex, const Patience *patience)
 {
-    Turnstile *found = NULL;
-    NEXT(pthread_mutex_lock)(&turnstiles_mutex);
-    for (Turnstile *each = turnstiles; each < turnstiles + COUNT_OF(turnstiles); each++)
-        if (each->users ? each->lock == lock : !found)
-            found = each;
-    if (found) {
-        found->lock = lock;
-        found->users++;
-    }
-    NEXT(pthread_mutex_unlock)(&turnstiles_mutex);
-    return found;
-}
-
-static void turnstile_leave(Turnstile *turnstile)
-{
-    NEXT(pthread_mutex_lock)(&turnstiles_mutex);
-    turnstile->users--;
-    NEXT(pthread_mutex_unlock)(&turnstiles_mutex);
-}
-
-static void turnstile_pass(LockCall *call, const void *lock, const Patience *patience)
-{
-    /* A holder may be locking again, and must not queue behind those who wait for it. One that
-     * is bound would save nothing, and the kernel should see its priority. */
-    bool skips = patience->only_try || real_id_is_held(call->thread) || thread_bound(call->thread);
-    Turnstile *turnstile = skips ? NULL : turnstile_join(lock);
-    if (!turnstile)
-        return;
-    pthread_mutex_t *mutex = &turnstile->mutex;
-    int error = patience->until
-                    ? NEXT(pthread_mutex_clocklock)(mutex, patience->clock, patience->until)
-                    : NEXT(pthread_mutex_lock)(mutex);
-    if (error)
-        turnstile_leave(turnstile);
-    else
-        call->turnstile = turnstile;
+    return !patience->only_try && PEEK(*mutex_word(mutex)) & FUTEX_TID_MASK &&
+           !real_id_is_held(thread) && !thread_bound(thread);
 }
 
 static void end_call(void *arg)
@@ -97,20 +56,18 @@ static void end_call(void *arg)
     if (call->own_id)
         *call->thread->libc_tid = call->own_id;
     if (call->own_id && !call->keeps_real_id)
-        syscall(CALL_DROP_REAL_ID);
-    if (call->turnstile) {
-        NEXT(pthread_mutex_unlock)(&call->turnstile->mutex);
-        turnstile_leave(call->turnstile);
-    }
+        real_id_drop(call->thread);
+    if (turnstile_is_held(call->thread))
+        syscall(CALL_LEAVE_TURNSTILE);
 }
 
 static int take_real_id(LockCall *call)
 {
-    long id = syscall(CALL_HOLD_REAL_ID);
+    int id = real_id_hold(call->thread);
     if (id < 0)
         return EAGAIN;
     call->own_id = *call->thread->libc_tid;
-    *call->thread->libc_tid = (int)id;
+    *call->thread->libc_tid = id;
     return 0;
 }
 
@@ -145,7 +102,8 @@ int shared_mutex_lock(pthread_mutex_t *mutex, Patience patience)
     int saved_errno = errno;
     cleanup_push(&call.cleanup, end_call, &call);
     /* After a time-out at the turnstile, glibc still has its say: the lock may be free by now. */
-    turnstile_pass(&call, mutex, &patience);
+    if (should_queue(call.thread, mutex, &patience))
+        syscall(CALL_ENTER_TURNSTILE, mutex, patience.clock, patience.until);
     prepare_to_inherit(mutex);
     int result = take_real_id(&call);
     if (!result) {
@@ -176,7 +134,7 @@ int shared_mutex_unlock(pthread_mutex_t *mutex)
     int result = NEXT(pthread_mutex_unlock)(mutex);
     end_call(&call);
     if (!result)
-        syscall(CALL_DROP_REAL_ID);
+        real_id_drop(call.thread);
     return result;
 }
 

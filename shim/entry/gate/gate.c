@@ -4,6 +4,7 @@
 
 #include "arch/frame.h"
 #include "runtime/view.h"
+#include "shim/calls/futex/turnstile.h"
 #include "shim/calls/io/files_waits.h"
 #include "shim/calls/threads/rseq.h"
 #include "shim/calls/threads/scheduling.h"
@@ -65,7 +66,8 @@ void gate_leave(Frame *frame, long restart)
         }
         if (leader_needs_check(thread, LEADER_CHECK_RECENT))
             scheduling_check_leader();
-        deliver_signals(thread, frame, restart);
+        if (deliver_signals(thread, frame, restart))
+            turnstile_leave(thread);
         borrowed_stack_resume(frame);
     }
 }

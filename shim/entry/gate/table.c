@@ -9,6 +9,7 @@
 #include "shim/calls/futex/real_id.h"
 #include "shim/calls/futex/rings.h"
 #include "shim/calls/futex/robust.h"
+#include "shim/calls/futex/turnstile.h"
 #include "shim/calls/futex/waitv.h"
 #include "shim/calls/io/descriptors.h"
 #include "shim/calls/io/epolls.h"
@@ -426,6 +427,8 @@ static const Rule rules[] = {
 static const Rule own_rules[] = {
     [CALL_HOLD_REAL_ID - CALL_OWN_FIRST] = {.handler = sys_hold_real_id},
     [CALL_DROP_REAL_ID - CALL_OWN_FIRST] = {.handler = sys_drop_real_id},
+    [CALL_ENTER_TURNSTILE - CALL_OWN_FIRST] = {.handler = sys_enter_turnstile},
+    [CALL_LEAVE_TURNSTILE - CALL_OWN_FIRST] = {.handler = sys_leave_turnstile},
     [CALL_PREPARE_TO_INHERIT - CALL_OWN_FIRST] = {.handler = sys_prepare_to_inherit},
     [CALL_CONDITION_WAIT - CALL_OWN_FIRST] = {.handler = sys_condition_wait},
     [CALL_CONDITION_WAKE - CALL_OWN_FIRST] = {.handler = sys_condition_wake},
