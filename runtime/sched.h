@@ -49,7 +49,7 @@ G *sched_init(const SchedConfig *config);
 bool sched_start(void);
 
 /* On any M: sets the number of Ps, and says how many processors the process may use. With fewer Ps
- * than processors, no G runs without one. */
+ * than processors, no G runs without one. A number that `weft procs` has chosen prevails. */
 void sched_resize(unsigned procs, unsigned processors);
 
 /* On any M, for caches that are sharded by P. The caller's shard is a hint: others may share it.

@@ -5,6 +5,7 @@
 
 typedef struct Stats {
     uint64_t gs_made, peak_gs, peak_ms, switches, steals, handoffs, preemptions, polls, traps;
+    Nanos delay; /* An estimate of how long, in all, Gs have waited to run. */
 } Stats;
 
 Stats sched_stats(void);

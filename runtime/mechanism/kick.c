@@ -218,6 +218,16 @@ static bool is_kick(M *m, const siginfo_t *info)
     return info->si_code == SI_TKILL && info->si_pid == process_id;
 }
 
+/* `weft procs` writes its number, and then wakes sysmon with the kick's signal. The program's own
+ * signals are never aimed there. */
+static bool answer_knock(M *m, const siginfo_t *info)
+{
+    bool is_knock = m == sched.sysmon && info->si_code == SI_TKILL && sched.chosen_procs;
+    if (is_knock)
+        note_wake(&m->note);
+    return is_knock;
+}
+
 bool kick_received(const siginfo_t *info)
 {
     M *m = m_current();
@@ -234,5 +244,5 @@ bool kick_received(const siginfo_t *info)
         while (is_frozen && !atomic_load(&m->has_cross_call))
             word_wait(&is_frozen, true, clock_now() + MILLISECOND);
     }
-    return is_own;
+    return answer_knock(m, info) || is_own;
 }

@@ -8,8 +8,8 @@
 
 #include "runtime/mechanism/monopoly.h"
 
-enum { STACK_SIZE = 8 * ARCH_PAGE, SIGNAL_STACK_SIZE = 24 * ARCH_PAGE };
-enum { ABOVE_GUARD = STACK_SIZE + SIGNAL_STACK_SIZE + ARCH_PAGE };
+enum { SIGNAL_STACK_SIZE = 24 * ARCH_PAGE };
+enum { ABOVE_GUARD = M_STACK_SIZE + SIGNAL_STACK_SIZE + ARCH_PAGE };
 enum { STARTING, STARTED, FAILED };
 _Static_assert(sizeof(M) <= ARCH_PAGE, "an M fits its page");
 
@@ -19,10 +19,11 @@ static const unsigned long THREAD_FLAGS = CLONE_VM | CLONE_FS | CLONE_FILES | CL
 
 static PER_RUN struct {
     Lock lock;
-    M *_Atomic all; /* Every M ever made; those without a thread have a tid of 0. */
-    M *spent;       /* Free for reuse once the kernel has cleared the tid. */
+    M *spent; /* Free for reuse once the kernel has cleared the tid. */
     uint32_t count, peak;
 } machines;
+
+PER_RUN M *_Atomic m_newest;
 
 static M *map_m(void)
 {
@@ -35,13 +36,13 @@ static M *map_m(void)
         return NULL;
     }
     M *m = (M *)(base + size - ARCH_PAGE);
-    m->cpu.stack = base + guard + STACK_SIZE;
+    m->cpu.stack = base + guard + M_STACK_SIZE;
     m->cpu.signal_stack = (uintptr_t)m->cpu.stack;
     m->cpu.signal_stack_size = SIGNAL_STACK_SIZE;
-    m->number = machines.all ? machines.all->number + 1 : 0;
+    m->number = m_newest ? m_newest->number + 1 : 0;
     m->group = sched.groups;
-    m->all_next = machines.all;
-    machines.all = m;
+    m->all_next = m_newest;
+    m_newest = m;
     return m;
 }
 
@@ -169,7 +170,7 @@ void m_join(M *m, int tid)
 
 M *m_first(void)
 {
-    return machines.all;
+    return m_newest;
 }
 
 M *m_after(M *m)
@@ -180,7 +181,7 @@ M *m_after(M *m)
 M *m_lock_all(void)
 {
     lock_take(&machines.lock);
-    return machines.all;
+    return m_newest;
 }
 
 void m_unlock_all(void)

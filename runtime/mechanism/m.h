@@ -3,6 +3,11 @@
 
 #include "runtime/mechanism/model.h"
 
+enum { M_STACK_SIZE = 8 * ARCH_PAGE };
+
+/* The head of the list of every M ever made. Those without a thread have a tid of 0. */
+extern M *_Atomic m_newest;
+
 /* Returns an M that has no kernel thread yet, or NULL at the limit or without memory. The
  * caller may change its group until it starts. */
 M *m_new(MKind kind);

@@ -66,6 +66,13 @@ typedef struct Counters {
     _Atomic uint64_t gs_made, switches, steals, handoffs, preemptions, polls, traps;
 } Counters;
 
+/* The waits of the Gs that an M has run. Bucket n counts those of up to 2^n microseconds, and the
+ * last the rest. */
+enum { DELAY_BUCKETS = 22 };
+typedef struct Delays {
+    _Atomic uint64_t total, counts[DELAY_BUCKETS];
+} Delays;
+
 /* The time of the run under way on an M; see cpu_time.c. */
 typedef struct RunClock {
     _Atomic Nanos start, cpu_mark, unmarked;
@@ -89,6 +96,7 @@ struct M {
     bool spinning, is_starting, is_call_predicted, owes_yield;
     _Atomic bool in_call, kicked, may_cut_call;
     _Atomic uint32_t calls;
+    uint32_t delay_draw;
     RunClock run;
     Counters counters;
     uint64_t chaos_draws;
@@ -118,6 +126,8 @@ struct M {
     /* Homes only. */
     G *_Atomic arriving;
     _Atomic uint32_t pending_work;
+
+    OWN_LINE Delays delays;
 
     OWN_LINE Sighting seen;
 
@@ -169,9 +179,10 @@ typedef struct Sched {
     P *ps;
     Group *groups;
     unsigned group_count, group_size;
-    M *leader;
+    M *leader, *sysmon;
     _Atomic unsigned procs, processors;
-    _Atomic unsigned p_count; /* The most that `procs` has been. */
+    _Atomic unsigned chosen_procs; /* Only `weft procs` writes it; see sched_resize. */
+    _Atomic unsigned p_count;      /* The most that `procs` has been. */
     _Atomic Nanos timer_slack;
     _Atomic Stamp stamp;
     _Atomic bool is_retired;   /* See sched_retire. */

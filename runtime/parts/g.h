@@ -26,14 +26,16 @@ struct G {
 
     _Atomic bool metered; /* See cpu_time.c. */
     bool is_meter_running;
-    uint16_t home_holds;
+    uint16_t delay_weight; /* Nonzero while its wait to run is being timed; see delay.h. */
     _Atomic Nanos cpu_time;
     Timer timer;
 
     Lock meter_lock;
     bool is_away; /* From its home, whatever its pins say. */
+    uint16_t home_holds;
     Nanos meter_start, cpu_time_shown;
     M *_Atomic home;
+    Nanos ready_at, delay;
 };
 
 static inline void glist_push(GList *list, G *g)

@@ -6,6 +6,7 @@
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/procs.h"
 #include "runtime/sched/balance.h"
+#include "runtime/sched/delay.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/pace.h"
 #include "runtime/sched/sysmon.h"
@@ -59,6 +60,7 @@ void ready_heavy(G *g)
 {
     Group *group = group_of(g);
     GList list = only(g);
+    delay_begin(g, 1);
     push_shared(&sched.heavy, &sched.heavy_lock, &list);
     if (policy_is_strict()) {
         if (!idle_wake_spinner(group))
@@ -190,6 +192,9 @@ static __attribute__((noinline)) void put_and_share(M *m, P *p, GList *list, Pos
 
 static __attribute__((noinline)) void ready_list(M *m, P *p, GList *list, Position position)
 {
+    unsigned weight = delay_draw(m, p ? p : &sched.ps[list->first->last_p]);
+    if (weight)
+        delay_begin_all(list, weight);
     if (!p || chaos_chance(32)) {
         p_leave(m);
         ready_without_p(m, list);
@@ -208,6 +213,8 @@ static inline void ready_one(G *g, Position position)
     M *m = m_current();
     P *p = p_enter(m);
     if (LIKELY(p && PEEK(p->is_brisk))) {
+        if (delay_is_drawn(m, DELAY_BRISK_WEIGHT))
+            delay_begin(g, DELAY_BRISK_WEIGHT);
         put(p, g, position);
         pace_event(p);
         p_leave(m);

@@ -77,11 +77,17 @@ bool sched_start(void)
 
 void sched_resize(unsigned procs, unsigned processors)
 {
+    static PER_RUN Lock lock;
+    lock_take(&lock);
+    unsigned chosen = atomic_load(&sched.chosen_procs);
+    procs = chosen ? nanos_min(chosen, MAX_PS) : procs;
     processors = count_processors(procs, processors);
-    if (procs == PEEK(sched.procs) && processors == PEEK(sched.processors))
-        return;
-    procs_resize(procs, processors);
-    sysmon_hurry();
+    bool is_new = procs != PEEK(sched.procs) || processors != PEEK(sched.processors);
+    if (is_new)
+        procs_resize(procs, processors);
+    lock_drop(&lock);
+    if (is_new)
+        sysmon_hurry();
 }
 
 unsigned sched_shard(void)

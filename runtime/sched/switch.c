@@ -4,6 +4,7 @@
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/procs.h"
 #include "runtime/mechanism/trace.h"
+#include "runtime/sched/delay.h"
 #include "runtime/sched/find.h"
 #include "runtime/sched/home.h"
 #include "runtime/sched/idle.h"
@@ -25,6 +26,8 @@ static Context *execute(M *m, G *g)
     POKE(m->cpu.context, &g->context);
     POKE(m->run.number, PEEK(m->run.number) + 1);
     COUNT(m, switches);
+    if (UNLIKELY(g->delay_weight))
+        delay_end(m, g);
     if (UNLIKELY(PEEK(g->metered)))
         cpu_time_switch_in(g);
     if (LIKELY(p)) {
@@ -151,8 +154,12 @@ G *commit_requeue(M *m, G *g)
 }
 
 /* Behind the others on the P, however light it is. */
-static void requeue_last(P *p, G *g)
+static void requeue_last(M *m, G *g)
 {
+    P *p = m->p;
+    unsigned weight = delay_draw(m, p);
+    if (weight)
+        delay_begin(g, weight);
     ready_quietly(p, g);
     if (!PEEK(p->is_brisk))
         idle_wake_p(p->group);
@@ -174,7 +181,7 @@ static G *commit_yield(M *m, G *g)
     m->owes_yield = !other || (is_round_over && outside_count_running(m->group));
     if (!other)
         return g;
-    requeue_last(p, g);
+    requeue_last(m, g);
     return other;
 }
 
@@ -197,7 +204,7 @@ static G *commit_preempt(M *m, G *g)
             m->p->pace.heavy_served_at = PEEK(m->run.start);
         ready_heavy(g);
     } else if (m->p) {
-        requeue_last(m->p, g);
+        requeue_last(m, g);
     } else {
         ready_last(g);
     }

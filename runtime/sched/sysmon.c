@@ -12,7 +12,6 @@
 #include "runtime/sched/watch.h"
 
 static PER_RUN struct {
-    M *m;
     OWN_LINE _Atomic uint32_t alertness;
     OWN_LINE G *_Atomic inbox;
     OWN_LINE Lock job_lock;
@@ -77,15 +76,15 @@ static void monitor(M *m)
 
 bool sysmon_start(void)
 {
-    return (sysmon.m = m_start_service(monitor));
+    return (sched.sysmon = m_start_service(monitor));
 }
 
 void sysmon_stop(void)
 {
-    int tid = atomic_load(&sysmon.m->tid);
+    int tid = atomic_load(&sched.sysmon->tid);
     atomic_store(&sysmon.must_stop, true);
-    note_wake(&sysmon.m->note);
-    m_join(sysmon.m, tid);
+    note_wake(&sched.sysmon->note);
+    m_join(sched.sysmon, tid);
 }
 
 static Alertness read_alertness(void)
@@ -101,7 +100,7 @@ bool sysmon_is_ticking(void)
 
 void sysmon_hurry(void)
 {
-    note_wake(&sysmon.m->note);
+    note_wake(&sched.sysmon->note);
 }
 
 void sysmon_rouse(void)
@@ -129,12 +128,12 @@ void sysmon_run(void (*job)(void *), void *arg)
     lock_take(&sysmon.job_lock);
     sysmon.job_arg = arg;
     atomic_store(&sysmon.job, job);
-    note_wake(&sysmon.m->note);
+    note_wake(&sched.sysmon->note);
     note_sleep(&sysmon.job_done, FOREVER);
     lock_drop(&sysmon.job_lock);
 }
 
 M *sysmon_m(void)
 {
-    return sysmon.m;
+    return sched.sysmon;
 }

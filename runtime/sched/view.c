@@ -17,8 +17,10 @@ static void add_counters(Stats *stats, Counters *counters)
 Stats sched_stats(void)
 {
     Stats stats = {.peak_gs = g_peak_count(), .peak_ms = m_peak_count()};
-    for (M *m = m_first(); m; m = m->all_next)
+    for (M *m = m_first(); m; m = m->all_next) {
         add_counters(&stats, &m->counters);
+        stats.delay += (Nanos)m->delays.total;
+    }
     return stats;
 }
 
@@ -96,13 +98,38 @@ const Fact sched_facts[] = {
     {FACT_VARIABLE(g_table.count)},
     {FACT_VARIABLE(g_table.stride)},
     {FACT_VARIABLE(sched.procs)},
+    {FACT_VARIABLE(sched.processors)},
+    {FACT_VARIABLE(sched.chosen_procs)},
+    {FACT_VARIABLE(sched.sysmon)},
+    {FACT_VARIABLE(sched.is_retired)},
     {FACT_VARIABLE(sched.stamp)},
+    {FACT_VARIABLE(m_newest)},
     {FACT_FIELD(G, context.sp)},
     {FACT_FIELD(G, park)},
     {FACT_FIELD(G, m)},
     {FACT_FIELD(G, parked_at)},
     {FACT_FIELD(G, timer.when)},
     {FACT_FIELD(G, timer.heap)},
+    {FACT_FIELD(G, cpu_time)},
+    {FACT_FIELD(G, is_meter_running)},
+    {FACT_FIELD(G, meter_start)},
+    {FACT_FIELD(G, delay)},
+    {FACT_FIELD(G, delay_weight)},
+    {FACT_FIELD(G, ready_at)},
+    {FACT_FIELD(M, all_next)},
+    {FACT_FIELD(M, cpu.stack)},
+    {FACT_FIELD(M, cpu.context)},
+    {FACT_FIELD(M, run.cpu_mark)},
+    {FACT_FIELD(M, run.unmarked)},
+    {FACT_FIELD(M, counters.gs_made)},
+    {FACT_FIELD(M, counters.switches)},
+    {FACT_FIELD(M, counters.steals)},
+    {FACT_FIELD(M, counters.handoffs)},
+    {FACT_FIELD(M, counters.preemptions)},
+    {FACT_FIELD(M, counters.polls)},
+    {FACT_FIELD(M, counters.traps)},
+    {FACT_FIELD(M, delays.total)},
+    {FACT_FIELD(M, delays.counts)},
     {FACT_FIELD(M, tid)},
     {FACT_FIELD(M, kind)},
     {FACT_FIELD(M, in_call)},
@@ -110,6 +137,9 @@ const Fact sched_facts[] = {
     {FACT_CONSTANT(G_FIRST_TIER_BITS)},
     {FACT_CONSTANT(STAMP_SHIFT)},
     {FACT_CONSTANT(M_WORKER)},
+    {FACT_CONSTANT(M_STACK_SIZE)},
+    {FACT_CONSTANT(MAX_PS)},
+    {FACT_CONSTANT(sizeof(M))},
     {"", 0, 0},
 };
 /* NOLINTEND(bugprone-sizeof-expression) */

@@ -295,6 +295,8 @@ Outlook watch_look(bool was_roused)
             sched.config.survey();
         seen.surveyed_at = look.now;
     }
+    if (PEEK(sched.chosen_procs) && PEEK(sched.chosen_procs) != PEEK(sched.procs))
+        sched_resize(PEEK(sched.procs), PEEK(sched.processors));
     if (chaos_chance(16) && chaos_seed_in_use() % 7 < 2)
         sched_resize(look.now / MICROSECOND % sched.config.procs + 1, sched.config.processors);
     if (lacks_ms(&look))
