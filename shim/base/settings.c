@@ -10,7 +10,7 @@ typedef struct Setting {
 
 static const Setting table[] = {
     {"GOMAXPROCS", offsetof(Settings, procs), 1, MAX_PS, true, "a whole number above 0"},
-    {"WEFT_STATS", offsetof(Settings, stats), 0, 1, false, "0 or 1"},
+    {"WEFT_STATS", offsetof(Settings, stats), 0, 2, false, "0, 1 or 2"},
     {"WEFT_OFF", offsetof(Settings, off), 0, 1, false, "0 or 1"},
     {"WEFT_STRICT", offsetof(Settings, strict), 0, 1, false, "0 or 1"},
     {"WEFT_SCHEDTRACE", offsetof(Settings, schedtrace), 0, INT32_MAX, true,

@@ -7,6 +7,7 @@
 #include "shim/base/settings.h"
 
 static const char *const names[] = {"GOMAXPROCS", "WEFT_STATS", "WEFT_OFF", "WEFT_STRICT"};
+static const unsigned most[] = {MAX_PS, 2, 1, 1};
 static char *values[COUNT_OF(names)];
 
 static char *look_up(const char *name)
@@ -40,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const unsigned read[] = {settings.procs, settings.stats, settings.off, settings.strict};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         unsigned long long number;
-        bool is_good = is_number(values[i], &number) && (i ? number <= 1 : number >= 1);
+        bool is_good = is_number(values[i], &number) && (i ? number <= most[i] : number >= 1);
         REQUIRE(read[i] == (!is_good ? 0 : number < MAX_PS ? number : MAX_PS));
         lines += !is_good && *values[i];
         free(values[i]);

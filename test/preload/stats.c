@@ -1,6 +1,8 @@
 /* Each counter follows the work that should move it. */
 #include "run.h"
 
+#include <string.h>
+
 #include "test/programs/support/case.h"
 
 #define STATS_OF(program, name, ...) expect_active(RUN(program, name, PRELOAD, PROVEN, __VA_ARGS__))
@@ -66,4 +68,26 @@ Test(stats, calls_of_a_server_are_patched)
 {
     Stats stats = STATS_OF("workloads", "calls_of_a_server", "GOMAXPROCS=1", "ROUNDS=200");
     cr_assert_lt(stats.trapped_calls, 100, "%ld calls trapped", stats.trapped_calls);
+}
+
+static Run run_with_details(const char *program, const char *name)
+{
+    Run run = RUN(program, name, PRELOAD, "WEFT_STRICT=1", "WEFT_STATS=2", "GOMAXPROCS=1");
+    expect_exit(run, 0);
+    return run;
+}
+
+Test(stats, waits_for_a_p_are_timed)
+{
+    Run run = run_with_details("fairness", "spinners_stop_nobody");
+    cr_assert(strstr(run.errors, " delay_ns=") && !strstr(run.errors, " delay_ns=0"), "%s",
+              run.transcript);
+    cr_assert_not(strstr(run.errors, " bound_by_"), "%s", run.transcript);
+}
+
+/* One thread makes the call, and the thread that it makes inherits the cause. */
+Test(stats, bound_threads_are_counted_by_cause)
+{
+    Run run = run_with_details("bound_threads", "priority");
+    cr_assert(strstr(run.errors, " bound_by_setpriority=2\n"), "%s", run.transcript);
 }

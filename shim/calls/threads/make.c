@@ -56,6 +56,7 @@ static void inherit(Thread *child, Thread *parent, const struct clone_args *args
 {
     POKE(*thread_attention(child), PEEK(*thread_attention(parent)) & ATTENTION_WHOLE_STATE);
     memcpy(child->name, parent->name, sizeof child->name);
+    child->stack_kib = args->stack_size >> 10;
     child->clear_tid = args->flags & CLONE_CHILD_CLEARTID ? (int *)args->child_tid : NULL;
     child->libc_tid = args->flags & CLONE_PARENT_SETTID ? (int *)args->parent_tid : NULL;
     signals_inherit(child, parent);

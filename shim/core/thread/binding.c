@@ -16,6 +16,22 @@ static void open_leader(void)
     *thread_attention(thread_first) |= ATTENTION_SIGNAL;
 }
 
+static void note_cause(Thread *thread, BindCause cause)
+{
+    binding_of(thread)->cause = cause;
+    bind_cause_counts[cause]++;
+}
+
+/* Scheduling that no call of the program's changed was changed from outside; see leader.h. */
+static BindCause find_cause(unsigned reason)
+{
+    G *caller = m_running(m_current());
+    if (reason & BOUND_INHERITING)
+        return CAUSE_INHERITING;
+    return bind_cause_of_call(caller ? PEEK(g_context(caller)->last_call) : 0,
+                              reason & BOUND_SCHEDULING ? CAUSE_FROM_OUTSIDE : CAUSE_OTHER);
+}
+
 bool bind_locked(Thread *thread, unsigned reason)
 {
     if (reason & BOUND_FILTER)
@@ -26,6 +42,7 @@ bool bind_locked(Thread *thread, unsigned reason)
             return false;
         slack_bring_home(thread);
         home_pin(thread_g(thread));
+        note_cause(thread, find_cause(reason));
     }
     bool is_new = !atomic_fetch_or(&binding_of(thread)->reasons, reason);
     if (is_new && thread == thread_first)
@@ -62,6 +79,7 @@ bool bind_has_priorities(void)
 void bind_first(unsigned reason)
 {
     home_pin(thread_g(thread_first));
+    note_cause(thread_first, CAUSE_AT_START);
     bind_mark(thread_first, reason, true);
     open_leader();
 }
@@ -81,6 +99,8 @@ void bind_undo(Thread *thread, unsigned reason)
 {
     lock_take(&thread->lock);
     bool is_free = !(atomic_fetch_and(&binding_of(thread)->reasons, ~reason) & ~reason);
+    if (is_free)
+        bind_cause_counts[binding_of(thread)->cause]--;
     lock_drop(&thread->lock);
     if (!is_free)
         return;
@@ -110,6 +130,7 @@ bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared)
         return false;
     }
     home_pin(thread_g(child));
+    note_cause(child, unshared ? CAUSE_UNSHARED : binding_of(thread_current())->cause);
     bind_set_priority(child, thread_priority(thread_current()));
     binding_of(child)->reasons = reasons;
     binding_of(child)->filters = binding_of(thread_current())->filters;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/machine.h"
+#include "shim/core/thread/bind_cause.h"
 #include "shim/core/thread/thread.h"
 
 /* Why a Thread runs on its home. */
@@ -26,6 +27,7 @@ typedef struct Binding {
     _Atomic int8_t priority;  /* Its real-time priority, less that of the shared Ms. */
     _Atomic bool is_making;   /* A thread, at home; see bind_all. */
     _Atomic uint16_t filters; /* Which it has; see verdict.h. */
+    BindCause cause;          /* Of the first reason. */
 } Binding;
 
 DEFINE_PART(Binding, binding_of, Thread, parts.binding)

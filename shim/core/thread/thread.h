@@ -20,6 +20,7 @@ typedef struct Thread {
     _Atomic int tid;    /* 0 while it is dead. */
     int id;             /* The same, but it lasts until the Thread is reused. */
     char name[16];
+    uint32_t stack_kib; /* For `weft perf`; 0 if `clone` did not say. */
     int *clear_tid;
     int *libc_tid; /* Where its creator had its id stored, which for glibc is the control block. */
 

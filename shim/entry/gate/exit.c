@@ -14,6 +14,7 @@
 #include "shim/entry/foreign/foreign.h"
 #include "shim/entry/gate/borrowed_stack.h"
 #include "shim/entry/gate/verdict.h"
+#include "shim/entry/trace/ended.h"
 #include "shim/entry/trace/stats.h"
 #include "shim/entry/trace/timeline.h"
 
@@ -62,6 +63,7 @@ static COLD void exit_if_last(Thread *thread, int signal)
 
 static void end_thread(Thread *thread, int signal)
 {
+    ended_note(thread);
     futex_begin_exit(thread);
     signals_begin_exit(thread);
     credentials_begin_exit(thread);

@@ -184,8 +184,7 @@ static const char *try_to_activate(ProcessStatus *status)
     }
     scheduling_check_leader(); /* With SCHED_RESET_ON_FORK, no other M is like it. */
     rseq_settle(thread_first);
-    if (settings.stats)
-        stats_enable();
+    stats_set_level(settings.stats);
     timeline_start();
     schedtrace_start(settings.schedtrace);
     weft_is_active = true;

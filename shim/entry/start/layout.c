@@ -1,11 +1,13 @@
-/* Tells `weft ps` and the gdb script where things are, so that they suit any build of the library.
- * scripts/weft_command/layout.py reads the table, from the memory of the process that it shows. */
+/* Tells the command and the gdb script where things are, so that they suit any build of the
+ * library. scripts/weft_command/layout.py reads the table, from the memory of the process that it
+ * shows. */
 #include <pthread.h>
 
 #include "runtime/view.h"
 #include "shim/calls/futex/condition.h"
 #include "shim/core/call/call.h"
 #include "shim/core/thread/binding.h"
+#include "shim/entry/trace/ended.h"
 
 #define PART_FIELD(part, type, field)             \
     "Thread." #field, sizeof(((type *)0)->field), \
@@ -17,7 +19,23 @@ __attribute__((used)) const Fact weft_layout[] = {
     {FACT_FIELD(Thread, tid)},
     {FACT_FIELD(Thread, name)},
     {FACT_FIELD(Thread, clear_tid)},
+    {FACT_FIELD(Thread, stack_kib)},
     {PART_FIELD(binding, Binding, reasons)},
+    {PART_FIELD(binding, Binding, cause)},
+    {FACT_VARIABLE(bind_cause_names)},
+    {FACT_VARIABLE(bind_cause_counts)},
+    {FACT_FIELD(CauseName, name)},
+    {FACT_CONSTANT(sizeof(CauseName))},
+    {FACT_VARIABLE(ended_wanted_until)},
+    {FACT_VARIABLE(ended_count)},
+    {FACT_VARIABLE(ended_ring)},
+    {FACT_FIELD(Ended, number)},
+    {FACT_FIELD(Ended, at)},
+    {FACT_FIELD(Ended, clear_tid)},
+    {FACT_FIELD(Ended, stack_kib)},
+    {FACT_FIELD(Ended, id)},
+    {FACT_FIELD(Ended, name)},
+    {FACT_CONSTANT(sizeof(Ended))},
     {FACT_FIELD(Call, number)},
     {FACT_FIELD(Call, arg)},
     {FACT_FIELD(Call, thread)},

@@ -2,18 +2,19 @@
 
 #include "runtime/view.h"
 #include "shim/core/hidden/hidden.h"
+#include "shim/core/thread/bind_cause.h"
 
-static PER_RUN bool is_wanted;
+static PER_RUN unsigned level;
 
-void stats_enable(void)
+void stats_set_level(unsigned wanted)
 {
-    is_wanted = true;
+    level = wanted;
 }
 
 void stats_print(void)
 {
     static PER_RUN atomic_flag is_done;
-    if (!is_wanted || atomic_flag_test_and_set(&is_done))
+    if (!level || atomic_flag_test_and_set(&is_done))
         return;
     Stats stats = sched_stats();
     const struct {
@@ -27,10 +28,14 @@ void stats_print(void)
         {" preemptions=", stats.preemptions}, {" polls=", stats.polls},
         {" trapped_calls=", stats.traps},
     };
-    char chars[384];
+    char chars[640];
     Text line = TEXT_IN(chars);
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         text_add_field(&line, fields[i].label, fields[i].value);
+    if (level > 1) {
+        text_add_field(&line, " delay_ns=", stats.delay);
+        bind_causes_describe(&line);
+    }
     text_add(&line, "\n");
     hidden_log(&line);
 }
