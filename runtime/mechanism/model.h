@@ -96,7 +96,7 @@ struct M {
     bool spinning, is_starting, is_call_predicted, owes_yield;
     _Atomic bool in_call, kicked, may_cut_call;
     _Atomic uint32_t calls;
-    uint32_t delay_draw;
+    uint32_t draw;
     RunClock run;
     Counters counters;
     uint64_t chaos_draws;
@@ -235,6 +235,13 @@ static inline void group_mark(_Atomic GroupMask *mask, const Group *group)
 
 /* Only an M's own thread counts on it. */
 #define COUNT(m, counter) POKE((m)->counters.counter, PEEK((m)->counters.counter) + 1)
+
+/* For the same thread, to take samples: true once in so many calls. Steps of the golden ratio keep
+ * time with no cycle of Gs. */
+static inline bool m_draws(M *m, unsigned one_in)
+{
+    return UNLIKELY((m->draw += 0x9e3779b9) <= UINT32_MAX / one_in);
+}
 
 /* Every park reads this line, so it is written only when the value changes. */
 static inline Stamp stamp_renew(Nanos now)

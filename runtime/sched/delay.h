@@ -15,18 +15,12 @@ void delay_begin_all(GList *list, unsigned weight);
 /* For the M that is about to run a G whose `delay_weight` is set. */
 void delay_end(M *m, G *g);
 
-/* True once in `weight` calls. Steps of the golden ratio keep time with no cycle of wake-ups. */
-static inline bool delay_is_drawn(M *m, unsigned weight)
-{
-    return UNLIKELY((m->delay_draw += 0x9e3779b9) <= UINT32_MAX / weight);
-}
-
 /* For Gs that are about to be queued on or near `p`: their weight, or 0 to leave them untimed. */
 static inline unsigned delay_draw(M *m, P *p)
 {
     if (PEEK(p->is_brisk))
-        return delay_is_drawn(m, DELAY_BRISK_WEIGHT) ? DELAY_BRISK_WEIGHT : 0;
+        return m_draws(m, DELAY_BRISK_WEIGHT) ? DELAY_BRISK_WEIGHT : 0;
     if (PEEK(p->pace.mean_run) < SHORT_RUN / 2)
-        return delay_is_drawn(m, DELAY_SHORT_WEIGHT) ? DELAY_SHORT_WEIGHT : 0;
+        return m_draws(m, DELAY_SHORT_WEIGHT) ? DELAY_SHORT_WEIGHT : 0;
     return 1;
 }

@@ -69,7 +69,10 @@ __attribute__((noinline)) void pace_close_window(P *p)
         POKE(pace->mean_run, nanos_min(elapsed / WINDOW, BRISK_EVENT));
         pace->turn_start = 0;
         stamp_renew(now);
-        /* The G that happens to be running pays for the whole window, as in a sampling profiler. */
+        /* The G that happens to be running pays for the whole window, as in a sampling profiler.
+         * Some windows are one event short, or in a cycle of Gs the same one would always pay. */
+        if (m_draws(m, WINDOW / 4))
+            POKE(pace->events, PEEK(pace->events) + 1);
         if (m_running(m))
             run_charge(m, m_running(m), now);
         else

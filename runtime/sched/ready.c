@@ -213,7 +213,7 @@ static inline void ready_one(G *g, Position position)
     M *m = m_current();
     P *p = p_enter(m);
     if (LIKELY(p && PEEK(p->is_brisk))) {
-        if (delay_is_drawn(m, DELAY_BRISK_WEIGHT))
+        if (m_draws(m, DELAY_BRISK_WEIGHT))
             delay_begin(g, DELAY_BRISK_WEIGHT);
         put(p, g, position);
         pace_event(p);
