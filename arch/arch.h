@@ -18,10 +18,16 @@
 typedef struct Context {
     _Atomic uint32_t attention;
     _Atomic uint16_t last_call; /* Its latest system call, for traces. */
+    bool keeps_all; /* Its call came by a road on which a switch keeps every register. */
     void *sp;
     uintptr_t tls;
     uintptr_t gate_floor, gate_top; /* See arch_gate_stack. */
 } Context;
+
+/* arch_syscall_unless(number, args, flag, bits) makes a system call unless `*flag & bits`.
+ * arch_interrupted() closes the gap between the test and the call, so it returns one of these
+ * rather than miss a signal. */
+enum { ARCH_INTERRUPTED = -512, ARCH_NOT_STARTED = -513 };
 
 /* Among these, ARCH_PAGE is the smallest page, and arch_page_size() the one in use. */
 #if defined(__x86_64__)
@@ -51,12 +57,6 @@ uintptr_t arch_tls(void);
 /* Starts a kernel thread in `entry`. The kernel sets `*tid`, and clears it at the thread's end. */
 long arch_clone_thread(unsigned long flags, void *top, _Atomic int *tid, void (*entry)(void *),
                        void *arg);
-
-/* Makes a system call unless `*flag & bits`. arch_interrupted() closes the gap between the test
- * and the call, so it returns ARCH_NOT_STARTED or ARCH_INTERRUPTED rather than miss a signal. */
-long arch_syscall_unless(long number, const long args[6], const _Atomic uint32_t *flag,
-                         uint32_t bits);
-enum { ARCH_INTERRUPTED = -512, ARCH_NOT_STARTED = -513 };
 
 /* Access to the program's memory: 0, or -EFAULT once arch_fault_recover() has seen the fault. */
 long arch_copy(void *to, const void *from, size_t size);

@@ -77,8 +77,9 @@ typedef struct SignalFrame {
     uint64_t mask;
     stack_t altstack;
     uintptr_t handler;
-    uintptr_t restorer;   /* 0 if the program gave none. */
-    uintptr_t top, floor; /* The frame must fit between these. */
+    uintptr_t restorer;     /* 0 if the program gave none. */
+    bool is_libcs_restorer; /* It is then known to do nothing but rt_sigreturn. */
+    uintptr_t top, floor;   /* The frame must fit between these. */
 } SignalFrame;
 
 /* Do to a whole Frame what the kernel does to enter a handler, and at rt_sigreturn. They return

@@ -7,6 +7,11 @@ typedef struct Code {
     uint8_t *start, *end;
 } Code;
 
+static inline bool code_holds(Code code, const uint8_t *address)
+{
+    return address >= code.start && address < code.end;
+}
+
 /* The linker's bounds of weft's own code. */
 extern const char own_code_begin[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 extern const char own_code_end[] __asm__("__etext") __attribute__((visibility("hidden")));

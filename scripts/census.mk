@@ -6,7 +6,7 @@ CENSUS_DRIVER := $(CENSUS_BUILD)/driver
 # The library's own sources, with the compiler's hooks; and what those call, without.
 CENSUS_SUBJECTS := $(patsubst $(BUILD)/%,$(CENSUS_BUILD)/%,$(filter %.c.o,$(RUNTIME_OBJECTS) $(SHIM_OBJECTS)))
 CENSUS_HOOKS := $(patsubst %,$(CENSUS_BUILD)/scripts/census/c/%.c.o,cores hooks kernel lines tally)
-CENSUS_WRAPPED := memcpy memset arch_copy arch_cas32 arch_syscall_unless arch_clone_thread \
+CENSUS_WRAPPED := memcpy memset arch_copy arch_cas32 arch_clone_thread \
 	clock_use monopoly_init
 
 .PHONY: census

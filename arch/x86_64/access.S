@@ -1,25 +1,8 @@
 /* Sequences that a signal handler recognises by their addresses and cuts short. */
 #include "arch/x86_64/asm.inc"
 
-/* `syscall` sets %rcx, which tells a call that the kernel rewound from one not yet begun. */
-BEGIN arch_syscall_unless
-    push %rdx
-    .cfi_adjust_cfa_offset 8
-    mov %ecx, %r11d
-    LOAD_SYSCALL
-    pop %rcx
-    .cfi_adjust_cfa_offset -8
-LABEL arch_abortable_begin
-    test %r11d, (%rcx)
-    jnz 1f
-    syscall
-LABEL arch_abortable_end
-    ret
-1:  mov $-513, %rax /* ARCH_NOT_STARTED */
-    ret
-END arch_syscall_unless
-
 /* These use no stack, so a fault in any of them can go on at arch_access_failed. */
+    .text
     .p2align 4
 LABEL arch_access_begin
 BEGIN arch_copy

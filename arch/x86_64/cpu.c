@@ -20,6 +20,7 @@ typedef struct SwitchFrame {
 
 #define AT(type, field, offset) _Static_assert(offsetof(type, field) == (offset), #field)
 AT(Context, attention, 0);
+AT(Context, keeps_all, CONTEXT_KEEPS_ALL);
 AT(Context, sp, CONTEXT_SP);
 AT(Context, tls, CONTEXT_TLS);
 AT(Context, gate_floor, CONTEXT_GATE_FLOOR);
@@ -38,6 +39,7 @@ AT(SwitchFrame, x87, SWITCH_X87);
 AT(SwitchFrame, pkru, SWITCH_PKRU);
 AT(SwitchFrame, r15, SWITCH_SAVED);
 AT(StateHead, in_use, 512);
+AT(ucontext_t, uc_mcontext, UCONTEXT_REGISTERS);
 _Static_assert(sizeof(Frame) == FRAME_SIZE, "Frame");
 
 /* The linker's bounds for the library's code. Calls made there never trap. */
@@ -176,8 +178,9 @@ void arch_context_clone(Context *context, const Frame *parent, uintptr_t sp, uin
 {
     Frame *top = arch_gate_stack(context);
     Frame *child = (top ? top : (Frame *)((sp - RED_ZONE) & -16UL)) - 1;
-    for (int i = 0; i <= REG_RIP; i++)
+    for (int i = 0; i <= REG_EFL; i++)
         child->regs[i] = parent->regs[i];
+    context->keeps_all = false;
     child->state = NULL;
     frame_set_result(child, 0);
     frame_set_sp(child, sp);

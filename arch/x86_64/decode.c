@@ -5,6 +5,7 @@
 #include <Zydis/Zydis.h>
 
 #include "arch/x86_64/image.h"
+#include "arch/x86_64/skim.h"
 
 extern uint8_t zydis_begin[] __attribute__((visibility("hidden")));
 extern uint8_t zydis_end[] __attribute__((visibility("hidden")));
@@ -168,4 +169,10 @@ bool decode_instruction(uint8_t *at, const uint8_t *end, Instruction *instructio
         instruction->target = next + offset;
     }
     return true;
+}
+
+bool decode_roughly(uint8_t *at, const uint8_t *end, Instruction *instruction)
+{
+    *instruction = (Instruction){.kind = INSTRUCTION_OTHER, .length = skim_length(at, end)};
+    return instruction->length || decode_instruction(at, end, instruction);
 }

@@ -22,3 +22,6 @@ typedef struct Instruction {
 } Instruction;
 
 bool decode_instruction(uint8_t *at, const uint8_t *end, Instruction *instruction);
+
+/* Tells only jumps, system calls and suspects from the rest, and is much faster. */
+bool decode_roughly(uint8_t *at, const uint8_t *end, Instruction *instruction);

@@ -1,4 +1,5 @@
 /* Whole Frames, and the kernel's signal frame (arch/x86/kernel/signal_64.c sets the format). */
+#include <limits.h>
 #include <string.h>
 
 #include "arch/frame.h"
@@ -22,11 +23,12 @@ typedef struct KernelFrame {
 } KernelFrame;
 
 enum { CONTEXT_FLAGS = 7 }; /* UC_FP_XSTATE, UC_SIGCONTEXT_SS and UC_STRICT_RESTORE_SS */
-enum { FLAG_TRAP = 0x100, FLAG_DIRECTION = 0x400, FLAG_RESUME = 0x10000 };
-enum { FLAGS_AT_REST = 0x202, FLAGS_WRITABLE = 0x50dd5, LEGACY_STATE_SIZE = 512 };
+enum { FLAG_TRAP = 0x100, FLAG_RESUME = 0x10000 };
+enum { FLAGS_WRITABLE = 0x50dd5, LEGACY_STATE_SIZE = 512 };
 static const greg_t USER_SEGMENTS = 0x33 | 0x2bL << 48;
 
 void arch_frame_load(const Frame *frame, uint64_t features);
+void arch_handler_return(void);
 noreturn void arch_sigreturn_at(const KernelContext *context);
 
 size_t arch_state_size(void)
@@ -49,19 +51,54 @@ static void describe_state(StateHead *state, uint64_t features, uint32_t size)
     memset(state->reserved, 0, sizeof state->reserved);
 }
 
-void arch_frame_widen(Frame *whole, void *state, const Frame *light)
+/* Of the registers as they are. Returns the components that it has. */
+static uint64_t save_state(StateHead *state)
 {
     uint64_t features = arch_state_format.enabled & ~(uint64_t)STATE_TILES;
-    ((StateHead *)state)->in_use = 0;
+    state->in_use = 0;
     __asm__ volatile("xsave64 (%0)"
                      :
                      : "r"(state), "a"((uint32_t)features), "d"(features >> 32)
                      : "memory");
     describe_state(state, features, arch_state_format.plain_size);
+    return features;
+}
+
+/* The next Context must not find this one's x87 stack. */
+static void reset_x87(void)
+{
+    static const _Alignas(64) StateHead clean = {.mxcsr = DEFAULT_MXCSR};
+    __asm__ volatile("xrstor64 %0" : : "m"(clean), "a"(STATE_X87), "d"(0));
+}
+
+/* arch_switch comes here, on a gate stack. */
+__attribute__((used)) void arch_switch_keeping_all(Context *(*choose)(void *), void *arg)
+{
+    StateHead *state = __builtin_alloca_with_align(
+        sizeof *state + (uint32_t)(arch_state_format.plain_size - sizeof *state) +
+            FP_XSTATE_MAGIC2_SIZE,
+        64UL * CHAR_BIT);
+    Context *context = arch_context();
+    uint64_t features = save_state(state);
+    if (state->in_use & STATE_X87)
+        reset_x87();
+    context->keeps_all = false;
+    arch_switch(choose, arg);
+    context->keeps_all = true;
+    __asm__ volatile("xrstor64 (%0)"
+                     :
+                     : "r"(state), "a"((uint32_t)features), "d"(features >> 32)
+                     : "memory");
+}
+
+void arch_frame_widen(Frame *whole, void *state, const Frame *light)
+{
+    save_state(state);
+    arch_context()->keeps_all = false;
     *whole = *light;
     whole->state = state;
     whole->regs[REG_RCX] = whole->regs[REG_RIP];
-    whole->regs[REG_R11] = whole->regs[REG_EFL] = FLAGS_AT_REST;
+    whole->regs[REG_R11] = whole->regs[REG_EFL];
     whole->regs[REG_CSGSFS] = USER_SEGMENTS;
     for (int i = REG_ERR; i < NGREG; i++)
         whole->regs[i] = 0;
@@ -79,11 +116,9 @@ void arch_frame_capture(Frame *whole, void *state, const ucontext_t *context)
 
 void arch_frame_resume(const Frame *frame)
 {
-    static const _Alignas(64) StateHead clean = {.mxcsr = DEFAULT_MXCSR};
     uint64_t features = ((const StateHead *)frame->state)->software.xstate_bv;
     arch_frame_load(frame, features);
-    /* Barred. The next Context must not find this one's x87 stack. */
-    __asm__ volatile("xrstor64 %0" : : "m"(clean), "a"(STATE_X87), "d"(0));
+    reset_x87(); /* It was barred. */
 }
 
 static void fill_context(KernelContext *context, const Frame *frame, uint64_t mask)
@@ -98,7 +133,9 @@ bool arch_signal_push(Frame *frame, const SignalFrame *signal)
     StateHead *state = frame->state;
     uintptr_t state_at = (signal->top - state->software.extended_size) & -64UL;
     uintptr_t frame_at = ((state_at - sizeof(KernelFrame)) & -16UL) - sizeof(uintptr_t);
-    KernelFrame built = {.restorer = signal->restorer, .info = *signal->info};
+    KernelFrame built = {.restorer = signal->is_libcs_restorer ? (uintptr_t)arch_handler_return
+                                                               : signal->restorer,
+                         .info = *signal->info};
     fill_context(&built.context, frame, signal->mask);
     built.context.altstack = signal->altstack;
     built.context.state = (void *)state_at;

@@ -32,8 +32,8 @@
 
 /* These tell unwinders that the caller's stack pointer, or all of its registers, are in the Frame at
  * DWARF register `base`. */
-.macro CFI_FRAME_SP base
-    .cfi_escape 0x0f, 4, 0x70 + \base, FRAME_RSP | 0x80, 0, 0x06
+.macro CFI_FRAME_SP base, slot=FRAME_RSP
+    .cfi_escape 0x0f, 4, 0x70 + \base, (\slot & 0x7f) | 0x80, \slot >> 7, 0x06
 .endm
 
 .macro CFI_FRAME base
@@ -76,6 +76,7 @@ LABEL arch_gate_entered
     MOVE_REGISTERS save, rsp
     mov %rdi, FRAME_RDI(%rsp)
     mov %rcx, FRAME_RIP(%rsp)
+    movq $FLAGS_AT_REST, FRAME_FLAGS(%rsp)
     movq $0, FRAME_STATE(%rsp)
     CFI_FRAME 7
     mov %rsp, %rdi
@@ -112,6 +113,94 @@ LABEL arch_gate_barred
     call *%gs:CPU_ATTEND
     ud2
 END arch_gate_entry
+
+/* The same for a site outside libc, whose code may keep anything in any register, and may have no
+ * stack to spare. So this needs a gate stack, and changes no flag until it is there. The stub arrives
+ * with %r11 just past the `syscall`. weft itself comes here, from the vDSO. */
+BEGIN arch_late_entry
+    .cfi_signal_frame
+    .cfi_def_cfa %rsp, 0
+    .cfi_register %rip, %r11
+    movzbl %gs:CPU_IN_PROGRAM, %ecx
+    jrcxz .Llate_decline
+    mov %gs:CPU_CONTEXT, %rcx
+    movzbl CONTEXT_GATE_TOP(%rcx), %ecx
+    lea -GATE_OWN_BYTE(%rcx), %ecx
+    jrcxz 1f
+.Llate_decline:
+    lea -2(%r11), %rcx
+    jmp *%rcx
+1:  mov %gs:CPU_CONTEXT, %rcx
+    mov (%rcx), %ecx
+    jrcxz 2f
+    jmp .Llate_decline
+2:  mov %gs:CPU_CONTEXT, %rcx
+    movb $0, %gs:CPU_IN_PROGRAM
+LABEL arch_late_entered
+    movb $1, CONTEXT_KEEPS_ALL(%rcx)
+    mov CONTEXT_GATE_TOP(%rcx), %rcx
+    mov %rsp, FRAME_RSP - GATE_OWN(%rcx)
+    lea -GATE_OWN(%rcx), %rsp
+    CFI_FRAME_SP 7
+    MOVE_REGISTERS save, rsp
+    mov %rdi, FRAME_RDI(%rsp)
+    mov %r11, FRAME_RIP(%rsp)
+    movq $0, FRAME_STATE(%rsp)
+    mov %rsp, %rbx
+    CFI_FRAME 3
+    pushfq
+    pop %rax
+    mov %rax, FRAME_FLAGS(%rsp)
+    cld
+    mov %rsp, %rdi
+    call *%gs:CPU_GATE
+    pushq FRAME_FLAGS(%rsp)
+    popfq
+    CFI_FRAME 7
+    MOVE_REGISTERS load, rsp
+    mov FRAME_RDI(%rsp), %rdi
+    mov FRAME_FLAGS(%rsp), %r11
+    mov %gs:CPU_CONTEXT, %rcx
+    movb $0, CONTEXT_KEEPS_ALL(%rcx)
+    movb $1, %gs:CPU_IN_PROGRAM
+LABEL arch_late_leaving
+    mov (%rcx), %ecx
+    jrcxz 3f
+LABEL arch_late_barred
+    cld
+    jmp arch_gate_barred
+3:  mov FRAME_RIP(%rsp), %rcx
+    mov FRAME_RSP(%rsp), %rsp
+    .cfi_def_cfa %rsp, 0
+    .cfi_register %rip, %rcx
+    .irp reg, rbx, rsi, rdi, rbp, r12, r13, r14, r15
+    .cfi_same_value %\reg
+    .endr
+LABEL arch_late_left
+    jmp *%rcx
+END arch_late_entry
+
+/* Stands in for libc's restorer, whose rt_sigreturn would trap. The call keeps no register and leaves
+ * for a borrowed stack before it can switch, so its light Frame goes on the Cpu's own stack. */
+BEGIN arch_handler_frame
+    .cfi_signal_frame
+    CFI_FRAME_SP 7, (UCONTEXT_REGISTERS+FRAME_RSP)
+    .set .Lslot, UCONTEXT_REGISTERS
+    .irp column, 8, 9, 10, 11, 12, 13, 14, 15, 5, 4, 6, 3, 1, 0, 2, 7, 16
+    CFI_SLOT 7, \column, .Lslot
+    .set .Lslot, .Lslot + 8
+    .endr
+    nop /* Unwinders look up the byte before a return address. */
+LABEL arch_handler_return
+    cmpb $0, %gs:CPU_IN_PROGRAM
+    je arch_signal_restorer
+    movb $0, %gs:CPU_IN_PROGRAM
+    mov $__NR_rt_sigreturn, %eax
+    lea .Lnever_reached(%rip), %rcx
+    mov %gs:CPU_STACK, %r11
+    sub $FRAME_SIZE, %r11
+    jmp arch_gate_entered
+END arch_handler_frame
 
 BEGIN arch_frame_call
     .cfi_signal_frame
@@ -207,4 +296,5 @@ END arch_sigreturn_at
 LABEL arch_signal_restorer
     movq $__NR_rt_sigreturn, %rax
     syscall
+.Lnever_reached:
     ud2

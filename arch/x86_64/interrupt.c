@@ -2,23 +2,22 @@
 #include <linux/audit.h>
 
 #include "arch/frame.h"
-#include "arch/x86_64/patch.h"
+#include "arch/x86_64/late.h"
+#include "arch/x86_64/stub.h"
 
 extern const char arch_gate_entered[], arch_gate_leaving[], arch_gate_left[], arch_gate_decline[],
-    arch_gate_barred[], arch_load_leaving[], arch_load_barred[], arch_abortable_begin[],
-    arch_abortable_end[], arch_access_begin[], arch_access_failed[];
+    arch_gate_barred[], arch_load_leaving[], arch_load_barred[], arch_access_begin[],
+    arch_access_failed[], arch_late_entered[], arch_late_leaving[], arch_late_barred[],
+    arch_late_left[];
 
-enum { CALL_URETPROBE = 335, CALL_UPROBE = 336, FLAG_TRAP = 0x100 };
+extern const Abortable abortable_begin[] __asm__("__start_weft_abortable")
+    __attribute__((visibility("hidden")));
+extern const Abortable abortable_end[] __asm__("__stop_weft_abortable")
+    __attribute__((visibility("hidden")));
+
+enum { CALL_URETPROBE = 335, CALL_UPROBE = 336, FLAG_TRAP = 0x100, TRAP_INVALID_OPCODE = 6 };
 
 long arch_legacy_call(const greg_t *regs);
-
-/* Inside the library, so that it is within a jump's reach of libc. */
-static _Alignas(ARCH_PAGE) uint8_t stubs[16 * ARCH_PAGE];
-
-Code arch_stub_space(void)
-{
-    return (Code){stubs, stubs + sizeof stubs};
-}
 
 static bool within(greg_t pc, const void *begin, const void *end)
 {
@@ -31,20 +30,33 @@ static bool is_entering(greg_t pc)
            within(pc, arch_gate_decline, arch_gate_barred);
 }
 
+static bool abort_call(greg_t *regs)
+{
+    for (const Abortable *each = abortable_begin; each < abortable_end; each++) {
+        const char *end = (const char *)each + *each;
+        if (within(regs[REG_RIP], end - ARCH_ABORTABLE_SIZE, end)) {
+            regs[REG_RAX] = regs[REG_RCX] == (greg_t)end ? ARCH_INTERRUPTED : ARCH_NOT_STARTED;
+            regs[REG_RIP] = (greg_t)end;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool arch_interrupted(ucontext_t *context, bool is_fault, bool is_filtered)
 {
     (void)is_filtered;
     const Cpu *cpu = arch_cpu();
     greg_t *regs = context->uc_mcontext.gregs;
     greg_t pc = regs[REG_RIP];
-    if (within(pc, arch_abortable_begin, arch_abortable_end)) {
-        regs[REG_RAX] =
-            regs[REG_RCX] == (greg_t)arch_abortable_end ? ARCH_INTERRUPTED : ARCH_NOT_STARTED;
-        regs[REG_RIP] = (greg_t)arch_abortable_end;
+    if (abort_call(regs))
         return false;
-    }
     if (within(pc, arch_gate_leaving, arch_gate_left) || pc == (greg_t)arch_gate_barred) {
         regs[REG_RIP] = (greg_t)arch_gate_barred;
+        return false;
+    }
+    if (within(pc, arch_late_leaving, arch_late_left)) {
+        regs[REG_RIP] = (greg_t)arch_late_barred;
         return false;
     }
     if (within(pc, arch_load_leaving, arch_load_barred + 1)) {
@@ -54,17 +66,21 @@ bool arch_interrupted(ucontext_t *context, bool is_fault, bool is_filtered)
     if (!atomic_load_explicit(&cpu->in_program, memory_order_relaxed) ||
         ucontext_sp(context) - cpu->signal_stack <= cpu->signal_stack_size)
         return false;
-    if (pc == (greg_t)arch_gate_left)
+    if (pc == (greg_t)arch_gate_left || pc == (greg_t)arch_late_left)
         regs[REG_RIP] = regs[REG_RCX];
     else if (is_entering(pc))
         regs[REG_RIP] = regs[REG_RCX] - ARCH_SYSCALL_SIZE;
+    else if (within(pc, arch_late_entry, arch_late_entered))
+        regs[REG_RIP] = regs[REG_R11] - ARCH_SYSCALL_SIZE;
     /* A stub has no unwind table, and is about to reach the gate, which looks at attention. */
-    return is_fault || !within(pc, stubs, stubs + sizeof stubs);
+    return is_fault || !stub_is_at(pc);
 }
 
 bool arch_fault_recover(ucontext_t *context)
 {
     greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
+    if (context->uc_mcontext.gregs[REG_TRAPNO] == TRAP_INVALID_OPCODE && stub_is_at(*pc))
+        return true; /* The site is being patched, or just has been. */
     if (!within(*pc, arch_access_begin, arch_access_failed))
         return false;
     *pc = (greg_t)arch_access_failed;

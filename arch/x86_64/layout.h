@@ -1,6 +1,7 @@
 /* Offsets that assembly shares with C. cpu.c checks them. */
 #pragma once
 
+#define CONTEXT_KEEPS_ALL 6
 #define CONTEXT_SP 8
 #define CONTEXT_TLS 16
 #define CONTEXT_GATE_FLOOR 24
@@ -36,6 +37,12 @@
 #define FRAME_SIZE 192
 #define FRAME_NUMBER FRAME_RAX
 
+#define FLAGS_AT_REST 0x202
+#define FLAG_DIRECTION 0x400
+
+/* Where a signal frame's ucontext has the same registers. */
+#define UCONTEXT_REGISTERS 40
+
 /* What arch_switch leaves on a stack. */
 #define SWITCH_MXCSR 256
 #define SWITCH_X87 260
@@ -49,6 +56,8 @@
 
 /* Context.gate_top is the place for the Frame plus this, or else the top of a lent stack. */
 #define GATE_OWN 1
+/* Its last byte in the first case, since such a stack ends with a page. */
+#define GATE_OWN_BYTE (256 - FRAME_SIZE + GATE_OWN)
 
 #define FEATURE_FSGSBASE 1
 #define FEATURE_PKRU 2

@@ -65,6 +65,35 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
     return number;
 }
 
+/* The offset to the end of each copy of the sequence below, which has this size. */
+typedef int32_t Abortable;
+enum { ARCH_ABORTABLE_SIZE = 7 };
+
+/* Inline, because the kernel's defences leave each return that follows a call mispredicted.
+ * `syscall` sets %rcx, which tells a call that the kernel rewound from one not yet begun. */
+static inline long arch_syscall_unless(long number, const long args[6],
+                                       const _Atomic uint32_t *flag, uint32_t bits)
+{
+    register long r10 __asm__("r10") = args[3];
+    register long r8 __asm__("r8") = args[4];
+    register long r9 __asm__("r9") = args[5];
+    register uint32_t r11 __asm__("r11") = bits;
+    __asm__ volatile("   test %%r11d, (%%rcx)\n"
+                     "   jnz 2f\n"
+                     "   syscall\n"
+                     "1: jmp 3f\n"
+                     "2: mov %[not_started], %%rax\n"
+                     "3: .pushsection weft_abortable, \"a\"\n"
+                     "   .balign 4\n"
+                     "   .long 1b - .\n"
+                     "   .popsection"
+                     : "+a"(number), "+c"(flag), "+r"(r11)
+                     : "D"(args[0]), "S"(args[1]), "d"(args[2]), "r"(r10), "r"(r8),
+                       "r"(r9), [not_started] "i"(ARCH_NOT_STARTED)
+                     : "memory");
+    return number;
+}
+
 static inline void arch_relax(void)
 {
     __asm__ volatile("pause");

@@ -3,8 +3,7 @@
 #include <emmintrin.h>
 #include <string.h>
 
-#include "arch/x86_64/decode.h"
-#include "arch/x86_64/skim.h"
+#include "arch/x86_64/stub.h"
 
 enum { RUN_MAX = 8, COLD_PARTS_MAX = 8, INNER_SLOTS = 1 << 18, SCAN_BLOCK = 64 };
 
@@ -36,11 +35,6 @@ typedef struct Survey {
     bool entered_anywhere;
 } Survey;
 
-static bool holds(Code code, const uint8_t *address)
-{
-    return address >= code.start && address < code.end;
-}
-
 static bool is_syscall(const uint8_t *at)
 {
     return at[0] == 0x0f && at[1] == 0x05;
@@ -55,14 +49,14 @@ static void mark(const Survey *survey, uint8_t *bits, const uint8_t *address)
 static bool is_marked(const Survey *survey, const uint8_t *bits, const uint8_t *address)
 {
     size_t n = address - survey->function.start;
-    return holds(survey->function, address) && bits[n / 8] & 1 << n % 8;
+    return code_holds(survey->function, address) && bits[n / 8] & 1 << n % 8;
 }
 
 /* The compiler splits unlikely paths into another function, which may jump back anywhere. */
 static void note_cold_part(const Plan *plan, Survey *survey, const uint8_t *target)
 {
     for (unsigned i = 0; i < survey->cold_count; i++)
-        if (holds(survey->cold[i], target))
+        if (code_holds(survey->cold[i], target))
             return;
     if (survey->cold_count == COLD_PARTS_MAX)
         survey->entered_anywhere = true;
@@ -74,15 +68,8 @@ static void note_jump(Survey *survey, const Instruction *instruction)
 {
     if (instruction->kind == INSTRUCTION_INDIRECT_JUMP)
         survey->entered_anywhere = true;
-    else if (holds(survey->function, instruction->target))
+    else if (code_holds(survey->function, instruction->target))
         mark(survey, survey->entered, instruction->target);
-}
-
-/* Tells only jumps, system calls and suspects from the rest. */
-static bool skim(uint8_t *at, const uint8_t *end, Instruction *instruction)
-{
-    *instruction = (Instruction){.kind = INSTRUCTION_OTHER, .length = skim_length(at, end)};
-    return instruction->length || decode_instruction(at, end, instruction);
 }
 
 static void survey_cold_parts(Survey *survey)
@@ -91,7 +78,7 @@ static void survey_cold_parts(Survey *survey)
     for (unsigned i = 0; i < survey->cold_count; i++) {
         Code part = survey->cold[i];
         for (uint8_t *at = part.start; at < part.end; at += instruction.length) {
-            if (!skim(at, part.end, &instruction)) {
+            if (!decode_roughly(at, part.end, &instruction)) {
                 survey->entered_anywhere = true;
                 return;
             }
@@ -120,10 +107,7 @@ static Site site_after(const Run *run, uint8_t *call, Code function)
                                 &instruction) ||
             instruction.kind != INSTRUCTION_MOVABLE)
             break;
-        site.start -= instruction.length;
-        site.rip_relative <<= instruction.length;
-        if (instruction.displacement_at)
-            site.rip_relative |= 1UL << instruction.displacement_at;
+        site_extend(&site, &instruction);
         if (call - site.start >= ARCH_JUMP_SIZE || is_exit_loop(&site, function))
             break;
     }
@@ -157,11 +141,12 @@ static bool list_sites(Plan *plan, Survey *survey)
     Instruction instruction;
     Run run = {.count = 0};
     for (uint8_t *at = function.start; at < function.end; at += instruction.length) {
-        if (!skim(at, function.end, &instruction) || instruction.kind == INSTRUCTION_SUSPECT)
+        if (!decode_roughly(at, function.end, &instruction) ||
+            instruction.kind == INSTRUCTION_SUSPECT)
             return false;
         mark(survey, survey->starts, at);
         note_jump(survey, &instruction);
-        if (instruction.target && !holds(function, instruction.target))
+        if (instruction.target && !code_holds(function, instruction.target))
             note_cold_part(plan, survey, instruction.target);
         if (instruction.kind == INSTRUCTION_SYSCALL && plan->count < plan->capacity)
             plan->sites[plan->count++] = site_after(&run, at, function);
@@ -314,7 +299,7 @@ size_t arch_patch_plan(Code text, FunctionFinder *find, const void *table, Site 
     /* Decoding is slow, so only functions that hold the two bytes are decoded. */
     for (uint8_t *at = text.start; (at = find_syscall(at + 1, text.end));) {
         Code function;
-        if (!find(table, at - 1, &function) || !holds(text, function.start) ||
+        if (!find(table, at - 1, &function) || !code_holds(text, function.start) ||
             function.end > text.end)
             continue;
         /* The unwind entries of clone and clone3 end just before their `syscall`. */

@@ -1,8 +1,40 @@
 /* Writes what patch.c plans. A stub runs the instructions that the jump displaced, and enters the
  * gate. */
+#include "arch/x86_64/stub.h"
+
 #include <string.h>
 
-#include "arch/x86_64/patch.h"
+enum { LOAD_SIZE = 7 };
+
+/* Inside the library, so that it is within a jump's reach of libc. */
+static _Alignas(ARCH_PAGE) uint8_t space[16 * ARCH_PAGE];
+
+static struct {
+    _Atomic size_t count;
+    Code all[128];
+} places;
+
+Code arch_stub_space(void)
+{
+    return (Code){space, space + sizeof space};
+}
+
+bool stub_add_place(Code place)
+{
+    if (places.count == sizeof places.all / sizeof *places.all)
+        return false;
+    places.all[places.count] = place;
+    places.count++;
+    return true;
+}
+
+bool stub_is_at(uintptr_t pc)
+{
+    for (size_t i = 0, count = places.count; i < count; i++)
+        if (code_holds(places.all[i], (const uint8_t *)pc))
+            return true;
+    return code_holds(arch_stub_space(), (const uint8_t *)pc);
+}
 
 static bool write_offset(uint8_t *field, const void *target)
 {
@@ -22,13 +54,10 @@ bool arch_patch_write_jump(uint8_t *from, const void *to)
     return true;
 }
 
-size_t arch_patch_write_stub(const Site *site, uint8_t *stub, const void *entry)
+uint8_t *stub_write_head(const Site *site, uint8_t *stub, const uint8_t *resume, bool uses_r11)
 {
-    static const uint8_t load_rcx[] = {0x48, 0x8d, 0x0d}, call[] = {0x0f, 0x05};
+    static const uint8_t loads[2][3] = {{0x48, 0x8d, 0x0d}, {0x4c, 0x8d, 0x1d}};
     size_t moved = site->call - site->start;
-    uint8_t *resume = site->call + ARCH_SYSCALL_SIZE;
-    uint8_t *jump = stub + moved + sizeof load_rcx + sizeof(int32_t);
-    uint8_t *end = jump + ARCH_JUMP_SIZE;
     bool reached = true;
     memcpy(stub, site->start, moved);
     for (size_t i = 0; i < moved; i++) {
@@ -38,16 +67,26 @@ size_t arch_patch_write_stub(const Site *site, uint8_t *stub, const void *entry)
             reached &= write_offset(stub + i, site->start + i + sizeof offset + offset);
         }
     }
+    memcpy(stub + moved, loads[uses_r11], sizeof *loads);
+    reached &= write_offset(stub + moved + sizeof *loads, resume);
+    return reached ? stub + moved + LOAD_SIZE : NULL;
+}
+
+size_t arch_patch_write_stub(const Site *site, uint8_t *stub, const void *entry)
+{
+    static const uint8_t call[] = {0x0f, 0x05};
+    size_t moved = site->call - site->start;
+    uint8_t *resume = site->call + ARCH_SYSCALL_SIZE;
+    uint8_t *end = stub + moved + LOAD_SIZE + ARCH_JUMP_SIZE;
+    bool reached = true;
     if (moved < ARCH_JUMP_SIZE) { /* The jump covers the site's `syscall`, so bring another. */
         memcpy(end, call, sizeof call);
-        reached &= arch_patch_write_jump(end + sizeof call, resume);
+        reached = arch_patch_write_jump(end + sizeof call, resume);
         resume = end + sizeof call;
         end = resume + ARCH_JUMP_SIZE;
     }
-    memcpy(stub + moved, load_rcx, sizeof load_rcx);
-    reached &= write_offset(stub + moved + sizeof load_rcx, resume);
-    reached &= arch_patch_write_jump(jump, entry);
-    return reached ? end - stub : 0;
+    uint8_t *jump = stub_write_head(site, stub, resume, false);
+    return reached && jump && arch_patch_write_jump(jump, entry) ? end - stub : 0;
 }
 
 size_t arch_patch_write_trampoline(const Site *site, uint8_t *stub)

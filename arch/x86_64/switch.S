@@ -4,6 +4,9 @@
 /* The SSE registers are kept because the compiler may hold values in them across a `syscall` in
  * libc. `choose` is called and returns, which keeps the return predictor in step. */
 BEGIN arch_switch
+    mov %gs:CPU_CONTEXT, %r8
+    cmpb $0, CONTEXT_KEEPS_ALL(%r8)
+    jne arch_switch_keeping_all
     PUSH_CALLEE_SAVED
     sub $SWITCH_SAVED, %rsp
     .cfi_adjust_cfa_offset SWITCH_SAVED
@@ -18,7 +21,6 @@ BEGIN arch_switch
     mov SWITCH_X87(%rsp), %ax
     mov %eax, SWITCH_X87(%rsp)
     mov %eax, %gs:CPU_X87
-    mov %gs:CPU_CONTEXT, %r8
     mov %rsp, CONTEXT_SP(%r8)
     cmpb $FEATURE_FSGSBASE, arch_features(%rip)
     jne .Lsave_rare

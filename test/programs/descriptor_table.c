@@ -167,6 +167,25 @@ CASE(no_thread_ever_gets_a_number_beyond_the_limit)
     CHECK_ERRNO(waitpid(-1, NULL, __WALL), ECHILD);
 }
 
+/* weft's own start low, and must keep ahead. */
+CASE(numbers_come_in_order_however_many_are_open)
+{
+    enum { COUNT = 3 * FD_SETSIZE };
+    struct rlimit limit;
+    MUST(getrlimit(RLIMIT_NOFILE, &limit));
+    require(limit.rlim_max >= COUNT + MANY, "room for thousands of descriptors");
+    limit.rlim_cur = limit.rlim_max;
+    MUST(setrlimit(RLIMIT_NOFILE, &limit));
+    Channel channel = pipe_channel();
+    pthread_t reader = thread_start(read_until_closed, channel.reader);
+    CHECK_EQ(fcntl(STDIN_FILENO, F_DUPFD, FD_SETSIZE), FD_SETSIZE);
+    close(FD_SETSIZE);
+    for (int fd = MUST(dup(STDIN_FILENO)); fd < COUNT; fd++)
+        CHECK_EQ(fd % 2 ? open("/", O_RDONLY) : socket(AF_UNIX, SOCK_STREAM, 0), fd + 1);
+    close(channel.writer);
+    thread_join(reader);
+}
+
 static long select_at_once(int count, fd_set *readers)
 {
     return select(count, readers, NULL, NULL, &(struct timeval){0});

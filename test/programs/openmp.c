@@ -5,7 +5,7 @@ CASE(barriers_and_critical_sections)
 {
     long total = 0;
 #pragma omp parallel num_threads(SEVERAL)
-    for (long round = 1; round <= 10; round++) {
+    for (long round = 1; round <= 500; round++) {
         if (gettid() != getpid())
             check_thread_id(gettid());
 #pragma omp critical

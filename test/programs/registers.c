@@ -4,12 +4,12 @@
 
 static Channel ring[SEVERAL];
 
-/* The first call traps, and later ones may take a patch. */
+/* On x86-64 the first calls trap, and later ones take a patch. */
 static void call_in_turn(long seat)
 {
     struct timespec moment = {0, 1000};
     char token;
-    for (unsigned lap = 0; lap < 20; lap++) {
+    for (unsigned lap = 0; lap < 100; lap++) {
         unsigned seed = lap * SEVERAL + seat;
         check_call(seed, SYS_read, (long[]){ring[seat].reader, (long)&token, 1}, 1);
         send_byte(ring[(seat + 1) % SEVERAL].writer, token);

@@ -199,3 +199,11 @@ CASE(handler_has_its_own_floating_point_environment)
     raise(SIGUSR1);
     CHECK_EQ(fegetround(), FE_UPWARD);
 }
+
+SCENARIO(raise_many)
+{
+    handle(SIGUSR1, do_nothing, 0);
+    make_first_thread();
+    for (int i = 0; i < 1000; i++)
+        CHECK_EQ(raise(SIGUSR1), 0);
+}

@@ -218,8 +218,8 @@ long census_syscall(long number, long a, long b, long c, long d, long e, long f)
     return call(number, (const long[6]){a, b, c, d, e, f}, CALLER);
 }
 
-long __wrap_arch_syscall_unless(long number, const long args[6], const _Atomic uint32_t *flag,
-                                uint32_t bits)
+long census_syscall_unless(long number, const long args[6], const _Atomic uint32_t *flag,
+                           uint32_t bits)
 {
     return *flag & bits ? ARCH_NOT_STARTED : call(number, args, CALLER);
 }

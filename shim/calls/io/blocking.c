@@ -48,11 +48,11 @@ static __attribute__((noinline)) long call_and_block(Blocking *blocking, long nu
     return files_call_waiting(&call, blocking->wait);
 }
 
-long blocking_call(Blocking *blocking, long number, long args[6], bool may_block)
+ON_CALL_PATH long blocking_call(Blocking *blocking, long number, long args[6], bool may_block)
 {
     args[0] = blocking_begin_try(blocking, may_block);
     long result = UNLIKELY(may_block) ? call_and_block(blocking, number, args)
-                                      : real_try(blocking->call->thread, number, args);
+                                      : real_try_in_line(blocking->call->thread, number, args);
     blocking_end_try(blocking);
     return result;
 }
@@ -81,7 +81,9 @@ bool blocking_has_failed(Blocking *blocking)
 int blocking_ask(Blocking *blocking, unsigned long request)
 {
     int answer = 0;
-    blocking_call(blocking, SYS_ioctl, (long[6]){0, (long)request, (long)&answer}, false);
+    TRY(blocking->call->thread, ioctl, blocking_begin_try(blocking, false), (long)request,
+        (long)&answer);
+    blocking_end_try(blocking);
     return answer;
 }
 
@@ -100,7 +102,8 @@ bool blocking_is_in_place(const Blocking *blocking)
 
 static bool is_nonblocking(Blocking *blocking)
 {
-    long flags = blocking_call(blocking, SYS_fcntl, (long[6]){0, F_GETFL}, false);
+    long flags = TRY(blocking->call->thread, fcntl, blocking_begin_try(blocking, false), F_GETFL);
+    blocking_end_try(blocking);
     return flags >= 0 && flags & O_NONBLOCK;
 }
 
@@ -141,7 +144,7 @@ static long call_directly(Blocking *blocking, Deadline deadline)
                                               : wait_and_attempt(blocking, deadline);
 }
 
-static long run(Blocking *blocking)
+static ON_CALL_PATH long run(Blocking *blocking)
 {
     File *file = blocking->file;
     uint32_t generation = file->generation;
@@ -171,7 +174,7 @@ static long run(Blocking *blocking)
     return result;
 }
 
-long blocking_run(Blocking *blocking)
+ON_CALL_PATH long blocking_run(Blocking *blocking)
 {
     if (blocking->is_held && UNLIKELY(!(blocking->is_held = files_hold(blocking->file))))
         return blocking->attempt(blocking, true);

@@ -11,6 +11,7 @@
 #include "shim/calls/io/files_mode.h"
 #include "shim/calls/io/files_waits.h"
 #include "shim/core/call/real.h"
+#include "shim/core/hidden/hidden.h"
 
 enum { MEMORY_DEVICES = 1 };
 
@@ -71,13 +72,19 @@ static FileKind classify(Thread *thread, int fd)
     }
 }
 
+static bool is_known(FileKind kind)
+{
+    return kind && kind != FILE_OPENED;
+}
+
 static COLD FileKind learn_kind(Thread *thread, File *file)
 {
+    hidden_make_way(file->poll.fd); /* It may have come by a way that weft does not follow. */
     uint32_t generation = file->generation;
     FileKind kind = classify(thread, file->poll.fd);
     if (!kind || !files_lock_if_current(file, generation))
         return FILE_PLAIN;
-    if (!PEEK(file->kind))
+    if (!is_known(PEEK(file->kind)))
         POKE(file->kind, kind);
     lock_drop(&file->poll.lock);
     return kind;
@@ -96,7 +103,7 @@ static COLD bool is_replaced(Thread *thread, File *file, FileKind kind)
 FileKind files_kind(Thread *thread, File *file)
 {
     FileKind kind = PEEK(file->kind);
-    return LIKELY(kind) && !(files_may_close_unseen() && is_replaced(thread, file, kind))
+    return LIKELY(is_known(kind)) && !(files_may_close_unseen() && is_replaced(thread, file, kind))
                ? kind
                : learn_kind(thread, file);
 }

@@ -34,6 +34,7 @@ static void forget(File *file)
     POKE(file->kind, FILE_UNKNOWN);
     POKE(file->private_era, 0);
     POKE(file->drained_at, 0);
+    POKE(file->uses, 0);
 }
 
 static COLD void forget_replaced(File *file)

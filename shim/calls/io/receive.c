@@ -9,9 +9,13 @@
 #include "shim/calls/io/blocking.h"
 #include "shim/calls/io/files_mode.h"
 #include "shim/calls/io/files_waits.h"
+#include "shim/calls/io/pipe_levels.h"
+#include "shim/calls/io/terminal.h"
 #include "shim/core/call/real.h"
 
 static const int NEVER_WAITS = MSG_DONTWAIT | MSG_ERRQUEUE;
+
+enum { READS_BEFORE_ASKING = 8 };
 
 typedef struct Receipt {
     Blocking blocking;
@@ -142,13 +146,36 @@ static long receive(Call *call, File *file, FileKind kind, int flags)
     return receipt.done ? (long)receipt.done : result;
 }
 
+static long receive_from_pipe(Call *call, File *file)
+{
+    return receive(call, file, FILE_PIPE, 0);
+}
+
+/* Most files are read only a few times, and their kind matters only if it is a terminal. Ms block
+ * the signal that would stop a background reader of one, so the kernel then answers EIO. */
+static long read_opened(Call *call, File *file)
+{
+    POKE(file->uses, PEEK(file->uses) + 1);
+    long result = files_call_keeping(call);
+    return UNLIKELY(result == -EIO) && files_kind(call->thread, file) == FILE_TERMINAL
+               ? terminal_call(call)
+               : result;
+}
+
 long sys_read(Call *call)
 {
+    File *file = files_find((int)call->arg[0]);
+    if (file && PEEK(file->kind) == FILE_OPENED && PEEK(file->uses) < READS_BEFORE_ASKING &&
+        !thread_bound(call->thread))
+        return read_opened(call, file);
     Target target = blocking_target(call);
     if (target.kind == FILE_TERMINAL)
         call->kind = CALL_BLOCKS;
-    return target.may_park && call->arg[2] > 0 ? receive(call, target.file, target.kind, 0)
-                                               : blocking_pass(call, target);
+    if (!target.may_park || call->arg[2] <= 0)
+        return blocking_pass(call, target);
+    return target.kind == FILE_PIPE && call->number == SYS_read
+               ? pipe_read(call, target.file, receive_from_pipe)
+               : receive(call, target.file, target.kind, 0);
 }
 
 /* Unlike recvmsg, it returns at once when it has no room. */

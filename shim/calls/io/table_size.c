@@ -29,6 +29,8 @@ void table_size_note_chosen(long fd)
 /* In doubt it says yes, since too large a size only leaves select to the kernel's. */
 static bool is_open(Thread *thread, unsigned fd)
 {
+    while (hidden_is((int)fd)) /* The program would have been given the next. */
+        fd++;
     return thread_bound(thread) & (BOUND_FILTER | BOUND_FILES) ||
            TRY(thread, fcntl, fd, F_GETFD) != -EBADF;
 }

@@ -7,6 +7,7 @@
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/blocking.h"
 #include "shim/calls/io/files_waits.h"
+#include "shim/calls/io/pipe_levels.h"
 #include "shim/core/call/real.h"
 
 /* Any other flag means something for the call as a whole, which then is left to the kernel. */
@@ -24,7 +25,7 @@ typedef struct Transmission {
     size_t done;
 } Transmission;
 
-static long write_some(Transmission *sending, bool may_block, bool is_silent)
+static ON_CALL_PATH long write_some(Transmission *sending, bool may_block, bool is_silent)
 {
     const struct iovec *buffer = &sending->buffer;
     const struct msghdr *message = &sending->message;
@@ -48,7 +49,7 @@ static long write_some(Transmission *sending, bool may_block, bool is_silent)
 
 /* Unlike one that has just begun, a write that has waited on a Unix socket raises no SIGPIPE, and
  * takes the socket's error. */
-static long write_after_waiting(Transmission *sending, bool may_block)
+static __attribute__((noinline)) long write_after_waiting(Transmission *sending, bool may_block)
 {
     long result = write_some(sending, may_block, true);
     if (LIKELY(result != -EPIPE))
@@ -131,19 +132,29 @@ static long transmit(Call *call, File *file, FileKind kind, Transmission *sendin
     return sending->done ? (long)sending->done : result;
 }
 
-static long write_file(Call *call, Transmission *sending, bool is_plain)
+static bool may_park_writer(Target target)
 {
-    Target target = blocking_target(call);
-    return is_plain && target.may_park &&
-                   (kind_is_stream_socket(target.kind) || target.kind == FILE_PIPE)
-               ? transmit(call, target.file, target.kind, sending)
-               : blocking_pass(call, target);
+    return target.may_park && (kind_is_stream_socket(target.kind) || target.kind == FILE_PIPE);
+}
+
+static long write_buffer(Call *call, File *file, FileKind kind)
+{
+    Transmission sending = {.buffer = {(void *)call->arg[1], call->arg[2]}};
+    return transmit(call, file, kind, &sending);
+}
+
+static long write_to_pipe(Call *call, File *file)
+{
+    return write_buffer(call, file, FILE_PIPE);
 }
 
 long sys_write(Call *call)
 {
-    Transmission sending = {.buffer = {(void *)call->arg[1], call->arg[2]}};
-    return write_file(call, &sending, (size_t)call->arg[2] - 1 < SIZE_LIMIT);
+    Target target = blocking_target(call);
+    if ((size_t)call->arg[2] - 1 >= SIZE_LIMIT || !may_park_writer(target))
+        return blocking_pass(call, target);
+    return target.kind == FILE_PIPE ? pipe_write(call, target.file, write_to_pipe)
+                                    : write_buffer(call, target.file, target.kind);
 }
 
 long sys_writev(Call *call)
@@ -152,9 +163,11 @@ long sys_writev(Call *call)
         .message = {.msg_iov = (void *)call->arg[1], .msg_iovlen = call->arg[2]}};
     struct iovec first;
     /* Unlike sendmsg, it does nothing at all when it has nothing to write. */
-    return write_file(call, &sending,
-                      (size_t)call->arg[2] - 1 < UIO_MAXIOV && !COPY_IN(first, call->arg[1]) &&
-                          first.iov_len);
+    bool has_data =
+        (size_t)call->arg[2] - 1 < UIO_MAXIOV && !COPY_IN(first, call->arg[1]) && first.iov_len;
+    Target target = blocking_target(call);
+    return has_data && may_park_writer(target) ? transmit(call, target.file, target.kind, &sending)
+                                               : blocking_pass(call, target);
 }
 
 static long send_to_socket(Call *call, Transmission *sending, bool is_plain)

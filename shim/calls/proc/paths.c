@@ -8,6 +8,7 @@
 #include "shim/calls/proc/listings.h"
 #include "shim/calls/proc/marks.h"
 #include "shim/core/call/real.h"
+#include "shim/core/files/files.h"
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/ids.h"
 
@@ -267,12 +268,19 @@ long sys_on_path_at(Call *call)
     return resolve(call, (int)call->arg[0], &call->arg[1], use_path);
 }
 
+static long note_opened(long fd)
+{
+    if (fd >= 0)
+        files_note_opened((int)fd);
+    return fd;
+}
+
 long sys_open(Call *call)
 {
-    return resolve(call, AT_FDCWD, &call->arg[0], open_path);
+    return note_opened(resolve(call, AT_FDCWD, &call->arg[0], open_path));
 }
 
 long sys_openat(Call *call)
 {
-    return resolve(call, (int)call->arg[0], &call->arg[1], open_path);
+    return note_opened(resolve(call, (int)call->arg[0], &call->arg[1], open_path));
 }

@@ -53,18 +53,19 @@ static bool is_own_id(int id)
     return id == process_id || thread_is_live_g(id);
 }
 
-/* kill and rt_sigqueueinfo, with the id of any Thread. `info` is needed for a reserved signal. */
+/* kill and rt_sigqueueinfo, with the id of any Thread. Without `info` it goes to the kernel. */
 static long send_to_process(Call *call, const siginfo_t *info)
 {
     int signal = (int)call->arg[1], id = (int)call->arg[0];
     if (signal_set_of(signal))
         process_favour(signal, id);
-    if (signal_set_of(signal) & RESERVED_SIGNALS) {
-        process_post_reserved(info);
+    if (info && process_can_post(call->thread, signal)) {
+        process_post(info);
         return 0;
     }
     discard_opposites(signal);
-    call->arg[0] = id == call->thread->id && info ? m_tid(m_current()) : process_id;
+    call->arg[0] =
+        id == call->thread->id && call->number != SYS_kill ? m_tid(m_current()) : process_id;
     return send_for_real(call, signal);
 }
 
@@ -74,7 +75,7 @@ long sys_kill(Call *call)
     if (!is_own_id(id))
         return id > 0 ? real_try(call->thread, call->number, call->arg)
                       : send_for_real(call, signal);
-    if (!(signal_set_of(signal) & RESERVED_SIGNALS))
+    if (!process_can_post(call->thread, signal))
         return send_to_process(call, NULL);
     siginfo_t info = describe_sender(signal, SI_USER);
     return send_to_process(call, &info);

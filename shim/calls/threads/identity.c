@@ -15,6 +15,12 @@ long sys_gettid(Call *call)
     return foreign_call_is_under_way() ? m_tid(m_current()) : PEEK(call->thread->tid);
 }
 
+long sys_getpid(Call *call)
+{
+    (void)call;
+    return process_id;
+}
+
 long sys_about_thread(Call *call)
 {
     call->arg[0] = thread_stand_in((int)call->arg[0]);

@@ -5,4 +5,4 @@
 
 /* For calls whose first argument may be a thread's id, and for two that hold it elsewhere. */
 Handler sys_about_thread, sys_capget, sys_capset;
-Handler sys_gettid;
+Handler sys_getpid, sys_gettid;

@@ -70,8 +70,8 @@ static void end_call(Thread *thread, SignalSet exposed)
 }
 
 /* Returns false if a signal of weft's, or of the Thread's, cut the call short. */
-static bool make_call(Thread *thread, long number, const long args[6], CallKind kind,
-                      SignalSet unblocked, long *outcome)
+static ON_CALL_PATH bool make_call(Thread *thread, long number, const long args[6], CallKind kind,
+                                   SignalSet unblocked, long *outcome)
 {
     Interruptions *here = interruptions_here();
     SignalSet exposed = begin_call(thread, number, args);
@@ -116,28 +116,40 @@ static bool may_cut(long number)
     }
 }
 
-static long call_until_done(Thread *thread, long number, const long args[6], CallKind kind,
+/* Returns false if the call must be made again. */
+static ON_CALL_PATH bool call_once(Thread *thread, long number, const long args[6], CallKind kind,
+                                   SignalSet unblocked, long *result)
+{
+    call_enter(kind, kind == CALL_DIRECT || may_cut(number));
+    bool is_done = make_call(thread, number, args, kind, unblocked, result);
+    if (kind >= CALL_BLOCKS)
+        leader_check_soon(thread);
+    if (LIKELY(is_done) || signal_is_due(thread))
+        return true;
+    *result = DIRECT_CALL_CUT;
+    return kind == CALL_DIRECT;
+}
+
+static COLD long call_again(Thread *thread, long number, const long args[6], CallKind kind,
                             SignalSet unblocked, PollWait *const *waits)
 {
-    long moved[6];
-    for (;;) {
-        long result;
-        call_enter(kind, kind == CALL_DIRECT || may_cut(number));
-        bool is_done = make_call(thread, number, args, kind, unblocked, &result);
-        if (kind >= CALL_BLOCKS)
-            leader_check_soon(thread);
-        if (LIKELY(is_done) || signal_is_due(thread))
-            return result;
-        if (kind == CALL_DIRECT)
-            return DIRECT_CALL_CUT;
+    long result, moved[6];
+    do {
         call_pause();
-        if (waits) {
-            for (int i = 0; i < 6; i++)
-                moved[i] =
-                    i < KEPT_ARGUMENTS && waits[i] ? netpoll_begin_try(waits[i], true) : args[i];
-            args = moved;
-        }
-    }
+        for (int i = 0; i < 6; i++)
+            moved[i] = waits && i < KEPT_ARGUMENTS && waits[i] ? netpoll_begin_try(waits[i], true)
+                                                               : args[i];
+    } while (!call_once(thread, number, moved, kind, unblocked, &result));
+    return result;
+}
+
+static ON_CALL_PATH long call_until_done(Thread *thread, long number, const long args[6],
+                                         CallKind kind, SignalSet unblocked, PollWait *const *waits)
+{
+    long result;
+    return LIKELY(call_once(thread, number, args, kind, unblocked, &result))
+               ? result
+               : call_again(thread, number, args, kind, unblocked, waits);
 }
 
 long real_call_with(Thread *thread, long number, const long args[6], CallKind kind)
@@ -150,10 +162,15 @@ long real_call_as(Call *call, CallKind kind)
     return call_until_done(call->thread, call->number, call->arg, kind, call->unblocked, NULL);
 }
 
-long real_call_keeping(Call *call, PollWait *const waits[KEPT_ARGUMENTS])
+ON_CALL_PATH long real_call_keeping(Call *call, PollWait *const waits[KEPT_ARGUMENTS])
 {
     return call_until_done(call->thread, call->number, call->arg, call->kind, call->unblocked,
                            waits);
+}
+
+ON_CALL_PATH long real_call_in_line(Call *call)
+{
+    return call_until_done(call->thread, call->number, call->arg, call->kind, 0, NULL);
 }
 
 long real_call(Call *call)
@@ -161,7 +178,7 @@ long real_call(Call *call)
     return real_call_as(call, call->kind);
 }
 
-long real_try(Thread *thread, long number, const long args[6])
+ON_CALL_PATH long real_try_in_line(Thread *thread, long number, const long args[6])
 {
     long result;
     call_enter(CALL_BRIEF, false);
@@ -173,4 +190,9 @@ long real_try(Thread *thread, long number, const long args[6])
         expose_gather_raised(thread, number, args, result);
     end_call(thread, exposed);
     return result;
+}
+
+long real_try(Thread *thread, long number, const long args[6])
+{
+    return real_try_in_line(thread, number, args);
 }

@@ -21,6 +21,10 @@ long real_call_keeping(Call *call, PollWait *const waits[KEPT_ARGUMENTS]);
 long real_try(Thread *thread, long number, const long args[6]);
 #define TRY(thread, name, ...) real_try(thread, SYS_##name, (const long[6]){__VA_ARGS__})
 
+/* Copies of real_call, which unblocks nothing, and of real_try, for the few hottest callers. */
+long real_call_in_line(Call *call);
+long real_try_in_line(Thread *thread, long number, const long args[6]);
+
 /* For weft's signal handler: any signal may have cut a call short, and a filter may have refused
  * it. */
 void real_note_interruption(void);

@@ -126,9 +126,17 @@ void files_note_new(int fd, FileKind kind, bool is_nonblocking, uint32_t era)
     file->closers = 0;
     POKE(file->private_era, era);
     POKE(file->drained_at, 0);
+    POKE(file->uses, 0);
     if (!is_nonblocking)
         POKE(file->knows, KNOWS_BLOCKING);
     lock_drop(&file->poll.lock);
+}
+
+/* It makes no room in the table, which a filter might forbid. */
+void files_note_opened(int fd)
+{
+    if (files_find(fd))
+        files_note_new(fd, FILE_OPENED, false, 0);
 }
 
 void files_note_change(int fd, bool seems_nonblocking)

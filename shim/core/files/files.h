@@ -13,6 +13,7 @@ typedef enum FileKind {
     FILE_COUNTER, /* eventfd and the like; only reading. */
     /* Calls on these are made for real. */
     FILE_PLAIN,
+    FILE_OPENED,  /* By its name, and so one of the kinds below, or plain. */
     FILE_WAITING, /* A FIFO, socket or counter on which a try would not be exact. */
     FILE_TERMINAL,
     FILE_EPOLL,
@@ -50,6 +51,7 @@ typedef struct File {
      * change its mode unseen. */
     _Atomic uint32_t private_era;
     _Atomic uint32_t drained_at; /* One more than `edges` when it last had nothing left to read. */
+    _Atomic uint32_t uses; /* A hint: how many transfers it has had, and later which pipe it is. */
     _Atomic Nanos timeouts[2];
 } File;
 
@@ -69,6 +71,7 @@ void files_set_kind(int fd, FileKind kind);
 /* For a descriptor that the program has just made, in a call that began in `era`. */
 uint32_t files_era(void);
 void files_note_new(int fd, FileKind kind, bool is_nonblocking, uint32_t era);
+void files_note_opened(int fd);
 
 /* Call after the mode or a time-out may have changed. */
 void files_note_change(int fd, bool seems_nonblocking);

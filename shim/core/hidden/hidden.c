@@ -11,9 +11,17 @@
 #include "runtime/netpoll.h"
 #include "shim/base/pool.h"
 #include "shim/base/signal_set.h"
+#include "shim/core/thread/binding.h"
 
-/* The kernel's table grows to the highest number in use, and each fork copies it. */
-enum { CEILING = 16384, DUPLICATE_ROOM = 64, ROOM_BEYOND = 16384, HELPER_STACK = 4096 };
+/* The kernel's table grows to the highest number in use, and each fork copies it. So weft's start
+ * just past what select can name, and move on once the program is half way there. */
+enum {
+    FIRST_BASE = 1024,
+    GROWTH = 8,
+    DUPLICATE_ROOM = 64,
+    ROOM_BEYOND = 16384,
+    HELPER_STACK = 4096
+};
 enum { HELPERS_KEPT = 128 };
 
 typedef struct Duplicate {
@@ -23,11 +31,12 @@ typedef struct Duplicate {
 
 /* Complemented, so that zero means that there are none. */
 PER_RUN _Atomic unsigned hidden_floor_complement;
-PER_RUN _Atomic unsigned hidden_highest;
+PER_RUN _Atomic unsigned hidden_highest, hidden_watermark;
 
 static PER_RUN struct {
     OwnFd fds[HIDDEN_POLLERS + MAX_POLLERS * POLLER_FDS_MAX];
     unsigned poller_fds;
+    rlim_t base; /* Where they start. */
     Lock lock;
     Duplicate *_Atomic duplicates;
     Pool pool;
@@ -200,15 +209,24 @@ static long move_high(long base)
     return 0;
 }
 
-long hidden_open_all(unsigned pollers, bool with_log)
+/* The limit may be raised later, so even at the limit the last few numbers make them look again. */
+static void set_base(rlim_t base, rlim_t limit)
+{
+    hidden.base = base;
+    hidden_watermark = base + count_fds() < limit ? base / 2 : base - base / GROWTH;
+}
+
+long hidden_open_all(unsigned pollers, unsigned table_size, bool with_log)
 {
     hidden.poller_fds = pollers * POLLER_FDS_MAX;
+    rlim_t base = table_size > FIRST_BASE / 2 ? 2UL * table_size : FIRST_BASE;
     struct rlimit limit = read_limit();
-    struct rlimit raised = limit.rlim_cur < CEILING ? raise_limit(limit, 2UL * count_fds()) : limit;
+    bool is_near = limit.rlim_cur < base + count_fds();
+    struct rlimit raised = is_near ? raise_limit(limit, 2UL * count_fds()) : limit;
     long error = open_low(with_log);
+    set_base(is_near ? raised.rlim_cur - count_fds() : base, raised.rlim_cur);
     if (!error)
-        error =
-            move_high((long)(raised.rlim_cur < CEILING ? raised.rlim_cur : CEILING) - count_fds());
+        error = move_high((long)hidden.base);
     if (raised.rlim_cur != limit.rlim_cur)
         SYS(prlimit64, 0, RLIMIT_NOFILE, &limit, NULL);
     return error;
@@ -262,11 +280,11 @@ unsigned hidden_next_in_limit(unsigned from)
     return hidden_next(from, (unsigned)nanos_min((long)read_limit().rlim_cur, INT32_MAX));
 }
 
-/* Just below the limit or the ceiling if there is room, since going beyond takes far longer. */
+/* Just below the limit or the base if there is room, since going beyond takes far longer. */
 static long copy_high(int fd)
 {
     struct rlimit limit = read_limit();
-    long top = limit.rlim_cur < CEILING ? (long)limit.rlim_cur : CEILING;
+    long top = (long)(limit.rlim_cur < hidden.base ? limit.rlim_cur : hidden.base);
     long wanted = top - nanos_min(DUPLICATE_ROOM, top / 4);
     long copy = note_copy(SYS(fcntl, fd, F_DUPFD_CLOEXEC, wanted));
     if (copy == -EMFILE)
@@ -316,6 +334,34 @@ static void hurry_users(void)
 {
     netpoll_break();
     bell_ring();
+}
+
+static void move_to(long base)
+{
+    for (OwnFd *own = hidden.fds; own < hidden.fds + count_fds(); own++) {
+        int old = own_fd_peek(own);
+        long copy = old >= 0 && old < base ? SYS(fcntl, old, F_DUPFD_CLOEXEC, base) : -EBADF;
+        if (note_copy(copy) >= 0) {
+            own_fd_move(own, (int)copy, hurry_users);
+            SYS(close, old);
+        }
+    }
+    hidden_floor_complement = ~first_from(0, true);
+}
+
+COLD void hidden_move_on(int fd)
+{
+    if (thread_bound(thread_current()) & (BOUND_FILTER | BOUND_FILES))
+        return;
+    hidden_lock();
+    rlim_t limit = read_limit().rlim_cur;
+    long base =
+        nanos_min((long)hidden.base * GROWTH, nanos_min((long)limit, INT32_MAX) - count_fds());
+    if ((unsigned)fd >= hidden_watermark && base > (long)hidden.base) {
+        set_base(base, limit);
+        move_to(base);
+    }
+    hidden_unlock();
 }
 
 static void leave_limit(void *unused)

@@ -14,7 +14,7 @@ typedef enum Hidden {
 } Hidden;
 
 /* At activation: returns 0 or minus an error. Closing is for a process with one thread. */
-long hidden_open_all(unsigned pollers, bool with_log);
+long hidden_open_all(unsigned pollers, unsigned table_size, bool with_log);
 void hidden_close_all(void);
 
 /* The next four are callable anywhere. */
@@ -29,13 +29,21 @@ void bell_ring(void);
 void hidden_log(const Text *line);
 
 /* The rest are for a G. */
-extern _Atomic unsigned hidden_floor_complement, hidden_highest;
+extern _Atomic unsigned hidden_floor_complement, hidden_highest, hidden_watermark;
+void hidden_move_on(int fd);
 bool hidden_look_up(int fd);
 
 static inline bool hidden_is(int fd)
 {
     return UNLIKELY(fd >= 0 && ~(unsigned)fd <= PEEK(hidden_floor_complement)) &&
            (unsigned)fd <= PEEK(hidden_highest) && hidden_look_up(fd);
+}
+
+/* Call for a number that the program has been given, or is about to ask for. */
+static inline void hidden_make_way(long fd)
+{
+    if (UNLIKELY(fd >= PEEK(hidden_watermark)) && fd <= PEEK(hidden_highest))
+        hidden_move_on((int)fd);
 }
 
 /* The first that is at least `from` and below `end`, or ~0U. */

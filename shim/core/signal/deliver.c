@@ -1,4 +1,5 @@
 #include "shim/core/signal/deliver.h"
+#include "shim/base/libc.h"
 
 #include "arch/frame.h"
 #include "runtime/machine.h"
@@ -151,6 +152,7 @@ static bool enter_handler(Thread *thread, Frame *frame, const siginfo_t *info, c
                           .handler = action->handler,
                           .restorer = action->flags & FLAG_RESTORER ? action->restorer : 0,
                           .top = frame_sp(frame) - ARCH_RED_ZONE};
+    signal.is_libcs_restorer = libc_holds(signal.restorer);
     bool is_on_altstack = altstack_holds(thread, frame_sp(frame));
     if (action->flags & SA_ONSTACK && altstack->ss_size && !is_on_altstack) {
         signal.top = (uintptr_t)altstack->ss_sp + altstack->ss_size;

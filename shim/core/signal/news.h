@@ -21,3 +21,6 @@ void news_announce(void);
 
 /* On a G that has just sealed the process: waits until every M has left. */
 void news_evict(void);
+
+/* For an M that a signal has taken from the program, unless a filter may forbid the bell. */
+void news_note_signal(void);

@@ -26,7 +26,7 @@ static PER_RUN struct {
     OWN_LINE _Atomic SignalSet noticed;
     OWN_LINE Lock lock;
     _Atomic SignalSet suspects; /* Noticed, yet not found: they may be the leader's own. */
-    _Atomic SignalSet claimed, held;
+    _Atomic SignalSet unwatched, claimed, held;
     siginfo_t slots[SIGNAL_MAX + 1];
     _Atomic int favourites[SIGNAL_MAX + 1];
     Thread *last_takers[SIGNAL_MAX + 1]; /* As in the kernel, a search starts from there. */
@@ -135,12 +135,17 @@ static SignalSet route(SignalSet set)
     return for_kernel;
 }
 
-SignalSet process_pending(void)
+static SignalSet queued_in_kernel(void)
 {
     SignalSet pending = 0;
     if (!is_sealed())
         SYS(rt_sigpending, &pending, sizeof pending);
-    return (pending & KERNEL_QUEUED) | routing.held;
+    return pending & KERNEL_QUEUED;
+}
+
+SignalSet process_pending(void)
+{
+    return queued_in_kernel() | routing.held;
 }
 
 SignalSet process_held(void)
@@ -150,21 +155,21 @@ SignalSet process_held(void)
 
 bool process_has_noticed(void)
 {
-    return routing.noticed & KERNEL_QUEUED;
+    return routing.unwatched;
 }
 
-/* The service's signalfd is readable only for signals that nobody has noticed. */
-static void set_noticed(SignalSet noticed)
+/* The service's signalfd is readable only for those in the kernel that nobody has noticed. */
+static void watch_for_others(SignalSet queued)
 {
-    SignalSet watched = ~noticed & ~RESERVED_SIGNALS;
-    routing.noticed = noticed;
+    SignalSet watched = ~queued & ~RESERVED_SIGNALS;
+    routing.unwatched = queued;
     if (is_sealed())
         return;
     OwnFd *own = hidden_fd(HIDDEN_SIGNALS);
     int fd = own_fd_take(own);
     SYS(signalfd4, fd, &watched, sizeof watched, 0);
     own_fd_drop(own, fd);
-    if (noticed & KERNEL_QUEUED)
+    if (queued)
         proxy_rouse_all();
 }
 
@@ -172,15 +177,20 @@ static void set_noticed(SignalSet noticed)
 static void review(SignalSet again)
 {
     for (;;) {
-        SignalSet pending = process_pending(), known = PEEK(routing.noticed);
+        SignalSet queued = queued_in_kernel(), pending = queued | routing.held;
+        SignalSet known = PEEK(routing.noticed);
         chaos_window();
         if (pending != known)
-            set_noticed(pending);
+            routing.noticed = pending;
         if (pending & ~known & RESERVED_SIGNALS & signalfd_signals)
             expose_rouse_listeners();
-        if (!(again = route(pending & (again | ~known))))
-            return;
-        real_let_through(again);
+        if ((again = route(pending & (again | ~known)))) {
+            real_let_through(again);
+            continue;
+        }
+        if (queued != PEEK(routing.unwatched))
+            watch_for_others(queued);
+        return;
     }
 }
 
@@ -262,7 +272,7 @@ static bool take_next(SignalSet set, siginfo_t *info)
     int held = routing.held & set ? signal_next(routing.held & set) : 0;
     if (held)
         set &= SIGNAL_BIT(held) & FAULT_SIGNALS ? 0 : SIGNAL_BIT(held) - 1;
-    if (!is_sealed() && real_dequeue(set & KERNEL_QUEUED, info))
+    if (!is_sealed() && set & KERNEL_QUEUED && real_dequeue(set & KERNEL_QUEUED, info))
         return true;
     if (held)
         take_held(held, info);
@@ -322,10 +332,22 @@ void process_hold(const siginfo_t *info)
     }
 }
 
-void process_post_reserved(const siginfo_t *info)
+/* What the kernel does on sending these, such as resuming the process, is more than queueing. */
+bool process_can_post(Thread *sender, int signal)
+{
+    SignalSet bit = signal_set_of(signal);
+    if (bit & RESERVED_SIGNALS)
+        return true;
+    return bit & ~(STOP_SIGNALS | SIGNAL_BIT(SIGCONT) | signalfd_signals | process_contested()) &&
+           signal < SIGNAL_FIRST_QUEUED && action_effect(signal) == EFFECT_HANDLER &&
+           !thread_bound(sender) && !thread_bound(thread_first) &&
+           (accepts(thread_first, bit) || accepts(sender, bit));
+}
+
+void process_post(const siginfo_t *info)
 {
     hold(info);
-    process_route_arrivals();
+    run_unfiltered(review_job, &(SignalSet){0});
 }
 
 static void do_nothing(void *unused)

@@ -17,8 +17,10 @@ SignalSet process_contested(void);
  */
 void process_favour(int signal, int tid);
 
-/* On a G: sends one of RESERVED_SIGNALS, which the kernel would give to any M at any time. */
-void process_post_reserved(const siginfo_t *info);
+/* On a G: sends a signal without the kernel. That is the only way for RESERVED_SIGNALS, which the
+ * kernel would give to any M at any time, and the quicker one where a handler is about to run. */
+bool process_can_post(Thread *sender, int signal);
+void process_post(const siginfo_t *info);
 
 /* On a G that may have had the kernel send SIGSTOP or one of those: waits until it has acted. */
 void process_catch_up(int signal);

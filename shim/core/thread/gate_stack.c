@@ -87,6 +87,11 @@ void gate_stack_adopt_first(Thread *thread)
     gate_stack_prepare(thread, start, size > FIRST_STACK_MARGIN ? size - FIRST_STACK_MARGIN : 0);
 }
 
+void gate_stack_provide(Thread *thread)
+{
+    provide(g_context(thread_g(thread)));
+}
+
 void gate_stack_note_trap(Thread *thread, uintptr_t sp)
 {
     Context *context = g_context(thread_g(thread));

@@ -14,5 +14,8 @@ void gate_stack_prepare(Thread *thread, uintptr_t sp, size_t room);
 void gate_stack_note_trap(Thread *thread, uintptr_t sp);
 void gate_stack_note_mask(Thread *thread, uintptr_t pc);
 
+/* On the Thread: gives it a gate stack unless it has one. */
+void gate_stack_provide(Thread *thread);
+
 /* Once the Thread has ended and left the stack. */
 void gate_stack_release(Thread *thread);

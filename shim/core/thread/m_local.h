@@ -14,6 +14,8 @@ typedef struct MLocal {
         PART(robust_list, 8);
         PART(foreign_calls, 8);
         PART(credentials, 8);
+        PART(traps, 8);
+        PART(signal_tally, 16);
     } parts;
 } MLocal;
 

@@ -8,6 +8,7 @@
 #include "shim/core/call/real.h"
 #include "shim/core/signal/action.h"
 #include "shim/core/signal/deliver.h"
+#include "shim/core/signal/news.h"
 #include "shim/core/signal/process.h"
 #include "shim/core/signal/sealed.h"
 #include "shim/entry/gate/borrowed_stack.h"
@@ -16,17 +17,19 @@
 
 enum { CODE_SECCOMP = 1 };
 
-static noreturn void enter(ucontext_t *context, const siginfo_t *info, BorrowedBody *body)
-{
-    POKE(arch_cpu()->in_program, 0);
-    real_mask(SIG_SETMASK, ~RESERVED_SIGNALS); /* There will be no rt_sigreturn. */
-    borrow_stack_from_handler(context, info, body);
-}
-
 static bool is_filtered(void)
 {
     Thread *thread = thread_of(m_running(m_current()));
     return thread && thread_bound(thread) & BOUND_FILTER;
+}
+
+static noreturn void enter(ucontext_t *context, const siginfo_t *info, BorrowedBody *body)
+{
+    POKE(arch_cpu()->in_program, 0);
+    real_mask(SIG_SETMASK, ~RESERVED_SIGNALS); /* There will be no rt_sigreturn. */
+    if (!is_filtered())
+        news_note_signal();
+    borrow_stack_from_handler(context, info, body);
 }
 
 static void after_fault(Frame *frame, long unused)

@@ -11,7 +11,8 @@
  */
 static long make_thread(Call *call, struct clone_args *args)
 {
-    if (!scheduling_refresh(call))
+    /* Only a whole Frame passes every register on to the child. */
+    if (UNLIKELY(arch_context()->keeps_all) || !scheduling_refresh(call))
         return NEEDS_BORROWED_STACK;
     uintptr_t sp = args->stack + args->stack_size;
     args->stack_size =

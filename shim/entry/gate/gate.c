@@ -19,16 +19,17 @@
 #include "shim/entry/gate/borrowed_stack.h"
 #include "shim/entry/gate/table.h"
 #include "shim/entry/gate/verdict.h"
+#include "shim/entry/port/port.h"
 
 static bool names_hidden_fd(const Rule *rule, const Call *call)
 {
-    for (unsigned fds = rule->fds; fds; fds &= fds - 1)
+    for (unsigned fds = rule->fds & ~NEW_FD; fds; fds &= fds - 1)
         if (hidden_is((int)call->arg[__builtin_ctz(fds)]))
             return true;
     return false;
 }
 
-static long dispatch(Frame *frame)
+static ON_CALL_PATH long dispatch(Frame *frame)
 {
     Call call; /* Field by field: an initialiser would clear all of it first. */
     const Rule *rule = table_rule(call.number = frame_number(frame));
@@ -46,7 +47,9 @@ static long dispatch(Frame *frame)
         return -EBADF;
     if (chaos_chance(128))
         *thread_attention(call.thread) |= ATTENTION_PREEMPT;
-    long result = rule->handler(&call);
+    long result = rule->handler == real_call ? real_call_in_line(&call) : rule->handler(&call);
+    if (rule->fds & NEW_FD)
+        hidden_make_way(result);
     return UNLIKELY(result == -EMFILE) && files_make_room(call.thread) ? RESTART_ALWAYS : result;
 }
 
@@ -86,6 +89,7 @@ void gate_serve_trap(Frame *frame, long unused)
     Thread *thread = thread_current();
     sched_count_trap();
     gate_stack_note_trap(thread, frame_sp(frame));
+    port_note_trap(thread, frame_pc(frame));
     altstack_note_position(thread, frame_sp(frame));
     if (signal_is_due(thread))
         gate_leave(frame, RESTART_ALWAYS);

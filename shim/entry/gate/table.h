@@ -3,6 +3,9 @@
 
 #include "shim/core/call/call.h"
 
+/* In Rule.fds: the result is a new descriptor. */
+enum { NEW_FD = 1 << 6 };
+
 typedef struct Rule {
     Handler *handler;
     uint8_t kind; /* A CallKind, for when the call is made for real. */

@@ -13,6 +13,9 @@ const char *port_patch(const ObjectCode *libc, const Detour *detours, size_t det
 void port_note_fork_child(void);
 void port_stay_off(void);
 
+/* On a G whose call, which returns to `pc`, has trapped. */
+void port_note_trap(Thread *thread, uintptr_t pc);
+
 /* Keep the patches from changing, as across a fork. */
 void port_lock(void);
 void port_unlock(void);

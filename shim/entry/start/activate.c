@@ -120,8 +120,8 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
     survey_configure(&config, settings.procs);
     chaos_seed(settings.chaos_seed);
     trace_file_open();
-    long error =
-        hidden_open_all(sched_count_pollers(&config), settings.stats || settings.schedtrace);
+    long error = hidden_open_all(sched_count_pollers(&config), status->table_size,
+                                 settings.stats || settings.schedtrace);
     if (error)
         return error == -EMFILE ? "too few descriptors are free"
                                 : "epoll, signalfd, timerfd or /proc/self/ns/pid is not available";

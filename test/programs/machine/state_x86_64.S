@@ -78,6 +78,7 @@
 
     .text
     load_state state_across_syscall
+    mov $0, %r11d /* The call overwrites it anyway, and this leaves room for a patch. */
     syscall
     store_state
 

@@ -20,6 +20,12 @@ typedef struct Survey {
 static PER_RUN Lock lock;
 static Code vdso;
 
+/* Every site that can be patched already is. */
+void port_note_trap(Thread *thread, uintptr_t pc)
+{
+    (void)thread, (void)pc;
+}
+
 void port_lock(void)
 {
     lock_take(&lock);

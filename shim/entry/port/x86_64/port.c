@@ -1,5 +1,5 @@
-/* Patches are only for speed: Syscall User Dispatch brings every other call. So they go into libc
- * and libgomp alone, which make many calls and hold no data among their code. A patched site keeps
+/* Patches are only for speed: Syscall User Dispatch brings every other call. So at activation they
+ * go into libc alone, which makes most calls and holds no data among its code. A patched site keeps
  * its `syscall`, so it needs no undoing. */
 #include <gnu/lib-names.h>
 
@@ -8,6 +8,7 @@
 #include "shim/base/code.h"
 #include "shim/base/symbols.h"
 #include "shim/entry/port/port.h"
+#include "shim/entry/port/x86_64/trapped_sites.h"
 
 enum { SITES_MAX = 1024 };
 
@@ -51,31 +52,22 @@ static uint8_t *write_calls(const Plan *plan, uint8_t *stub)
     return stub;
 }
 
-/* Returns where the next stub goes, or NULL if the code may not be written. */
-static uint8_t *patch_object(const ObjectCode *object, const Detour *detours, size_t detour_count,
-                             uint8_t *stub)
+/* Returns false if code may not be written. */
+static bool patch_libc(const ObjectCode *libc, const Detour *detours, size_t detour_count)
 {
     static Plan entries, calls;
-    plan_detours(&entries, object, detours, detour_count);
-    calls.count =
-        arch_patch_plan(object->text, eh_frame_find, &object->unwind, calls.sites, SITES_MAX);
-    if (!code_unseal(object->text))
-        return NULL;
-    stub = write_calls(&calls, write_detours(&entries, detours, stub));
-    code_protect(object->text, object->rights);
-    return stub;
-}
-
-static bool patch_objects(const ObjectCode *libc, const Detour *detours, size_t detour_count)
-{
-    ObjectCode openmp = object_code_around(symbol_find("libgomp.so.1", "GOMP_barrier"));
+    plan_detours(&entries, libc, detours, detour_count);
+    calls.count = arch_patch_plan(libc->text, eh_frame_find, &libc->unwind, calls.sites, SITES_MAX);
     if (!code_unseal(arch_stub_space()))
         return false;
-    uint8_t *stub = patch_object(libc, detours, detour_count, arch_stub_space().start);
-    if (stub && openmp.unwind.header)
-        patch_object(&openmp, NULL, 0, stub);
+    bool is_open = code_unseal(libc->text);
+    if (is_open) {
+        trapped_sites_init(
+            write_calls(&calls, write_detours(&entries, detours, arch_stub_space().start)));
+        code_protect(libc->text, libc->rights);
+    }
     code_protect(arch_stub_space(), CODE_RIGHTS);
-    return stub;
+    return is_open;
 }
 
 const char *port_patch(const ObjectCode *libc, const Detour *detours, size_t detour_count)
@@ -86,7 +78,7 @@ const char *port_patch(const ObjectCode *libc, const Detour *detours, size_t det
     long error = arch_decoder_open();
     if (error)
         return error == -ENOMEM ? "memory is short" : CODE_IS_FORBIDDEN;
-    is_patched = patch_objects(libc, detours, detour_count);
+    is_patched = patch_libc(libc, detours, detour_count);
     arch_decoder_close();
     return is_patched ? NULL : CODE_IS_FORBIDDEN;
 }
@@ -97,17 +89,4 @@ void port_note_fork_child(void)
 
 void port_stay_off(void)
 {
-}
-
-void port_lock(void)
-{
-}
-
-void port_unlock(void)
-{
-}
-
-long port_change_memory(Call *call, Handler *change)
-{
-    return change(call);
 }
