@@ -15,6 +15,9 @@ int m_tid(M *m);
 G *m_running(M *m);
 bool m_is_in_call(M *m);
 
+/* Callable as the program: where it last ran, if that is known at no cost, or a negative number. */
+int m_processor(M *m);
+
 /* Room for the runtime's user. It passes to the next kernel thread on this M. */
 enum { M_LOCAL_SIZE = 320 };
 void *m_local(M *m);
@@ -58,6 +61,10 @@ void home_enter(void);
 
 /* On a G: undoes one home_pin or home_enter. */
 void home_unpin(void);
+
+/* The same, but where the policy allows, the G stays at home until it next parks or settles. That
+ * saves two moves if it is soon to enter again. Its home must not be released meanwhile. */
+void home_linger(void);
 
 /* On a G: moves to the home or back to the Ps, if its pins say that it should. */
 void home_settle(void);

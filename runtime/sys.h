@@ -53,6 +53,14 @@ void word_wake(_Atomic uint32_t *word);
 void *pages_map(size_t size);
 void pages_unmap(void *pages, size_t size);
 
+/* The same, for pages that last as long as a run of the scheduler. A forked child finds them zero,
+ * and pays nothing for them. The next run unmaps them first, which takes a single thread. */
+void *run_pages_map(size_t size);
+void run_pages_unmap_all(void);
+
+/* Call before a seccomp filter is installed. A child then gets copies of later pages. */
+void run_pages_note_filter(void);
+
 /* The process's id, from sched_init on. */
 extern int process_id;
 

@@ -72,10 +72,26 @@ void cpu_time_meter(G *g)
     }
 }
 
-Nanos cpu_time_read(G *g)
+/* With the meter's lock. A run may be charged less than an estimate, and a clock never goes back.
+ */
+static Nanos show(G *g, Nanos time)
+{
+    return g->cpu_time_shown = nanos_max(time, g->cpu_time_shown);
+}
+
+inline __attribute__((always_inline)) Nanos cpu_time_read(G *g)
 {
     cpu_time_meter(g);
-    return cpu_time_estimate(g);
+    if (g != g_current())
+        return cpu_time_estimate(g);
+    /* Only the G itself changes these, so the call needs no lock. */
+    struct timespec total = {0};
+    SYS(clock_gettime, CLOCK_THREAD_CPUTIME_ID, &total);
+    Nanos time = PEEK(g->cpu_time) + UNSEEN_RUN + from_timespec(total) - g->meter_start;
+    lock_take(&g->meter_lock);
+    time = show(g, time);
+    lock_drop(&g->meter_lock);
+    return time;
 }
 
 Nanos cpu_time_estimate(G *g)
@@ -88,8 +104,7 @@ Nanos cpu_time_estimate(G *g)
         time += m_cpu_time(m) - g->meter_start;
     else if (m)
         time += run_cpu_time(m, m_cpu_time(m));
-    /* The run may be charged less than this estimate, and a clock never goes back. */
-    time = g->cpu_time_shown = nanos_max(time, g->cpu_time_shown);
+    time = show(g, time);
     lock_drop(&g->meter_lock);
     return time;
 }

@@ -33,7 +33,7 @@ static char *map_tier(unsigned tier)
 {
     g_table.stride = sched.config.user_size + sizeof(G);
     size_t size = tier_size(tier) * g_table.stride;
-    char *base = pages_map(size);
+    char *base = run_pages_map(size);
     if (base && tier_size(tier) >= HUGE_TIER_MIN)
         SYS(madvise, base, size, MADV_HUGEPAGE);
     return base;

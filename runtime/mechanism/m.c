@@ -19,7 +19,8 @@ static const unsigned long THREAD_FLAGS = CLONE_VM | CLONE_FS | CLONE_FILES | CL
 
 static PER_RUN struct {
     Lock lock;
-    M *spent; /* Free for reuse once the kernel has cleared the tid. */
+    M *spent;        /* Free for reuse once the kernel has cleared the tid. */
+    char *unguarded; /* A mapping whose guard the kernel refused, for the next try. */
     uint32_t count, peak;
 } machines;
 
@@ -28,13 +29,14 @@ PER_RUN M *_Atomic m_newest;
 static M *map_m(void)
 {
     size_t guard = arch_page_size(), size = guard + ABOVE_GUARD;
-    char *base = pages_map(size);
+    char *base = machines.unguarded ? machines.unguarded : run_pages_map(size);
     if (!base)
         return NULL;
     if (SYS(mprotect, base, guard, PROT_NONE)) {
-        pages_unmap(base, size);
+        machines.unguarded = base;
         return NULL;
     }
+    machines.unguarded = NULL;
     M *m = (M *)(base + size - ARCH_PAGE);
     m->cpu.stack = base + guard + M_STACK_SIZE;
     m->cpu.signal_stack = (uintptr_t)m->cpu.stack;
@@ -73,6 +75,7 @@ M *m_new(MKind kind)
         m->p = NULL;
         m->spinning = false;
         m->is_enrolled = false;
+        m->rseq = (struct rseq){.cpu_id = RSEQ_CPU_ID_UNINITIALIZED};
         m->kicks_seen = m->kicks_sent;
         POKE(m->cpu.context, &m->idle);
         POKE(m->cpu.in_program, 0);
@@ -202,6 +205,11 @@ M *m_leader(void)
 int m_tid(M *m)
 {
     return PEEK(m->tid);
+}
+
+int m_processor(M *m)
+{
+    return (int)__atomic_load_n(&m->rseq.cpu_id, __ATOMIC_RELAXED);
 }
 
 G *m_running(M *m)

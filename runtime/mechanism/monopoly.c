@@ -44,7 +44,6 @@ void monopoly_init(void)
 
 void monopoly_enroll(M *m)
 {
-    m->rseq = (struct rseq){0};
     m->is_enrolled = is_allowed && !SYS(rseq, &m->rseq, sizeof m->rseq, 0, ARCH_RSEQ_SIGNATURE);
 }
 

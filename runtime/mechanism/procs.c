@@ -210,8 +210,8 @@ bool p_take_idle(M *m)
 
 bool procs_init(unsigned group_count, unsigned group_size)
 {
-    sched.ps = pages_map(MAX_PS * sizeof(P));
-    sched.groups = pages_map(group_count * sizeof(Group));
+    sched.ps = run_pages_map(MAX_PS * sizeof(P));
+    sched.groups = run_pages_map(group_count * sizeof(Group));
     if (!sched.ps || !sched.groups)
         return false;
     sched.group_count = group_count;

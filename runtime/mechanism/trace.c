@@ -24,7 +24,7 @@ static PER_RUN void (*describe_g)(G *, TraceLabel *);
 
 bool trace_enable(void (*describe)(G *, TraceLabel *))
 {
-    tracks = pages_map((TRACE_OUTSIDE + 1) * sizeof *tracks);
+    tracks = run_pages_map((TRACE_OUTSIDE + 1) * sizeof *tracks);
     if (!tracks)
         return false;
     describe_g = describe;

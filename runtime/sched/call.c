@@ -19,7 +19,8 @@ bool call_prefers_direct(void)
 {
     G *g = g_current();
     P *p = &sched.ps[g->last_p];
-    return PEEK(p->waiting.g) == g && PEEK(p->waiting.streak) >= STREAK &&
+    return PEEK(p->waiting.g) == g && m_current()->kind == M_WORKER &&
+           PEEK(p->waiting.streak) >= STREAK &&
            (m_current()->p != p || (runq_is_empty(&p->queue) && !idle_has_shared_work(p->group)));
 }
 
@@ -96,7 +97,7 @@ void call_enter(CallKind kind, bool may_cut)
         kick_drain(m);
 }
 
-long call_kernel(long number, const long args[6])
+inline __attribute__((always_inline)) long call_kernel(long number, const long args[6])
 {
     M *m = m_current();
     /* One of a crowd will soon be back, so it leaves the monopoly's count alone too. */

@@ -4,6 +4,7 @@
 #include "runtime/mechanism/kick.h"
 #include "runtime/mechanism/m.h"
 #include "runtime/mechanism/monopoly.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/switch.h"
 #include "runtime/sched/sysmon.h"
 
@@ -162,6 +163,13 @@ void home_unpin(void)
 {
     g_current()->pins--;
     home_settle();
+}
+
+void home_linger(void)
+{
+    g_current()->pins--;
+    if (policy_is_strict())
+        home_settle();
 }
 
 static G *commit_move(M *m, G *g)

@@ -39,12 +39,18 @@ static G *commit_park(M *m, G *g)
     return begin_park(g, PARKED) ? NULL : g;
 }
 
+/* A worker whose G parks goes on to watch the poller, but a home does not. */
+static COLD void see_to_watcher(G *g)
+{
+    if (idle_is_unwatched(group_of(g)))
+        sysmon_rouse();
+}
+
 static COLD bool sleep_on_home(G *g, Nanos deadline)
 {
     if (!begin_park(g, ASLEEP))
         return false;
-    if (idle_is_unwatched(group_of(g)))
-        sysmon_rouse();
+    see_to_watcher(g);
     monopoly_sleep(m_current());
     bool timed_out = word_wait(&g->park, ASLEEP, deadline);
     monopoly_wake(m_current());
@@ -63,6 +69,8 @@ static __attribute__((noinline)) bool park_until(G *g, Nanos deadline)
 {
     timer_start(&sched.ps[g->last_p].timers, &g->timer, deadline);
     alarm_cover(group_of(g), deadline);
+    if (UNLIKELY(m_current()->kind == M_HOME))
+        see_to_watcher(g);
     sched_switch(commit_park, STOP_PARK);
     chaos_window();
     return timer_stop(&g->timer);
@@ -70,8 +78,11 @@ static __attribute__((noinline)) bool park_until(G *g, Nanos deadline)
 
 bool g_park(Nanos deadline)
 {
-    if (UNLIKELY(m_current()->kind == M_HOME))
-        return sleep_on_home(g_current(), deadline);
+    if (UNLIKELY(m_current()->kind == M_HOME)) {
+        if (atomic_load(&g_current()->pins))
+            return sleep_on_home(g_current(), deadline);
+        see_to_watcher(g_current()); /* It has lingered, and will wake on the Ps. */
+    }
     if (deadline != FOREVER)
         return park_until(g_current(), deadline);
     sched_switch(commit_park, STOP_PARK);

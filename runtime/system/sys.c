@@ -42,15 +42,24 @@ void die(const char *why)
     __builtin_trap();
 }
 
-/* Most are zero already, and a forked child pays for a copy of each page that it writes. */
+/* A forked child pays for a copy of each page that it writes. */
+static void clear(char *from, const char *to)
+{
+    while (from < to && !*from)
+        from++;
+    memset(from, 0, to - from);
+}
+
+/* The section is all zero in the file, so whole pages are only dropped, unless they are locked. */
 void per_run_forget(void)
 {
-    typedef uint64_t __attribute__((may_alias)) Word;
-    size_t words = (per_run_end - per_run_begin) / sizeof(Word);
-    for (Word *word = (Word *)per_run_begin; word < (Word *)per_run_begin + words; word++)
-        if (*word)
-            *word = 0;
-    memset(per_run_begin + words * sizeof(Word), 0, (per_run_end - per_run_begin) % sizeof(Word));
+    size_t page = arch_page_size();
+    char *first = per_run_begin + (-(uintptr_t)per_run_begin & (page - 1));
+    char *end = per_run_end - (uintptr_t)per_run_end % page;
+    if (first >= end || SYS(madvise, first, end - first, MADV_DONTNEED))
+        first = end = per_run_end;
+    clear(per_run_begin, first);
+    clear(end, per_run_end);
 }
 
 static int kernel_gettime(clockid_t clock, struct timespec *time)

@@ -7,7 +7,7 @@ enum { CHUNK = 16 * ARCH_PAGE };
 static void *carve(Pool *pool, size_t size)
 {
     if ((size_t)(pool->fresh_end - pool->fresh) < size) {
-        char *chunk = pages_map(CHUNK);
+        char *chunk = pool->is_inherited ? pages_map(CHUNK) : run_pages_map(CHUNK);
         if (!chunk)
             return NULL;
         pool->fresh = chunk;

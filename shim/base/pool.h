@@ -6,6 +6,7 @@
 /* Zero is an empty Pool. Every call on one Pool gives the same size. */
 typedef struct Pool {
     Lock lock;
+    bool is_inherited; /* A forked child needs its objects. Otherwise they end with the run. */
     void *free;
     char *fresh, *fresh_end;
 } Pool;

@@ -54,7 +54,7 @@ static uintptr_t find(Link *root, uintptr_t page, uintptr_t end, bool wanted)
 static uintptr_t expand(uintptr_t value)
 {
     Link *node;
-    while (!(node = pages_map(sizeof(Link) << NODE_SHIFT)))
+    while (!(node = run_pages_map(sizeof(Link) << NODE_SHIFT)))
         thread_nap();
     for (size_t i = 0; value != NONE && i < 1 << NODE_SHIFT; i++)
         POKE(node[i], value);

@@ -231,3 +231,34 @@ CASE(parent_death_signal_follows_the_forking_thread)
     thread_run(fork_a_dependant, 0);
     CHECK_EQ(child_status(forked), SIGKILL);
 }
+
+static sem_t has_forked, resumed;
+
+static void end_at_once(long unused UNUSED)
+{
+}
+
+static void fork_and_then_wait(long unused UNUSED)
+{
+    for (int round = 0; round < SEVERAL; round++) {
+        child_join(child_start(end_at_once, 0));
+        nap(MS);
+        child_join(child_start(end_at_once, 0));
+        MUST(sem_post(&has_forked));
+        semaphore_take(&resumed);
+    }
+}
+
+/* Under weft the first few stay on their own kernel threads after a fork, until they wait. */
+CASE(threads_that_have_forked_sleep_and_wait_as_before)
+{
+    enum { FORKERS = 24 };
+    sem_init(&has_forked, 0, 0);
+    sem_init(&resumed, 0, 0);
+    Crowd crowd = crowd_start(FORKERS, fork_and_then_wait);
+    for (int i = 0; i < FORKERS * SEVERAL; i++) {
+        semaphore_take(&has_forked);
+        MUST(sem_post(&resumed));
+    }
+    crowd_join(crowd);
+}

@@ -256,3 +256,24 @@ CASE(writev_to_comm_names_the_thread)
 {
     thread_run(rename_by_writev, 0);
 }
+
+static void check_processor(long unused UNUSED)
+{
+    cpu_set_t allowed;
+    MUST(sched_getaffinity(0, sizeof allowed, &allowed));
+    CHECK(CPU_ISSET(MUST(sched_getcpu()), &allowed));
+    for (int processor = 0; processor < CPU_SETSIZE; processor++) {
+        cpu_set_t one = {0};
+        CPU_SET(processor, &one);
+        if (!CPU_ISSET(processor, &allowed))
+            continue;
+        MUST(sched_setaffinity(0, sizeof one, &one));
+        CHECK_EQ(sched_getcpu(), processor);
+    }
+}
+
+CASE(knows_its_processor)
+{
+    child_join(child_start(check_processor, 0));
+    crowd_run(SEVERAL, check_processor);
+}

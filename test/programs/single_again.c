@@ -158,6 +158,23 @@ CASE(is_single_time_after_time)
     run_in_child(alternate, 5);
 }
 
+static void stop_often(long unused UNUSED)
+{
+    enum { ROUNDS = 20 };
+    alternate(2);
+    long before = own_status("VmSize");
+    for (int round = 0; round < ROUNDS; round++) {
+        make_first_thread();
+        prove_single();
+    }
+    CHECK_LT(own_status("VmSize") - before, ROUNDS * MIB / KIB / 2);
+}
+
+CASE(stopping_gives_memory_back)
+{
+    run_in_child(stop_often, 0);
+}
+
 CASE(joins_afterwards_threads_that_were_ending)
 {
     require(unshare(0) == 0, "unshare");

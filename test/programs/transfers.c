@@ -260,3 +260,37 @@ CASE(short_writev_to_a_broken_fifo_raises_sigpipe)
     thread_join(writer);
     CHECK(!is_pending(SIGPIPE));
 }
+
+enum { MESSAGES = 20000, MESSAGE_SIZE = 100 };
+
+static Channel busy;
+
+static void write_messages(long index)
+{
+    char message[MESSAGE_SIZE];
+    memset(message, (int)index, sizeof message);
+    for (int i = 0; i < MESSAGES / SEVERAL; i++)
+        CHECK_EQ(write(busy.writer, message, sizeof message), sizeof message);
+}
+
+static void read_messages(long index)
+{
+    char message[MESSAGE_SIZE];
+    struct iovec vector = {message, sizeof message};
+    for (int i = 0; i < MESSAGES / SEVERAL; i++) {
+        CHECK_EQ(index % 2 ? readv(busy.reader, &vector, 1)
+                           : read(busy.reader, message, sizeof message),
+                 sizeof message);
+        CHECK(!memcmp(message, message + 1, sizeof message - 1));
+    }
+}
+
+/* weft guesses how full a busy pipe is, and readv goes uncounted. */
+CASE(a_busy_pipe_works_whatever_it_is_thought_to_hold)
+{
+    busy = pipe_channel();
+    Crowd writers = crowd_start(SEVERAL, write_messages);
+    crowd_run(SEVERAL, read_messages);
+    crowd_join(writers);
+    CHECK_EQ(bytes_queued(busy.reader), 0);
+}

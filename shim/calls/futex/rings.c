@@ -81,7 +81,8 @@ static bool is_obsolete(Name old, Name newer)
 /* With the lock held. Returns RINGS_MAX if there is none. */
 static unsigned find_room(Name name)
 {
-    if (!rings.records && (rings.records = pages_map(RINGS_MAX * (sizeof(Ring) + sizeof(Name)))))
+    if (!rings.records &&
+        (rings.records = run_pages_map(RINGS_MAX * (sizeof(Ring) + sizeof(Name)))))
         rings.names = (void *)(rings.records + RINGS_MAX);
     Ring *same = find(name);
     unsigned place = same ? (unsigned)(same - rings.records) : 0;

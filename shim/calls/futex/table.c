@@ -11,7 +11,7 @@ static PER_RUN Bucket *buckets;
 
 bool futex_table_init(void)
 {
-    buckets = pages_map(sizeof(Bucket) << BUCKET_BITS);
+    buckets = run_pages_map(sizeof(Bucket) << BUCKET_BITS);
     return buckets;
 }
 

@@ -24,9 +24,9 @@ static PER_RUN Level *_Atomic levels;
 static COLD void identify(Thread *thread, File *file)
 {
     struct stat status = {0};
-    Level *mapped = levels ? NULL : pages_map(LEVELS * sizeof(Level));
-    if (mapped && !atomic_compare_exchange_strong(&levels, &(Level *){NULL}, mapped))
-        pages_unmap(mapped, LEVELS * sizeof(Level));
+    if (!levels)
+        atomic_compare_exchange_strong(&levels, &(Level *){NULL},
+                                       run_pages_map(LEVELS * sizeof(Level)));
     if (!levels || TRY(thread, fstat, file->poll.fd, (long)&status))
         return;
     uint32_t pipe = (uint32_t)status.st_ino | IDENTIFIED;

@@ -23,7 +23,7 @@ static PER_RUN struct {
 bool stack_table_init(void)
 {
     table.bits = FIRST_BITS;
-    table.buckets = pages_map(sizeof(Bucket) << table.bits);
+    table.buckets = run_pages_map(sizeof(Bucket) << table.bits);
     return table.buckets;
 }
 
@@ -71,7 +71,8 @@ static COLD void grow(void)
 {
     for (size_t i = 0; i < COUNT_OF(table.stripes); i++)
         seqlock_take(&table.stripes[i].lock);
-    Bucket *larger = is_crowded() ? pages_map(sizeof(Bucket) << (table.bits + GROWTH_BITS)) : NULL;
+    Bucket *larger =
+        is_crowded() ? run_pages_map(sizeof(Bucket) << (table.bits + GROWTH_BITS)) : NULL;
     if (larger)
         rehash(larger);
     for (size_t i = 0; i < COUNT_OF(table.stripes); i++)

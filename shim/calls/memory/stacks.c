@@ -48,7 +48,7 @@ void stacks_expect(Thread *thread, NewStack *stack)
 bool stacks_init(void)
 {
     stacks.below_tls = arch_tls() - (uintptr_t)pthread_self();
-    stacks.shards = pages_map(MAX_PS * sizeof(Shard));
+    stacks.shards = run_pages_map(MAX_PS * sizeof(Shard));
     return stacks.shards && stack_space_init();
 }
 

@@ -12,15 +12,41 @@
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/leader.h"
 
-/* Whether the Thread holds its home for that. */
-DEFINE_PART(bool, is_parent, Thread, parts.children)
+/* So many Threads keep theirs for life, and so can stay there from one child to the next. */
+enum { LASTING_MAX = 16 };
+
+typedef struct Parenthood {
+    bool holds_home, is_lasting;
+} Parenthood;
+
+DEFINE_PART(Parenthood, parenthood_of, Thread, parts.children)
+
+static PER_RUN _Atomic unsigned lasting_count;
 
 bool children_hold_home(Thread *thread)
 {
+    Parenthood *own = parenthood_of(thread);
     lock_take(&thread->lock);
-    *is_parent(thread) = *is_parent(thread) || home_hold(thread_g(thread), HOME_CLEAN);
+    own->holds_home = own->holds_home || home_hold(thread_g(thread), HOME_CLEAN);
     lock_drop(&thread->lock);
-    return *is_parent(thread);
+    return own->holds_home;
+}
+
+/* The first Thread's home is needed for the service. */
+bool children_keep_home(Thread *thread)
+{
+    Parenthood *own = parenthood_of(thread);
+    if (!own->is_lasting && thread != thread_first && lasting_count < LASTING_MAX) {
+        own->is_lasting = true;
+        lasting_count++;
+    }
+    return own->is_lasting;
+}
+
+void children_reap(Thread *thread)
+{
+    if (UNLIKELY(parenthood_of(thread)->is_lasting))
+        lasting_count--;
 }
 
 static void look_for_children(void *has_children)
@@ -31,13 +57,14 @@ static void look_for_children(void *has_children)
 
 static void release_home_if_childless(Thread *thread)
 {
+    Parenthood *own = parenthood_of(thread);
     bool has_children = true;
-    if (*is_parent(thread) && thread != thread_first && !thread_bound(thread))
+    if (own->holds_home && !own->is_lasting && thread != thread_first && !thread_bound(thread))
         cross_call(home_of(thread_g(thread)), look_for_children, &has_children);
     if (has_children)
         return;
     lock_take(&thread->lock);
-    *is_parent(thread) = false;
+    own->holds_home = false;
     home_release(thread_g(thread), true);
     lock_drop(&thread->lock);
 }

@@ -7,3 +7,9 @@
 bool children_hold_home(Thread *thread);
 
 Handler sys_wait;
+
+/* After that: whether it keeps the home for the rest of its life. */
+bool children_keep_home(Thread *thread);
+
+/* Once it has ended. */
+void children_reap(Thread *thread);

@@ -82,6 +82,7 @@ static long await_signal(Thread *thread, SignalSet set, Nanos span, siginfo_t *i
 {
     Deadline deadline = deadline_after(span);
     long result = span || is_sealed() || sealed_is_direct(thread) ? 0 : -EAGAIN;
+    process_note_awaited(set);
     signals_of(thread)->awaited = set;
     while (result <= 0) {
         if (take_awaited(thread, set, info))

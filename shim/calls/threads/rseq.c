@@ -41,6 +41,14 @@ static bool libc_has_areas(void)
     return &libc_rseq_size && libc_rseq_size;
 }
 
+int rseq_read_processor(void)
+{
+    const char *thread_pointer = __builtin_thread_pointer();
+    return libc_has_areas()
+               ? (int)((const volatile struct rseq *)(thread_pointer + libc_rseq_offset))->cpu_id
+               : -1;
+}
+
 static long tell_kernel(const Rseq *rseq, int flags)
 {
     return SYS(rseq, rseq->area, rseq->size, flags, rseq->signature);

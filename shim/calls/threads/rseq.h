@@ -37,3 +37,6 @@ void rseq_settle(Thread *thread);
 void rseq_meter(G *g, bool is_arriving);
 
 Handler sys_rseq, sys_provide_rseq;
+
+/* As the program: the processor that glibc's area shows, or a negative number. */
+int rseq_read_processor(void);

@@ -9,7 +9,7 @@
 
 /* Returns -1 if the thread is gone. One that polls its own clock must not do so under its lock: if
  * it were preempted there, a waiter of higher priority could not get in to lend it any. */
-static Nanos time_of(int tid)
+static ON_CALL_PATH Nanos time_of(int tid)
 {
     if (tid == thread_current()->id)
         return cpu_time_read(g_current());

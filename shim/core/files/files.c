@@ -16,8 +16,8 @@ static PER_RUN struct {
 bool files_init(void)
 {
     files.era = 1;
-    files.chunks = pages_map(CHUNKS * sizeof *files.chunks);
-    files.first_chunk = pages_map(CHUNK_FILES * sizeof(File));
+    files.chunks = run_pages_map(CHUNKS * sizeof *files.chunks);
+    files.first_chunk = run_pages_map(CHUNK_FILES * sizeof(File));
     return files.chunks && files.first_chunk;
 }
 
@@ -40,7 +40,7 @@ static COLD File *make_room(int fd)
         return NULL;
     lock_take(&files.lock);
     File *chunk = files.chunks[index] ? NULL
-                  : index             ? pages_map(CHUNK_FILES * sizeof(File))
+                  : index             ? run_pages_map(CHUNK_FILES * sizeof(File))
                                       : files.first_chunk;
     for (unsigned i = 0; chunk && i < CHUNK_FILES; i++)
         chunk[i].poll.fd = (int)(index * CHUNK_FILES + i);

@@ -218,6 +218,7 @@ static void set_base(rlim_t base, rlim_t limit)
 
 long hidden_open_all(unsigned pollers, unsigned table_size, bool with_log)
 {
+    hidden.pool.is_inherited = true; /* A child closes the duplicates. */
     hidden.poller_fds = pollers * POLLER_FDS_MAX;
     rlim_t base = table_size > FIRST_BASE / 2 ? 2UL * table_size : FIRST_BASE;
     struct rlimit limit = read_limit();

@@ -9,12 +9,12 @@ static PER_RUN struct {
     _Atomic int in_progress;         /* A child may end before its pid is known here. */
 } forkers;
 
+/* Of two that race, one maps pages that nobody uses. */
 static void map_slots(void *unused)
 {
     (void)unused;
-    _Atomic uint64_t *slots = pages_map(SLOTS * sizeof *slots), *none = NULL;
-    if (slots && !atomic_compare_exchange_strong(&forkers.slots, &none, slots))
-        pages_unmap(slots, SLOTS * sizeof *slots);
+    _Atomic uint64_t *none = NULL;
+    atomic_compare_exchange_strong(&forkers.slots, &none, run_pages_map(SLOTS * sizeof *none));
 }
 
 void forkers_begin(Thread *thread)

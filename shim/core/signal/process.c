@@ -26,7 +26,7 @@ static PER_RUN struct {
     OWN_LINE _Atomic SignalSet noticed;
     OWN_LINE Lock lock;
     _Atomic SignalSet suspects; /* Noticed, yet not found: they may be the leader's own. */
-    _Atomic SignalSet unwatched, claimed, held;
+    _Atomic SignalSet unwatched, ever_awaited, claimed, held;
     siginfo_t slots[SIGNAL_MAX + 1];
     _Atomic int favourites[SIGNAL_MAX + 1];
     Thread *last_takers[SIGNAL_MAX + 1]; /* As in the kernel, a search starts from there. */
@@ -71,7 +71,9 @@ static int find_forker(void)
 static Thread *find_favourite(int signal)
 {
     int tid = atomic_exchange(&routing.favourites[signal], 0);
-    if (!tid && signal == SIGCHLD)
+    /* Whoever gets it would only ignore it, unless that thread waits for it. */
+    if (!tid && signal == SIGCHLD &&
+        (action_effect(signal) == EFFECT_HANDLER || routing.ever_awaited & SIGNAL_BIT(signal)))
         tid = find_forker();
     if (tid)
         return tid >= THREAD_ID_MIN ? id_owner(tid) : NULL;
@@ -212,6 +214,12 @@ static void arrivals_job(void *unused)
 void process_route_arrivals(void)
 {
     run_unfiltered(arrivals_job, NULL);
+}
+
+void process_note_awaited(SignalSet set)
+{
+    if (set & ~routing.ever_awaited)
+        routing.ever_awaited |= set;
 }
 
 void process_favour(int signal, int tid)

@@ -25,6 +25,9 @@ void process_post(const siginfo_t *info);
 /* On a G that may have had the kernel send SIGSTOP or one of those: waits until it has acted. */
 void process_catch_up(int signal);
 
+/* Call before a Thread waits for `set`. */
+void process_note_awaited(SignalSet set);
+
 /* Call after a Thread has come to accept `set`. It is offered those known to be pending. */
 void process_offer_noticed(Thread *thread, SignalSet set);
 

@@ -34,8 +34,10 @@ static BindCause find_cause(unsigned reason)
 
 bool bind_locked(Thread *thread, unsigned reason)
 {
-    if (reason & BOUND_FILTER)
+    if (reason & BOUND_FILTER) {
         monopoly_forbid();
+        run_pages_note_filter();
+    }
     if (!thread_bound(thread)) {
         if ((thread == thread_first && !home_relieve_leader()) ||
             !home_hold(thread_g(thread), HOME_CLEAN))

@@ -43,7 +43,7 @@ static char *take(void)
         return top;
     }
     if (stacks.fresh == stacks.fresh_end) {
-        char *chunk = pages_map(CHUNK_SIZE);
+        char *chunk = run_pages_map(CHUNK_SIZE);
         if (!chunk)
             return NULL;
         stacks.fresh = chunk;

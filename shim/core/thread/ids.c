@@ -89,7 +89,7 @@ void ids_grow(void *unused)
     if (ids_are_scarce() && count < OWN_BLOCKS_MAX) {
         Block *block = &ids.blocks[count];
         if (!block->owners)
-            block->owners = pages_map(BLOCK_IDS * sizeof *block->owners);
+            block->owners = run_pages_map(BLOCK_IDS * sizeof *block->owners);
         if (block->owners && (block->first_id = claim_any())) {
             ids.next_run = count * BLOCK_IDS;
             ids.block_count = count + 1;
@@ -143,7 +143,7 @@ void id_add_alias(int real_id, int id)
     if (!ids.aliases) {
         lock_take(&ids.lock);
         if (!ids.aliases)
-            ids.aliases = pages_map(THREAD_ID_MIN * sizeof *ids.aliases);
+            ids.aliases = run_pages_map(THREAD_ID_MIN * sizeof *ids.aliases);
         lock_drop(&ids.lock);
     }
     if (ids.aliases)

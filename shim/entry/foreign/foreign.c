@@ -28,7 +28,7 @@ static _Atomic unsigned long long loads_scanned;
 
 /* The loader's lock on its list of objects guards these. */
 static Rebinding *rebindings, hooks[HOOK_COUNT];
-static Pool rebinding_pool;
+static Pool rebinding_pool = {.is_inherited = true};
 
 #define FOR_EACH_FUNCTION(function) \
     for (Function * (function) = functions; (function) < functions + function_count; (function)++)

@@ -23,7 +23,9 @@ typedef struct Shelf {
 
 static PER_RUN struct {
     Shelf of_p[MAX_PS];
-    Shelf shared; /* The reserve is here. */
+    Shelf shared; /* The reserve is here, and in the mapping below, which is never touched early. */
+    char *unused;
+    _Atomic int unused_count;
 } shelves;
 
 DEFINE_PART(BorrowedStack *, spare_in, MLocal, spare_stack)
@@ -35,14 +37,27 @@ static BorrowedStack **own_spare(void)
 
 static size_t mapping_size(void)
 {
-    return STACK_SIZE + sizeof(BorrowedStack) + arch_state_size();
+    return (STACK_SIZE + sizeof(BorrowedStack) + arch_state_size() + arch_page_size() - 1) &
+           -arch_page_size();
 }
 
-static BorrowedStack *map_stack(void)
+/* It starts a little below a page's end, so that a shallow stack touches no page of its own. */
+static BorrowedStack *stack_at(char *base)
 {
-    char *base = pages_map(mapping_size());
-    /* Start a little below a page's end, so that a shallow stack touches no page of its own. */
     return base ? (BorrowedStack *)(base + STACK_SIZE - 3 * ARCH_PAGE / 4) : NULL;
+}
+
+static void unmap(BorrowedStack *stack)
+{
+    pages_unmap((char *)stack + 3 * ARCH_PAGE / 4 - STACK_SIZE, mapping_size());
+}
+
+static BorrowedStack *take_unused(void)
+{
+    int count = shelves.unused_count;
+    while (count && !atomic_compare_exchange_weak(&shelves.unused_count, &count, count - 1)) {
+    }
+    return count ? stack_at(shelves.unused + (count - 1) * mapping_size()) : NULL;
 }
 
 static bool push(Shelf *shelf, BorrowedStack *stack, unsigned most)
@@ -75,7 +90,7 @@ static BorrowedStack *pop(Shelf *shelf)
 static void give_shared(BorrowedStack *stack)
 {
     if (!push(&shelves.shared, stack, SHARED_MAX))
-        pages_unmap((char *)stack + 3 * ARCH_PAGE / 4 - STACK_SIZE, mapping_size());
+        unmap(stack);
 }
 
 static void give(BorrowedStack *stack)
@@ -87,7 +102,7 @@ static void give(BorrowedStack *stack)
 /* Only when memory is short does it take another P's. */
 static BorrowedStack *map_or_steal(void)
 {
-    BorrowedStack *stack = map_stack();
+    BorrowedStack *stack = stack_at(pages_map(mapping_size()));
     for (unsigned id = 0; !stack && id < sched_shard_count(); id++)
         stack = pop(&shelves.of_p[id]);
     return stack;
@@ -99,17 +114,38 @@ static BorrowedStack *take(void)
     BorrowedStack *stack = *spare;
     *spare = NULL;
     while (!stack && !(stack = pop(&shelves.of_p[sched_shard()])) &&
-           !(stack = pop(&shelves.shared)) && !(stack = map_or_steal()))
+           !(stack = pop(&shelves.shared)) && !(stack = take_unused()) && !(stack = map_or_steal()))
         thread_nap();
     return stack;
 }
 
+bool borrowed_stacks_init(void)
+{
+    shelves.unused = pages_map(RESERVE * mapping_size());
+    shelves.unused_count = shelves.unused ? RESERVE : 0;
+    return shelves.unused;
+}
+
+static unsigned count_reserve(void)
+{
+    return PEEK(shelves.shared.count) + PEEK(shelves.unused_count);
+}
+
 bool borrowed_stacks_stock(void)
 {
-    for (BorrowedStack *stack; PEEK(shelves.shared.count) < RESERVE; give_shared(stack))
+    for (BorrowedStack *stack; count_reserve() < RESERVE; give_shared(stack))
         if (!(stack = map_or_steal()))
-            return PEEK(shelves.shared.count) > LAST_RESORT;
+            return count_reserve() > LAST_RESORT;
     return true;
+}
+
+void borrowed_stacks_release(void)
+{
+    for (BorrowedStack *stack; (stack = pop(&shelves.shared)) || (stack = take_unused());)
+        unmap(stack);
+    for (unsigned id = 0; id < sched_shard_count(); id++)
+        for (BorrowedStack *stack; (stack = pop(&shelves.of_p[id]));)
+            unmap(stack);
 }
 
 void borrow_stack_from_gate(const Frame *light, BorrowedBody *body, long arg)

@@ -22,3 +22,7 @@ void borrowed_stack_resume(Frame *frame);
 
 /* For a G that will never resume: gives the stack up as of its next switch. */
 void borrowed_stack_abandon(Frame *frame);
+
+/* At activation, which fails without memory; and once the scheduler has stopped. */
+bool borrowed_stacks_init(void);
+void borrowed_stacks_release(void);

@@ -2,6 +2,7 @@
 
 #include "runtime/machine.h"
 #include "shim/calls/futex/lifecycle.h"
+#include "shim/calls/processes/children.h"
 #include "shim/calls/processes/exec.h"
 #include "shim/calls/threads/credentials.h"
 #include "shim/calls/threads/rseq.h"
@@ -113,6 +114,7 @@ void exit_reap(G *g)
     Thread *thread = thread_of(g);
     futex_reap(thread);
     gate_stack_release(thread);
+    children_reap(thread);
     usage_reap(thread);
     if (thread->id != process_id)
         id_release(thread->id);

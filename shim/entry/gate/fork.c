@@ -78,12 +78,13 @@ static long clone_alongside(const Call *call, Birth *birth)
 static long clone_apart(const Call *call, const Birth *birth)
 {
     const long *arg = call->arg;
+    Thread own = *call->thread; /* The child finds weft's memory zero. */
     long pid = arch_syscall(call->number, arg[0], arg[1], arg[2], arg[3], arg[4], arg[5]);
     if (!pid) {
         /* It is a plain process, which activates at its own first thread. */
         gate_dismantle(birth->flags);
         if (!birth->is_filtered) {
-            rseq_hand_back(call->thread);
+            rseq_hand_back(&own);
             port_note_fork_child();
             first_thread_hook_again();
         }
@@ -153,7 +154,10 @@ long fork_process(Call *call, uint64_t flags, uintptr_t sp)
     long lent = slack_lend(thread), pid = clone_here(call, &birth);
     slack_take_back(lent);
     forkers_end(thread, pid);
-    home_unpin();
+    if (children_keep_home(thread))
+        home_linger();
+    else
+        home_unpin();
     if (is_guest)
         outsiders_end_visit();
     return pid;

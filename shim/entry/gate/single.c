@@ -9,6 +9,7 @@
 
 #include "arch/frame.h"
 #include "shim/base/first_thread.h"
+#include "shim/calls/memory/stacks.h"
 #include "shim/calls/threads/rseq.h"
 #include "shim/calls/threads/state.h"
 #include "shim/core/call/bound_call.h"
@@ -16,6 +17,7 @@
 #include "shim/core/signal/lifecycle.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
+#include "shim/entry/gate/borrowed_stack.h"
 #include "shim/entry/gate/unmanaged.h"
 #include "shim/entry/port/port.h"
 #include "shim/entry/trace/stats.h"
@@ -52,6 +54,8 @@ static noreturn void stop_and_call(Call *call)
     stats_print();
     sched_stop();
     await_release();
+    stacks_trim(true);
+    borrowed_stacks_release();
 
     real_mask(SIG_SETMASK, ALL_SIGNALS);
     signals_hand_back(thread);

@@ -126,7 +126,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
         return error == -EMFILE ? "too few descriptors are free"
                                 : "epoll, signalfd, timerfd or /proc/self/ns/pid is not available";
     G *g = sched_init(&config);
-    if (!g || !borrowed_stacks_stock() || !futex_adopt_first(thread_of(g)) || !files_init() ||
+    if (!g || !borrowed_stacks_init() || !futex_adopt_first(thread_of(g)) || !files_init() ||
         !stacks_init())
         return "memory is short";
     thread_adopt_first(thread_of(g));
@@ -162,6 +162,7 @@ static const char *try_to_activate(ProcessStatus *status)
         return obstacle;
     if (!libc_has_unwind_tables())
         return "libc has no unwind tables";
+    run_pages_unmap_all();
     use_vdso_clock();
     rseq_find_importers();
     Detour detours[CONDITION_DETOUR_COUNT];

@@ -106,7 +106,7 @@ void timeline_start(void)
 {
     if (!trace_file_is_open())
         return;
-    timeline.unwritten = (Text){.chars = pages_map(BUFFER_SIZE), .capacity = BUFFER_SIZE};
+    timeline.unwritten = (Text){.chars = run_pages_map(BUFFER_SIZE), .capacity = BUFFER_SIZE};
     if (!timeline.unwritten.chars || !trace_enable(describe)) {
         trace_file_complain("memory is short");
         return;
