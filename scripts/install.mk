@@ -19,7 +19,7 @@ install: $(LIBRARY) $(ALONE_LIBRARY)
 	install -D -m 644 -t '$(ROOT)/lib' $^
 	install -D -m 755 -t '$(ROOT)/share/weft' scripts/weft
 	install -D -m 644 -t '$(ROOT)/share/weft' scripts/weft-gdb.py
-	install -D -m 644 -t '$(ROOT)/share/weft/weft_command' scripts/weft_command/*.py
+	install -D -m 644 -t '$(ROOT)/share/weft/weft_command' scripts/weft_command/*.py scripts/weft_command/*.html
 	install -D -m 644 -t '$(ROOT)/share/man/man1' docs/weft.1
 	install -D -m 644 -t '$(ROOT)/share/doc/weft' $(wildcard *.md)
 	install -D -m 644 -t '$(ROOT)/share/doc/weft/docs' $(wildcard docs/*.md docs/*.svg)

@@ -4,7 +4,8 @@ COMMAND_BUILD := $(abspath $(BUILD))/test/command
 
 .PHONY: test-command
 test-command:
-	@scripts/need gcc libc6-dev libzydis-dev libffi-dev python3 gdb linux-perf dpkg-dev man-db
+	@scripts/need gcc libc6-dev libzydis-dev libffi-dev python3 gdb linux-perf dpkg-dev man-db \
+		python3-jinja2 python3-pygal libdevel-nytprof-perl python3-prometheus-client
 	@$(MAKE) $(BUILD_IN_PARALLEL) $(addprefix $(COMMAND_BUILD)/,subject subject-static) \
 		install PREFIX=$(COMMAND_BUILD)/prefix DESTDIR=
 	BUILD=$(BUILD) python3 -B -m unittest discover -v -s test/command -t test $(if $(ONLY),-k '$(ONLY)')

@@ -5,16 +5,33 @@ import signal
 import sys
 from argparse import Namespace
 
-from . import Failure, binary, perf, preload, report, trial, verdict
+from . import (
+    Failure,
+    binary,
+    explain,
+    output,
+    page,
+    perf_tool,
+    preload,
+    profile,
+    report,
+    shifts,
+    trial,
+    verdict,
+)
+from .report import Outcome
+from .shifts import Profiled
 from .verdict import Side
 
 
+def environment_of(side: Side, kernel: Side) -> dict[str, str]:
+    if side is kernel:
+        return preload.native_environment()
+    return preload.weft_environment(side.procs) | {"WEFT_STATS": "2"}
+
+
 def take_turns(plan: trial.Plan, sides: list[Side], runs: int) -> None:
-    environments = [preload.native_environment()]
-    environments += [
-        preload.weft_environment(side.procs) | {"WEFT_STATS": "1"} for side in sides[1:]
-    ]
-    turns = list(zip(sides, environments, strict=True))
+    turns = [(side, environment_of(side, sides[0])) for side in sides]
     for run in range(1, runs + 1):
         # The order alternates, so that a drift in the machine's speed favours neither side.
         for side, environment in turns if run % 2 else reversed(turns):
@@ -23,45 +40,61 @@ def take_turns(plan: trial.Plan, sides: list[Side], runs: int) -> None:
             print(f"{side.values('wall_seconds')[-1]:.3f} s", file=sys.stderr)
 
 
+def take_profile(plan: trial.Plan, side: Side, kernel: Side) -> Profiled:
+    """In a run of its own, since recording slows a program down."""
+    print(f"profile, {side.name}", file=sys.stderr, flush=True)
+    with profile.recording() as recorder:
+        run = trial.measure(plan, environment_of(side, kernel), recorder)
+        return Profiled(side.name, run, recorder.read())
+
+
+def conclude(plan: trial.Plan, sides: list[Side], wants_profiles: bool) -> Outcome:
+    kernel, *wefts = sides
+    goal = verdict.choose_goal(sides, plan.metric)
+    warnings = verdict.find_faults(kernel, wefts, goal) + verdict.find_failure(sides)
+    warnings += verdict.describe_errors(kernel)
+    outcome = Outcome(plan, sides, goal, *verdict.judge(kernel, wefts, goal), warnings)
+    if outcome.word == "invalid":
+        return outcome
+    outcome.best = best = verdict.best_of(wefts, goal)
+    if wants_profiles:
+        outcome.profiles = [take_profile(plan, side, kernel) for side in (kernel, best)]
+        outcome.shifts = shifts.find(*outcome.profiles)
+    native, on_weft = kernel.middle_trial(goal.figure), best.middle_trial(goal.figure)
+    if "delay_ns" in on_weft.counts:  # WEFT_LIBRARY may name an older one.
+        sampled = outcome.profiles[0].profile if wants_profiles else None
+        outcome.reasons = explain.explain_switching(native, on_weft, sampled)
+        outcome.reasons += explain.explain_run(on_weft)
+    if outcome.word == "slower" and not any(reason.remedy for reason in outcome.reasons):
+        remedy = "try other values of GOMAXPROCS with -p, and see where time went with --profile"
+        outcome.reasons.append(explain.Reason("other", "none of that explains the loss", remedy))
+    return outcome
+
+
 def main(options: Namespace) -> int:
     if obstacle := binary.find_obstacle(options.command[0]):
         raise Failure(obstacle.fact)
-    # The program has a session of its own, so only unwinding ends it.
-    for number in signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+    if (problem := perf_tool.problem()) and options.profile:
+        raise Failure(f"--profile needs perf: {problem}")
+    if options.html:
+        output.check(options.html)
+        page.check_tools(options.profile)
+    trial.unwind_on_signals()
     signal.signal(signal.SIGPIPE, signal.SIG_IGN)
-    problem = perf.problem()
-    kernel = Side("kernel threads", None)
     wefts = [Side(f"weft -p {procs}", procs) for procs in options.procs or []]
-    wefts = wefts or [Side("weft", None)]
-    sides = [kernel, *wefts]
+    sides = [Side("kernel threads", None), *(wefts or [Side("weft", None)])]
     plan = trial.Plan(
         options.command, options.load, options.ready, use_perf=not problem, metric=options.metric
     )
     take_turns(plan, sides, options.runs)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-
-    goal = verdict.choose_goal(sides, options.metric)
-    warnings = verdict.find_faults(kernel, wefts, goal) + verdict.find_failure(sides)
-    warnings += verdict.describe_errors(kernel)
+    outcome = conclude(plan, sides, options.profile)
     if problem:
-        warnings.append(f"Some counters are left out: {problem}.")
-    word, summary = verdict.judge(kernel, wefts, goal)
-    if options.json:
-        result = {
-            "command": options.command,
-            "verdict": word,
-            "summary": summary,
-            "judged_by": goal.figure,
-            "best_procs": None if word == "invalid" else verdict.best_of(wefts, goal).procs,
-            "warnings": warnings,
-            "sides": report.records(sides),
-        }
-        print(json.dumps(result, indent=2))
-    else:
-        print(f"\n{report.table(sides)}\n")
-        exception = f", except for {goal.name}" if goal.is_higher_better else ""
-        print(f"Medians, ± half of the range. A ratio below 1 is in weft's favour{exception}.")
-        print(*warnings, summary, sep="\n")
-    return int(word == "invalid")
+        outcome.warnings.append(f"Some counters are left out: {problem}.")
+    try:
+        if options.html:
+            output.write(options.html, page.render(outcome))
+    finally:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        as_json = options.json
+        print(json.dumps(report.record(outcome), indent=2) if as_json else report.as_text(outcome))
+    return int(outcome.word == "invalid")

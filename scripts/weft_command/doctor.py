@@ -1,9 +1,11 @@
 """weft doctor. The library itself judges the machine; the other checks explain and advise."""
 
+import math
 import mmap
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 from argparse import Namespace
@@ -11,10 +13,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from . import binary, perf, preload
+from . import binary, explain, perf_tool, preload, text, trial, verdict
 
 OK, NOTE, FAIL = "ok", "note", "FAIL"
 MADV_GUARD_INSTALL = 102
+RUN_SECONDS = 3
+IDLE_SHARE = 0.05  # Of one processor.
 MAKE_A_THREAD = "import threading; t = threading.Thread(); t.start(); t.join()"
 REMEDIES = {
     "Syscall User Dispatch": "use Linux 5.11 or later, and let any seccomp profile allow prctl",
@@ -28,6 +32,11 @@ class Finding(NamedTuple):
     level: str
     fact: str
     remedy: str = ""
+
+
+def describe_obstacle(obstacle: str) -> Finding:
+    remedy = next((remedy for key, remedy in REMEDIES.items() if key in obstacle), "")
+    return Finding(FAIL, f"weft stays off: {obstacle}", remedy)
 
 
 def check_activation() -> Iterator[Finding]:
@@ -46,8 +55,7 @@ def check_activation() -> Iterator[Finding]:
     if found := re.search(r"weft: pid=\d+ procs=(\d+)", said):
         yield Finding(OK, f"a test program ran on {preload.library()}, with GOMAXPROCS={found[1]}")
     elif obstacle := preload.reported_obstacle(said):
-        remedy = next((text for key, text in REMEDIES.items() if key in obstacle), "")
-        yield Finding(FAIL, f"weft stays off: {obstacle}", remedy)
+        yield describe_obstacle(obstacle)
     elif environment.get("WEFT_OFF", "").strip() == "1":
         yield Finding(FAIL, "WEFT_OFF=1 turns weft off", "unset it")
     else:
@@ -70,10 +78,10 @@ def check_guards() -> Iterator[Finding]:
 
 
 def check_tools() -> Iterator[Finding]:
-    if problem := perf.problem():
+    if problem := perf_tool.problem():
         yield Finding(
             NOTE,
-            f"{problem}, so weft compare shows fewer counters",
+            f"{problem}, so weft perf cannot work and weft compare shows less",
             "install linux-perf; run as root or set kernel.perf_event_paranoid=1",
         )
     else:
@@ -84,7 +92,9 @@ def check_tools() -> Iterator[Finding]:
         yield Finding(NOTE, "gdb is missing, and weft ps --stacks needs it", "install gdb")
     scope = Path("/proc/sys/kernel/yama/ptrace_scope")
     if os.geteuid() and scope.exists() and int(scope.read_text()):
-        yield Finding(NOTE, "Yama restricts debuggers", "run weft ps and gdb -p as root")
+        yield Finding(
+            NOTE, "Yama restricts debuggers", "run gdb -p, and weft's commands on a PID, as root"
+        )
 
 
 def check_units(name: str) -> Iterator[Finding]:
@@ -123,12 +133,54 @@ def check_program(name: str) -> Iterator[Finding]:
     yield from check_units(os.path.basename(name))
 
 
+def check_gain(run: trial.Trial) -> Iterator[Finding]:
+    reasons = explain.explain_run(run)
+    seconds = run.figures.get("cpu_seconds", math.inf)
+    if run.was_stopped and seconds < IDLE_SHARE * run.figures["wall_seconds"]:
+        yield Finding(NOTE, "it was all but idle, so the gain is unknown", "give it a --load")
+    elif not explain.is_all_bound(run.counts) and seconds < math.inf:
+        reasons[:0] = explain.predict_switching(run)
+    for topic, fact, remedy in reasons:
+        is_fatal = topic == "binding" and explain.is_all_bound(run.counts)
+        yield Finding(FAIL if is_fatal else NOTE if remedy else OK, fact, remedy)
+
+
+def check_run(options: Namespace) -> Iterator[Finding]:
+    trial.unwind_on_signals()
+    limit = options.duration or (math.inf if options.load else RUN_SECONDS)
+    use_perf = not perf_tool.problem()
+    plan = trial.Plan(options.command, options.load, options.ready, use_perf, limit=limit)
+    run = trial.measure(plan, preload.weft_environment() | {"WEFT_STATS": "2"})
+    if verdict.has_failed(run):
+        said = f": {text.printable(run.last_words.splitlines()[-1])}" if run.last_words else ""
+        fact = f"it ended with {verdict.ending(run)}{said}"
+        yield Finding(NOTE if run.was_active else FAIL, fact, "see whether it does so without weft")
+    if "delay_ns" in run.counts:
+        yield Finding(OK, f"it ran on weft for {run.figures['wall_seconds']:.1f} s")
+        yield from check_gain(run)
+    elif run.obstacle:
+        yield describe_obstacle(run.obstacle)
+    elif not verdict.has_failed(run):
+        remedy = "give it an option that makes threads, a --load, or a longer --duration"
+        yield Finding(FAIL, "it was not seen to make a thread, so weft did nothing", remedy)
+
+
+def has_failure(findings: list[Finding]) -> bool:
+    return any(finding.level == FAIL for finding in findings)
+
+
 def main(options: Namespace) -> int:
     findings = [*check_activation(), *check_guards(), *check_tools()]
     if options.command:
         findings += check_program(options.command[0])
+    verb = "work"
+    if options.run and not has_failure(findings):
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+        findings += check_run(options)
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        verb = "help"
     for level, fact, remedy in findings:
-        print(f"{level:<4}  {fact}" + (f"\n      -> {remedy}" if remedy else ""))
-    has_failed = any(finding.level == FAIL for finding in findings)
-    print("weft cannot work until that changes." if has_failed else "weft can work here.")
+        print(text.advice(f"{level:<5}", fact, remedy))
+    has_failed = has_failure(findings)
+    print(f"weft cannot {verb} until that changes." if has_failed else "weft can work here.")
     return int(has_failed)

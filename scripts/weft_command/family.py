@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from . import process
+from . import Failure, counters, process
 
 CENSUS_PERIOD = 0.25  # Finding members costs far more than sampling them.
 TCP_LISTEN, UNIX_LISTEN = b"0A", b"00010000"
@@ -53,9 +53,22 @@ class Family:
         self.peak_bytes = max(self.peak_bytes, 1024 * kilobytes)
         self.peak_threads = max(self.peak_threads, threads)
 
-    def is_on_weft(self) -> bool:
+    def read_counts(self) -> dict[int, counters.Counts]:
+        """Of the members that are on weft, by pid."""
         self.take_census()
-        return any(map(process.is_active, self.members))
+        found = {}
+        for pid in self.members:
+            with suppress(OSError, Failure), process.opened(pid) as layout:
+                found[pid] = counters.read(layout, list(counters.every_m(layout)))
+        return found
+
+    def system_seconds(self) -> float:
+        seconds = 0.0
+        for pid in self.members:
+            with suppress(OSError):
+                times = process.times_of(Path(f"/proc/{pid}"))
+                seconds += times.system + times.children_system
+        return seconds
 
     def is_listening(self) -> bool:
         self.take_census()

@@ -14,9 +14,9 @@ import gdb
 import gdb.unwinder
 
 from . import Failure, core, process
-from .layout import Layout
+from .layout import NOT_ACTIVE, Layout
 from .machine import MACHINE
-from .threads import HEADING, Listing, Thread
+from .threads import HEADING, Listing, Table, Thread
 
 FRAMES_MAX = 200
 KERNEL_ID_MAX = 1 << 22
@@ -89,14 +89,16 @@ def kernel_threads() -> dict[int, gdb.InferiorThread]:
 
 def make_listing() -> Listing:
     layout, inferior, pointers = find_layout(), gdb.selected_inferior(), {}
+    if not layout.fetch("weft_is_active"):
+        raise Failure(NOT_ACTIVE)
     with keeping_selection():
         for tid, thread in kernel_threads().items():
             thread.switch()
             pointers[tid] = register(gdb.newest_frame(), MACHINE.sp)
     if inferior.connection.type == "native":
         describe_fd = partial(process.describe_fd, inferior.pid)
-        return Listing(layout, time.monotonic_ns(), pointers, describe_fd)
-    return Listing(layout, None, pointers, lambda fd: "")
+        return Listing(Table(layout), time.monotonic_ns(), pointers, describe_fd)
+    return Listing(Table(layout), None, pointers, lambda fd: "")
 
 
 def enter(thread: Thread) -> gdb.Frame:

@@ -1,86 +1,105 @@
-"""Counts a process and all that it starts, with perf stat."""
+"""weft perf."""
 
+import math
 import os
 import signal
-import subprocess
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sys
+import time
+from argparse import Namespace
+from contextlib import closing, suppress
 
-from . import Failure
+from . import Failure, binary, held, output, perf_tool, preload, process, profile, text
+from .owners import Owners
+from .profile import Profile, Recorder
 
-EVENTS = {
-    "task-clock": "cpu_seconds",
-    "context-switches": "context_switches",
-    "cpu-migrations": "migrations",
-    "cycles": "cycles",
-    "instructions": "instructions",
-}
+LOOK_PERIOD = 0.01
+FUNCTIONS_SHOWN, NAME_WIDTH = 3, 32
 
 
-def problem() -> str | None:
-    """Why perf cannot count here, if it cannot."""
-    try:
-        probe = subprocess.run(["perf", "stat", "-e", "task-clock", "true"], capture_output=True)
-    except FileNotFoundError:
-        return "perf is not installed"
-    return "perf is not permitted, or does not suit this kernel" if probe.returncode else None
+def follow(recorder: Recorder, pid: int, seconds: float | None) -> bool:
+    """Returns whether the process ended, before the time was up or the user had had enough."""
+    signals: list[int] = []
+    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda number, _: signals.append(number))
+    handle, deadline, family = os.pidfd_open(pid), time.monotonic() + (seconds or math.inf), {pid}
+    while not (signals or held.has_ended(handle, LOOK_PERIOD)) and time.monotonic() < deadline:
+        if time.monotonic() >= recorder.next_look:
+            for member in list(family):
+                try:
+                    family.update(process.children(member))
+                except OSError:
+                    family.remove(member)
+            recorder.look(family)
+    recorder.next_look = 0
+    recorder.look(family)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    return held.has_ended(handle, 0)
 
 
-def parse(output: str) -> dict[str, float]:
-    counts: dict[str, float] = {}
-    for fields in (line.split(";") for line in output.splitlines()):
-        if len(fields) < 3 or not fields[0][:1].isdigit():
-            continue
-        event, _, modifier = fields[2].partition(":")
-        # Without privilege perf counts user mode only, where no switch or migration happens.
-        if event in EVENTS and (not modifier or event == "task-clock"):
-            scale = {"msec": 1e-3, "ns": 1e-9}.get(fields[1], 1)
-            counts[EVENTS[event]] = float(fields[0]) * scale
-    return counts
+def record_process(recorder: Recorder, pid: int, seconds: float | None) -> None:
+    with process.attached(pid) as layout:
+        recorder.owners[pid] = Owners(pid)
+        recorder.owners[pid].look(layout)
+        with perf_tool.attached(pid, recorder.arguments(is_held=False)) as perf:
+            perf.order("enable")
+            if not seconds:
+                print(f"weft: recording process {pid}; press Ctrl-C to stop", file=sys.stderr)
+            follow(recorder, pid, seconds)
+            perf.finish()
 
 
-class Counter:
-    """Attaches to a process that has yet to start its program. Counts nothing until enabled."""
+def record_command(recorder: Recorder, command: list[str], seconds: float | None) -> int:
+    """Returns its status as a shell would, or 0 if it had to be stopped."""
+    if obstacle := binary.find_obstacle(command[0]):
+        raise Failure(obstacle.fact)
+    with (
+        closing(held.Held(command, preload.weft_environment())) as child,
+        perf_tool.attached(child.pid, recorder.arguments(is_held=True)) as perf,
+    ):
+        perf.order("enable")
+        child.release()
+        has_ended = follow(recorder, child.pid, seconds)
+        perf.finish()
+        os.kill(child.pid, signal.SIGTERM)
+        with suppress(KeyboardInterrupt):
+            child.has_ended(None)
+        status = child.reap()
+    if not recorder.owners:
+        print("weft: no process was seen on weft, so these are kernel threads", file=sys.stderr)
+    return 0 if not has_ended else status if status >= 0 else 128 - status
 
-    def __init__(self, pid: int) -> None:
-        self.output = tempfile.TemporaryFile("w+")  # noqa: SIM115
-        (orders, self.orders), (self.answers, answers) = os.pipe(), os.pipe()
-        self.perf = subprocess.Popen(
-            [
-                *("perf", "stat", "-x;", "-e", ",".join(EVENTS), "-p", str(pid)),
-                *("--delay=-1", "--control", f"fd:{orders},{answers}"),
-            ],
-            stdin=subprocess.DEVNULL,
-            stderr=self.output,
-            pass_fds=(orders, answers),
-            env=os.environ | {"LC_ALL": "C"},
+
+def by_thread(recorded: Profile, limit: int) -> str:
+    total = recorded.stacks().total()
+    hottest = sorted(recorded.threads.items(), key=lambda item: -item[1].total())
+    rows = [["ID", "NAME", "SHARE", "TIME", "MOSTLY IN"]]
+    for (tid, name), stacks in hottest[:limit]:
+        count = stacks.total()
+        functions = ", ".join(
+            f"{text.shorten(function, NAME_WIDTH)} {own / count:.0%}"
+            for function, own in profile.leaves(stacks).most_common(FUNCTIONS_SHOWN)
         )
-        os.close(orders)
-        os.close(answers)
-
-    def order(self, command: str) -> None:
-        os.write(self.orders, f"{command}\n".encode())
-        if not os.read(self.answers, 16):
-            self.output.seek(0)
-            raise Failure(f"perf stat failed: {self.output.read().strip()}")
-
-    def finish(self) -> dict[str, float]:
-        self.perf.send_signal(signal.SIGINT)
-        self.perf.wait()
-        self.output.seek(0)
-        return parse(self.output.read())
+        seconds = text.duration(count * recorded.seconds_each)
+        rows.append([str(tid or "-"), name, f"{count / total:.1%}", seconds, functions])
+    more = f"\n... and {len(hottest) - limit:,} more" if len(hottest) > limit else ""
+    return text.table(rows, left=[1, 4]) + more
 
 
-@contextmanager
-def attached(pid: int) -> Iterator[Counter]:
-    counter = Counter(pid)
-    try:
-        counter.order("disable")  # The answer shows that it is attached.
-        yield counter
-    finally:
-        counter.perf.kill()
-        counter.perf.wait()
-        counter.output.close()
-        os.close(counter.orders)
-        os.close(counter.answers)
+def main(options: Namespace) -> int:
+    if problem := perf_tool.problem():
+        raise Failure(problem)
+    signal.signal(signal.SIGPIPE, signal.SIG_IGN)
+    status = 0
+    output.check(options.output)
+    with profile.recording(options.frequency) as recorder:
+        if options.pid:
+            record_process(recorder, options.pid, options.duration)
+        else:
+            status = record_command(recorder, options.command, options.duration)
+        recorded = recorder.read().by_name() if options.group else recorder.read()
+    output.write(options.output, recorded.folded())
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    print(by_thread(recorded, options.limit))
+    print(f"\n{recorded.stacks().total():,} samples, as folded stacks in {options.output}")
+    return status

@@ -7,7 +7,7 @@ from argparse import Namespace
 from functools import partial
 
 from . import Failure, preload, process
-from .threads import HEADING, Listing
+from .threads import HEADING, Listing, Table
 
 
 def show_stacks(pid: int, tid: int | None) -> None:
@@ -24,25 +24,17 @@ def show_stacks(pid: int, tid: int | None) -> None:
     print(heading + stacks, end="")
 
 
+def list_live(pid: int, table: Table) -> Listing:
+    pointers = process.stack_pointers(pid)
+    return Listing(table, time.monotonic_ns(), pointers, partial(process.describe_fd, pid))
+
+
 def main(options: Namespace) -> int:
-    pid = options.pid
-    try:
-        with process.opened(pid) as layout:
-            if not layout:
-                raise Failure(f"process {pid} has not loaded weft")
-            pointers, describe_fd = process.stack_pointers(pid), partial(process.describe_fd, pid)
-            listing = Listing(layout, time.monotonic_ns(), pointers, describe_fd)
-            threads = listing.select(options.id)
-            if options.stacks:
-                show_stacks(pid, options.id)
-                return 0
-            print(HEADING)
-            for thread in threads:
-                print(listing.row(thread))
-    except (FileNotFoundError, ProcessLookupError) as error:
-        raise Failure(f"there is no process {pid}") from error
-    except PermissionError as error:
-        raise Failure(f"may not read process {pid}: this needs a debugger's rights") from error
-    except OSError as error:
-        raise Failure(f"process {pid}: {error.strerror}") from error
+    with process.attached(options.pid) as layout:
+        listing = list_live(options.pid, Table(layout))
+        threads = listing.select(options.id)
+        if options.stacks:
+            show_stacks(options.pid, options.id)
+        else:
+            print(HEADING, *map(listing.row, threads), sep="\n")
     return 0

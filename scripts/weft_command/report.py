@@ -1,8 +1,12 @@
-"""The table and the JSON that weft compare prints."""
+"""The text and the JSON that weft compare prints."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 
-from .verdict import Side
+from . import shifts, text
+from .explain import Reason
+from .shifts import Profiled, Shifts
+from .trial import Plan
+from .verdict import Goal, Side
 
 # Each figure's label, unit and format.
 ROWS = {
@@ -22,6 +26,20 @@ ROWS = {
 }
 
 
+@dataclass
+class Outcome:
+    plan: Plan
+    sides: list[Side]
+    goal: Goal
+    word: str
+    summary: str
+    warnings: list[str]
+    best: Side | None = None
+    reasons: list[Reason] = field(default_factory=list)
+    profiles: list[Profiled] = field(default_factory=list)
+    shifts: Shifts | None = None
+
+
 def shared_figures(sides: list[Side]) -> list[str]:
     return [figure for figure in ROWS if all(side.values(figure) for side in sides)]
 
@@ -30,7 +48,7 @@ def ratio(side: Side, kernel: Side, figure: str) -> float | None:
     return side.median(figure) / kernel.median(figure) if kernel.median(figure) else None
 
 
-def table(sides: list[Side]) -> str:
+def cells(sides: list[Side]) -> list[list[str]]:
     kernel = sides[0]
     rows = [["", kernel.name, *(cell for side in sides[1:] for cell in (side.name, "ratio"))]]
     for figure in shared_figures(sides):
@@ -43,12 +61,7 @@ def table(sides: list[Side]) -> str:
                 share = ratio(side, kernel, figure)
                 row.append("-" if share is None else f"{share:.{3 if share < 0.1 else 2}f}")
         rows.append(row)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(
-        row[0].ljust(widths[0])
-        + "".join(cell.rjust(width + 2) for cell, width in zip(row[1:], widths[1:], strict=True))
-        for row in rows
-    )
+    return rows
 
 
 def records(sides: list[Side]) -> list[dict[str, object]]:
@@ -64,3 +77,34 @@ def records(sides: list[Side]) -> list[dict[str, object]]:
         }
         for side in sides
     ]
+
+
+def record(outcome: Outcome) -> dict[str, object]:
+    return {
+        "command": outcome.plan.command,
+        "verdict": outcome.word,
+        "summary": outcome.summary,
+        "judged_by": outcome.goal.figure,
+        "best_procs": outcome.best and outcome.best.procs,
+        "warnings": outcome.warnings,
+        "explanation": [reason._asdict() for reason in outcome.reasons],
+        "functions": outcome.shifts and shifts.record(outcome.shifts),
+        "sides": records(outcome.sides),
+    }
+
+
+def legend(goal: Goal) -> str:
+    exception = f", except for {goal.name}" if goal.is_higher_better else ""
+    return f"Medians, ± half of the range. A ratio below 1 is in weft's favour{exception}."
+
+
+def as_text(outcome: Outcome) -> str:
+    """The verdict comes last, where both a reader and `tail` look."""
+    lines = ["", text.table(cells(outcome.sides)), "", legend(outcome.goal)]
+    if outcome.shifts:
+        lines += ["", text.table(shifts.cells(outcome.shifts))]
+    if outcome.reasons and outcome.best:
+        lines += ["", "Why:" if len(outcome.sides) == 2 else f"Why, for {outcome.best.name}:"]
+        lines += [text.advice("-", reason.fact, reason.remedy) for reason in outcome.reasons]
+        lines.append("")
+    return "\n".join([*lines, *outcome.warnings, outcome.summary])

@@ -1,12 +1,14 @@
-"""The Gs of a process, for both weft ps and gdb. One that is running may change as it is read."""
+"""The Gs of a process, for both the command and gdb. A running one may change as it is read."""
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from . import Failure
 from .layout import Layout
+from .text import from_c, printable, span
 from .waits import Call, Describer
 
 PARKED = 2  # In G.park, this and above; see runtime/sched/park.c.
@@ -15,18 +17,11 @@ WEFT_FRAMES_MAX = 6 * PAGE  # A borrowed stack.
 HEADING = f"{'ID':>9}  {'NAME':<15}  {'STATE':<8}  {'M':>7}  {'FOR':>7}  WAITING ON"
 
 
-def printable(text: str) -> str:
-    """Names and paths are the program's, and must not drive the terminal."""
-    return "".join(c if c.isprintable() else "?" for c in text)
-
-
-def span(seconds: float) -> str:
-    whole = int(seconds)
-    if whole < 60:
-        return f"{seconds:.1f}s"
-    if whole < 3600:
-        return f"{whole // 60}m{whole % 60:02}s"
-    return f"{whole // 3600}h{whole // 60 % 60:02}m"
+def locate(layout: Layout, field: str) -> tuple[str, int]:
+    """The fact for a field, and where its structure starts: the G follows the Thread."""
+    if field.startswith("g."):
+        return f"G{field[1:]}", layout["sizeof(Thread)"]
+    return f"Thread.{field}", 0
 
 
 @dataclass
@@ -36,14 +31,12 @@ class Thread:
     copy: bytes
 
     def __getitem__(self, field: str) -> int:
-        if field.startswith("g."):  # The G follows the Thread.
-            return self.layout.field_in(self.copy[self.layout["sizeof(Thread)"] :], f"G{field[1:]}")
-        return self.layout.field_in(self.copy, f"Thread.{field}")
+        name, skip = locate(self.layout, field)
+        return self.layout.field_in(self.copy[skip:], name)
 
     @property
     def name(self) -> str:
-        name = self.layout.bytes_in(self.copy, "Thread.name").partition(b"\0")[0]
-        return printable(name.decode(errors="replace"))
+        return from_c(self.layout.bytes_in(self.copy, "Thread.name"))
 
     def of_m(self, field: str) -> int:
         return self.layout.fetch(f"M.{field}", self["g.m"])
@@ -67,19 +60,49 @@ class Thread:
         return None
 
 
-def live_threads(layout: Layout) -> Iterator[Thread]:
-    size, left = layout.fetch("g_table.stride"), layout.fetch("g_table.count")
-    tier = 0
-    while left > 0:
-        count = min(left, 1 << layout["G_FIRST_TIER_BITS"] + max(tier - 1, 0))
-        base = layout.integer(layout["g_table.tiers"] + 8 * tier)
-        copy = layout.read(base, count * size)
-        for at in range(0, count * size, size):
-            thread = Thread(layout, base + at, copy[at : at + size])
-            if thread["tid"]:
-                yield thread
-        left -= count
-        tier += 1
+class Table:
+    """A copy of every Thread and its G, dead ones too. There may be a million, so it is read by
+    columns, and a Thread is made only for a row that is wanted."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.stride = layout, layout.fetch("g_table.stride")
+        self.tiers: list[tuple[int, bytes]] = []
+        left = layout.fetch("g_table.count")
+        while left > 0:
+            tier = len(self.tiers)
+            count = min(left, 1 << layout["G_FIRST_TIER_BITS"] + max(tier - 1, 0))
+            base = layout.integer(layout["g_table.tiers"] + 8 * tier)
+            self.tiers.append((base, layout.read(base, count * self.stride)))
+            left -= count
+        self.ids = self.column("tid")
+        self.rows = dict(zip(self.ids, range(len(self.ids)), strict=True))
+        self.rows.pop(0, None)
+
+    def column(self, field: str) -> list[int]:
+        name, skip = locate(self.layout, field)
+        parts = (self.layout.column_in(copy, self.stride, name, skip) for _, copy in self.tiers)
+        return list(chain.from_iterable(parts))
+
+    def names(self) -> list[bytes]:
+        start, size = self.layout["Thread.name"], self.layout.sizes["Thread.name"]
+        return [
+            copy[at : at + size]
+            for _, copy in self.tiers
+            for at in range(start, len(copy), self.stride)
+        ]
+
+    def thread(self, tid: int) -> Thread:
+        at = self.rows[tid] * self.stride
+        for base, copy in self.tiers:
+            if at < len(copy):
+                return Thread(self.layout, base + at, copy[at : at + self.stride])
+            at -= len(copy)
+        raise KeyError(tid)
+
+    def read_again(self, address: int) -> Thread | None:
+        if not any(0 <= address - base < len(copy) for base, copy in self.tiers):
+            return None
+        return Thread(self.layout, address, self.layout.read(address, self.stride))
 
 
 class Listing:
@@ -87,25 +110,22 @@ class Listing:
 
     def __init__(
         self,
-        layout: Layout,
+        table: Table,
         now: int | None,
         stack_pointers: dict[int, int],
         describe_fd: Callable[[int], str],
     ) -> None:
-        if not layout.fetch("weft_is_active"):
-            raise Failure("weft is loaded but not active: no thread was made, or weft stayed off")
-        self.layout, self.stack_pointers = layout, stack_pointers
+        layout = table.layout
+        self.table, self.layout, self.stack_pointers = table, layout, stack_pointers
         self.now = layout.fetch("sched.stamp") << layout["STAMP_SHIFT"] if now is None else now
-        self.threads = {thread["tid"]: thread for thread in live_threads(layout)}
-        exit_words = {thread["clear_tid"]: tid for tid, thread in self.threads.items()}
-        self.describer = Describer(layout, set(self.threads), exit_words, describe_fd)
+        words = zip(table.column("clear_tid"), table.ids, strict=True)
+        exit_words = {word: tid for word, tid in words if tid}
+        self.describer = Describer(layout, table.rows, exit_words, describe_fd)
 
     def select(self, tid: int | None) -> list[Thread]:
-        if tid is None:
-            return list(self.threads.values())
-        if tid not in self.threads:
+        if tid is not None and tid not in self.table.rows:
             raise Failure(f"there is no thread {tid}")
-        return [self.threads[tid]]
+        return list(map(self.table.thread, self.table.rows if tid is None else [tid]))
 
     def age(self, stamp: int) -> str:
         shift = self.layout["STAMP_SHIFT"]
@@ -139,10 +159,13 @@ class Listing:
             text += f", {span(max(thread['g.timer.when'] - self.now, 0) / 1e9)} left"
         return text
 
+    def notes(self, thread: Thread, state: str) -> str:
+        return f"{self.reason(thread, state)} {'(bound)' if thread['reasons'] else ''}".strip()
+
     def row(self, thread: Thread) -> str:
         state, age = self.state(thread)
         m = thread.of_m("tid") if thread["g.m"] else "-"
-        notes = f"{self.reason(thread, state)} {'(bound)' if thread['reasons'] else ''}".strip()
+        notes = self.notes(thread, state)
         return (
             f"{thread['tid']:>9}  {thread.name:<15}  {state:<8}  {m:>7}  {age:>7}  {notes}".rstrip()
         )

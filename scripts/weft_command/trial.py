@@ -1,21 +1,23 @@
 """One measured run of a program."""
 
+import math
 import os
 import resource
-import select
 import signal
 import stat
 import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import IO, NoReturn
+from functools import partial
+from typing import IO
 
-from . import Failure, metrics, perf, preload
+from . import Failure, counters, metrics, perf_tool, preload, profile
+from .counters import Counts
 from .family import Family
+from .held import Held
 
 SAMPLE_PERIOD = 0.02
 READY_TIMEOUT, STOP_TIMEOUT = 120, 60
@@ -29,6 +31,7 @@ class Plan:
     ready: str | None
     use_perf: bool
     metric: metrics.Metric | None = None
+    limit: float = math.inf  # Seconds, after which the program or its load is stopped.
 
     def reads_program(self) -> bool:
         """Other output may be large, and writing it to a file would be part of what is timed."""
@@ -43,48 +46,29 @@ class Trial:
     was_active: bool = False
     obstacle: str | None = None
     last_words: str = ""
+    was_stopped: bool = False
+    counts: Counts = field(default_factory=dict)  # weft's own, of all processes together.
 
 
-def start_when_told(
-    command: list[str], environment: dict[str, str], go: int, log: IO[bytes], keeps_output: bool
-) -> NoReturn:
-    try:
-        os.setsid()
-        null = os.open(os.devnull, os.O_RDWR)
-        if stat.S_ISREG(os.fstat(0).st_mode):
-            os.lseek(0, 0, os.SEEK_SET)
-        else:
-            os.dup2(null, 0)  # A pipe or a terminal could feed only the first run.
-        os.dup2(log.fileno() if keeps_output else null, 1)
-        os.dup2(log.fileno(), 2)
-        if os.read(go, 1):
-            preload.become(command, environment)
-    except Failure as failure:
-        print(failure, file=sys.stderr, flush=True)
-    finally:
-        os._exit(127)
+def isolate(log: IO[bytes], keeps_output: bool) -> None:
+    os.setsid()
+    null = os.open(os.devnull, os.O_RDWR)
+    if stat.S_ISREG(os.fstat(0).st_mode):
+        os.lseek(0, 0, os.SEEK_SET)
+    else:
+        os.dup2(null, 0)  # A pipe or a terminal could feed only the first run.
+    os.dup2(log.fileno() if keeps_output else null, 1)
+    os.dup2(log.fileno(), 2)
 
 
-class Child:
-    """A program in a session of its own, held before its first instruction until released."""
+class Child(Held):
+    """A program in a session of its own."""
 
     def __init__(
         self, command: list[str], environment: dict[str, str], log: IO[bytes], keeps_output: bool
     ) -> None:
-        go, self.go = os.pipe()
-        self.pid, self.log = os.fork(), log
-        if not self.pid:
-            os.close(self.go)
-            start_when_told(command, environment, go, log, keeps_output)
-        os.close(go)
-        self.handle = os.pidfd_open(self.pid)
-        self.usage: resource.struct_rusage | None = None
-
-    def release(self) -> None:
-        os.write(self.go, b"!")
-
-    def has_ended(self, patience: float) -> bool:
-        return bool(select.select([self.handle], [], [], patience)[0])
+        super().__init__(command, environment, partial(isolate, log, keeps_output))
+        self.log = log
 
     def signal(self, number: int) -> None:
         with suppress(ProcessLookupError):
@@ -93,9 +77,7 @@ class Child:
     def reap(self) -> int:
         """Also ends what it left behind, which would disturb the next run."""
         self.signal(signal.SIGKILL)
-        os.kill(self.pid, signal.SIGKILL)  # It may have yet to make its session.
-        _, status, self.usage = os.wait4(self.pid, 0)
-        return os.waitstatus_to_exitcode(status)
+        return super().reap()
 
     def said(self) -> str:
         self.log.seek(0)
@@ -112,15 +94,11 @@ class Child:
 
 @contextmanager
 def held(command: list[str], environment: dict[str, str], keeps_output: bool) -> Iterator[Child]:
-    with tempfile.TemporaryFile("a+b") as log:
-        child = Child(command, environment, log, keeps_output)
-        try:
-            yield child
-        finally:
-            if not child.usage:
-                child.reap()
-            os.close(child.go)
-            os.close(child.handle)
+    with (
+        tempfile.TemporaryFile("a+b") as log,
+        closing(Child(command, environment, log, keeps_output)) as child,
+    ):
+        yield child
 
 
 def await_ready(server: Child, family: Family, ready: str | None) -> None:
@@ -139,17 +117,18 @@ def await_ready(server: Child, family: Family, ready: str | None) -> None:
     raise Failure(f"{reason}\n{server.last_words()}".strip())
 
 
-def time_until_end(child: Child, family: Family) -> float:
+def time_until_end(child: Child, limit: float, sample: Callable[[], None]) -> float:
     start = time.perf_counter()
     child.release()
-    while not child.has_ended(SAMPLE_PERIOD):
-        family.sample()
+    while not child.has_ended(SAMPLE_PERIOD) and time.perf_counter() - start < limit:
+        sample()
     return time.perf_counter() - start
 
 
 def add_usage(figures: dict[str, float], usage: resource.struct_rusage) -> None:
     """The kernel's totals for the whole run, for a user whom perf tells less."""
     figures.setdefault("cpu_seconds", usage.ru_utime + usage.ru_stime)
+    figures["system_seconds"] = usage.ru_stime
     figures.setdefault("context_switches", usage.ru_nvcsw + usage.ru_nivcsw)
     # This peak includes the copy of Python that became the program, so only a larger one is news.
     if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
@@ -163,26 +142,48 @@ def add_report(figures: dict[str, float], report: dict[str, float]) -> None:
         figures["cpu_seconds_each"] = figures["cpu_seconds"] / operations
 
 
-def measure(plan: Plan, environment: dict[str, str]) -> Trial:
+def unwind_on_signals() -> None:
+    """The program has a session of its own, so only unwinding ends it."""
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+
+
+def measure(
+    plan: Plan, environment: dict[str, str], recorder: profile.Recorder | None = None
+) -> Trial:
     trial = Trial()
     with ExitStack() as stack:
         timed = program = stack.enter_context(held(plan.command, environment, plan.reads_program()))
         family = Family(program.pid)
-        counter = stack.enter_context(perf.attached(program.pid)) if plan.use_perf else None
+        arguments = recorder.arguments(is_held=True) if recorder else perf_tool.STAT
+        perf = None
+        if plan.use_perf:
+            perf = stack.enter_context(perf_tool.attached(program.pid, arguments))
         if plan.load:
             program.release()
             await_ready(program, family, plan.ready)
             load = ["sh", "-c", plan.load]
             timed = stack.enter_context(held(load, preload.native_environment(), keeps_output=True))
-        if counter:
-            counter.order("enable")
-        trial.figures["wall_seconds"] = time_until_end(timed, family)
-        if counter:
-            trial.figures |= counter.finish()
-        if plan.load:
-            trial.load_status = timed.reap()
+        earlier, system_seconds = family.read_counts(), family.system_seconds()
+
+        def sample() -> None:
             family.sample()
-            trial.was_active = family.is_on_weft()  # A signal may end it before it can say so.
+            if recorder:
+                recorder.look(family.members)
+
+        if perf:
+            perf.order("enable")
+        trial.figures["wall_seconds"] = time_until_end(timed, plan.limit, sample)
+        if perf:
+            trial.figures |= perf_tool.parse(perf.finish())
+        trial.was_stopped = not timed.has_ended(0)
+        live = family.read_counts()  # A signal may end it before it can print them.
+        if plan.load:
+            trial.figures["system_seconds"] = max(family.system_seconds() - system_seconds, 0)
+            trial.load_status = timed.reap()
+            sample()
+        if plan.load or trial.was_stopped:
             program.signal(signal.SIGTERM)
             program.has_ended(STOP_TIMEOUT)
         trial.status = program.reap()
@@ -194,7 +195,8 @@ def measure(plan: Plan, environment: dict[str, str]) -> Trial:
         if plan.load or plan.reads_program():
             add_report(trial.figures, metrics.read(timed.report(), plan.metric))
         said = program.said()
-        trial.was_active |= "weft: pid=" in said
+        trial.counts = counters.combine(counters.parse(said) | live, earlier)
+        trial.was_active = bool(trial.counts)
         trial.obstacle = preload.reported_obstacle(said)
         if trial.load_status or trial.status:
             trial.last_words = (timed if trial.load_status else program).last_words()

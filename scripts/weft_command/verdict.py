@@ -29,6 +29,9 @@ class Side:
         values, middle = self.values(figure), self.median(figure)
         return (max(values) - min(values)) / 2 / middle if middle else 0
 
+    def middle_trial(self, figure: str) -> Trial:
+        return sorted(self.trials, key=lambda trial: trial.figures[figure])[len(self.trials) // 2]
+
     def endings(self) -> set[str]:
         return {ending(trial) for trial in self.trials}
 
@@ -68,6 +71,8 @@ def ending(trial: Trial) -> str:
 
 
 def has_failed(trial: Trial) -> bool:
+    if trial.was_stopped:
+        return False
     if trial.load_status is None:
         return trial.status != 0
     return trial.load_status != 0 or trial.status not in (0, -signal.SIGTERM, 128 + signal.SIGTERM)

@@ -1,6 +1,6 @@
 """Says in words what a system call waits for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class Call(NamedTuple):
 @dataclass
 class Describer:
     layout: Layout
-    ids: set[int]
+    ids: Container[int]
     by_exit_word: dict[int, int]
     describe_fd: Callable[[int], str]
 

@@ -1,5 +1,6 @@
 /* The program that the tests run, measure and look into. Its argument picks what it does. */
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -15,18 +16,20 @@
 
 #define NAMED __attribute__((noinline))
 
-enum { CROWD = 600 };
+enum { CROWD = 600, SLEEPERS = 200, RELAY = 60, TICKERS = 50 };
 
 static pthread_mutex_t held = PTHREAD_MUTEX_INITIALIZER, mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
 static atomic_bool is_done;
+static sem_t turns[2];
 
 static pthread_t start(const char *name, void *(*body)(void *))
 {
     pthread_t thread;
     if (pthread_create(&thread, NULL, body, NULL))
         abort();
-    pthread_setname_np(thread, name);
+    if (name)
+        pthread_setname_np(thread, name);
     return thread;
 }
 
@@ -84,6 +87,12 @@ static NAMED void *in_yields(void *arg)
     return arg;
 }
 
+static void say(const char *line)
+{
+    puts(line);
+    fflush(stdout);
+}
+
 static void hang(void)
 {
     pthread_mutex_lock(&held);
@@ -93,8 +102,7 @@ static void hang(void)
     start("bound", in_bound);
     start("flocker", in_flock);
     start("odd\033[2J\xff", in_sleep);
-    puts("ready");
-    fflush(stdout);
+    say("ready");
     pthread_join(locker, NULL);
 }
 
@@ -141,6 +149,111 @@ static void serve(const char *path)
     pthread_join(sleeper, NULL);
 }
 
+/* One thread computes, among many that sleep. */
+static void hot(void)
+{
+    for (int i = 0; i < SLEEPERS; i++)
+        start("sleeper", in_sleep);
+    start("spinner\033[2J", in_spin);
+    hang();
+}
+
+static void take_turns(int own)
+{
+    while (!is_done) {
+        sem_wait(&turns[own]);
+        sem_post(&turns[!own]);
+    }
+    sem_post(&turns[!own]);
+}
+
+static void *ping(void *arg)
+{
+    take_turns(0);
+    return arg;
+}
+
+static void *pong(void *arg)
+{
+    take_turns(1);
+    return arg;
+}
+
+static void *in_ticks(void *arg)
+{
+    while (!is_done)
+        usleep(200);
+    return arg;
+}
+
+/* Runs until its input ends, and then finishes only if no thread or timer has been lost. */
+static void busy(void)
+{
+    pthread_t threads[TICKERS + 2];
+    sem_init(&turns[0], 0, 1);
+    sem_init(&turns[1], 0, 0);
+    for (int i = 0; i < TICKERS; i++)
+        threads[i] = start("ticker", in_ticks);
+    threads[TICKERS] = start("ping", ping);
+    threads[TICKERS + 1] = start("pong", pong);
+    say("ready");
+    getchar();
+    is_done = true;
+    for (int i = 0; i < TICKERS + 2; i++)
+        pthread_join(threads[i], NULL);
+    say("finished");
+}
+
+static void compute_as(const char *name)
+{
+    struct timespec used = {0};
+    pthread_setname_np(pthread_self(), name);
+    while (used.tv_nsec < 8000000)
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+}
+
+static NAMED void *in_even(void *arg)
+{
+    compute_as("even");
+    return arg;
+}
+
+static NAMED void *in_odd(void *arg)
+{
+    compute_as("<b>odd';&");
+    return arg;
+}
+
+/* Brief threads, one after another on the same stack. They begin once a line of input has come. */
+static void relay(void)
+{
+    start("sleeper", in_sleep);
+    say("ready");
+    getchar();
+    for (int i = 0; i < RELAY; i++)
+        pthread_join(start(NULL, i % 2 ? in_odd : in_even), NULL);
+    say("finished");
+    getchar();
+}
+
+static void *in_niceness(void *arg)
+{
+    return nice(1) < 0 ? arg : in_yields(arg);
+}
+
+static NAMED void *in_crash(void *arg)
+{
+    if (getchar() != EOF)
+        __builtin_trap();
+    return arg;
+}
+
+static void crash(void)
+{
+    start("crasher", in_crash);
+    hang();
+}
+
 int main(int count, char **arguments)
 {
     const char *mode = count > 1 ? arguments[1] : "";
@@ -150,6 +263,16 @@ int main(int count, char **arguments)
         crowd();
     else if (!strcmp(mode, "spin"))
         spin();
+    else if (!strcmp(mode, "hot"))
+        hot();
+    else if (!strcmp(mode, "busy"))
+        busy();
+    else if (!strcmp(mode, "relay"))
+        relay();
+    else if (!strcmp(mode, "crash"))
+        crash();
+    else if (!strcmp(mode, "nice"))
+        work(in_niceness, 60000);
     else if (!strcmp(mode, "yield"))
         work(in_yields, 300000);
     else if (!strcmp(mode, "signals"))

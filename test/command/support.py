@@ -1,11 +1,12 @@
 """The installed files under test, and ways to run them."""
 
 import os
+import re
 import subprocess
 import tempfile
 import time
 import unittest
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -18,6 +19,7 @@ ENVIRONMENT = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8"}
 PATIENCE = 120
 
 Result = subprocess.CompletedProcess[str]
+Popen = subprocess.Popen[str]
 
 
 def run(*command: str | Path, **variables: str) -> Result:
@@ -49,21 +51,45 @@ def may_use_perf() -> bool:
     return run("perf", "stat", "-e", "task-clock", "true").returncode == 0
 
 
+def wait_until(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+
+
+@contextmanager
+def started(
+    mode: str, procs: int = 2, cwd: Path | None = None, **variables: str
+) -> Iterator[Popen]:
+    with subprocess.Popen(
+        [WEFT, "run", "-p", str(procs), "--", SUBJECT, mode],
+        cwd=cwd,
+        env=ENVIRONMENT | variables,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as subject:
+        try:
+            assert subject.stdout and subject.stdout.readline() == "ready\n"
+            yield subject
+        finally:
+            subject.kill()
+
+
+def await_waits(pid: str) -> None:
+    def has_settled() -> bool:
+        rows = weft("ps", pid).stdout.splitlines()[1:]
+        return all(re.search(" waiting | flock |spinner|crasher.* read ", row) for row in rows)
+
+    wait_until(has_settled)
+
+
 @contextmanager
 def hung(mode: str = "hang", procs: int = 2, **variables: str) -> Iterator[str]:
     """Gives the subject's pid once each of its threads has reached its wait."""
-    command = [str(WEFT), "run", "-p", str(procs), "--", str(SUBJECT), mode]
-    with subprocess.Popen(command, env=ENVIRONMENT | variables, stdout=subprocess.PIPE) as subject:
-        try:
-            assert subject.stdout and subject.stdout.readline() == b"ready\n"
-            deadline = time.monotonic() + 10
-            while time.monotonic() < deadline:
-                rows = weft("ps", str(subject.pid)).stdout.splitlines()[1:]
-                if all(" waiting " in row or " flock " in row or "spinner" in row for row in rows):
-                    break
-            yield str(subject.pid)
-        finally:
-            subject.kill()
+    with started(mode, procs, None, **variables) as subject:
+        await_waits(str(subject.pid))
+        yield str(subject.pid)
 
 
 class Case(unittest.TestCase):

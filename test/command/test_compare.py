@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-from scripts.weft_command import perf, verdict
+from scripts.weft_command import perf_tool, verdict
 from scripts.weft_command.trial import Trial
 
 from .support import STATIC_SUBJECT, SUBJECT, WEFT, Case, Result, run, weft
@@ -31,7 +31,7 @@ class Verdict(Case):
 
     def test_leaves_out_what_perf_cannot_count(self) -> None:
         output = "500.00;msec;task-clock:u;1\n0;;context-switches:u;1\n<not supported>;;cycles;0\n"
-        self.assertEqual(perf.parse(output), {"cpu_seconds": 0.5})
+        self.assertEqual(perf_tool.parse(output), {"cpu_seconds": 0.5})
 
 
 class Compare(Case):
@@ -83,6 +83,7 @@ class Compare(Case):
             report = self.parsed(weft("compare", *options, SUBJECT, "serve", path))
             trial = report["sides"][1]["runs"][0]
             self.assertEqual((trial["load_status"], trial["was_active"]), (0, True))
+            self.assertEqual(trial["counts"]["gs_made"], 2)
 
     def test_server_that_ends(self) -> None:
         result = weft("compare", "--load", "true", "sh", "-c", "echo no port >&2")

@@ -2,12 +2,13 @@
 
 import os
 import re
+import resource
 import shutil
 import signal
 import time
 from pathlib import Path
 
-from .support import LIBRARY, PREFIX, SUBJECT, Case, hung, run, weft
+from .support import LIBRARY, PATIENCE, PREFIX, SUBJECT, Case, await_waits, hung, run, started, weft
 
 WAITS = {
     "locker": ("in_mutex", r"waiting .* mutex 0x\w+ held by \d+"),
@@ -122,6 +123,45 @@ class Gdb(Inside):
     def test_without_weft(self) -> None:
         session = gdb(f"source {PREFIX}/share/weft/weft-gdb.py", "weft ps", target=(SUBJECT,))
         self.assertIn("libweft.so is not loaded", session)
+
+
+class Crash(Inside):
+    def test_the_kernels_core(self) -> None:
+        if not re.fullmatch(r"core[^/]*\n", Path("/proc/sys/kernel/core_pattern").read_text()):
+            self.skipTest("cores go elsewhere here")
+        if not (most := resource.getrlimit(resource.RLIMIT_CORE)[1]):
+            self.skipTest("cores are forbidden here")
+        directory = self.scratch()
+        with started("crash", cwd=directory) as subject:
+            await_waits(str(subject.pid))
+            resource.prlimit(subject.pid, resource.RLIMIT_CORE, (most, most))
+            subject.communicate("\n", PATIENCE)
+        session = gdb("bt", "weft bt", target=(SUBJECT, next(directory.glob("core*"))))
+        self.assertRegex(
+            session.partition("WAITING ON")[0], r"#0 .* in_crash .*\n#1 .* start_thread"
+        )
+        self.check_stacks(session)
+
+    def test_plain_gcore(self) -> None:
+        core = self.scratch() / "core"
+        with hung("spin") as pid:
+            self.output(run("gcore", "-o", core, pid))
+        session = gdb("thread apply all -c bt", "weft bt", target=(SUBJECT, f"{core}.{pid}"))
+        self.assertIn(" in_flock ", session.partition("WAITING ON")[0])
+        self.check_stacks(session)
+
+    def test_pythons_handler(self) -> None:
+        program = (
+            "import ctypes, os, threading\n"
+            "def fail():\n"
+            "    print(threading.get_native_id(), flush=True)\n"
+            "    ctypes.string_at(8)\n"
+            "threading.Thread(target=fail).start()"
+        )
+        python = "prlimit", "--core=0", "/usr/bin/python3", "-X", "faulthandler", "-c", program
+        result = weft("run", *python)
+        self.assertGreater(int(self.output(result, -signal.SIGSEGV)), 1 << 22)  # An id of weft's.
+        self.assertRegex(result.stderr, r"Current thread .*\n.* in string_at\n.* in fail\n")
 
 
 class Perf(Case):

@@ -18,6 +18,9 @@ class Install(Case):
         result = run(prefix / "bin/weft", "run", "--stats", "--no-children", SUBJECT)
         self.assertIn("weft: pid=", result.stderr)
         self.assertIn(f"ran on {prefix}/lib/", run(prefix / "bin/weft", "doctor").stdout)
+        page = self.scratch() / "page.html"
+        self.output(run(prefix / "bin/weft", "compare", "-n", "1", "--html", page, SUBJECT))
+        self.assertIn("<h1", page.read_text())
         for path in files_in(prefix):
             self.assertTrue(path.exists() and path.resolve().is_relative_to(prefix), path)
 
@@ -44,6 +47,9 @@ class Install(Case):
     def test_man_page_has_every_option(self) -> None:
         result = run("man", "--warnings", "-l", PREFIX / "share/man/man1/weft.1", LC_ALL="C")
         self.assertEqual(result.stderr, "")
-        for action in "run", "compare", "doctor", "ps":
+        actions = re.findall(r"^    (\w+) ", weft("--help").stdout, re.MULTILINE)
+        self.assertIn("top", actions)
+        for action in actions:
+            self.assertIn(f"weft {action}\n", result.stdout)
             for option in re.findall(r"--[a-z-]+", weft(action, "--help").stdout):
                 self.assertIn(option, result.stdout)
