@@ -6,7 +6,7 @@ STRESS_PROGRAM := $(BUILD)/test/stress/mix
 
 .PHONY: stress stress-native
 stress:
-	@scripts/need gcc libc6-dev libzydis-dev libffi-dev gdb
+	@scripts/need gcc libc6-dev libzydis-dev libffi-dev gdb python3
 	@$(MAKE) $(BUILD_IN_PARALLEL) chaos $(STRESS_PROGRAM)
 	@test/stress/run $(STRESS_PROGRAM) $(STRESS_SECONDS) $(STRESS_SEED) $(CHAOS_LIBRARY)
 
