@@ -60,8 +60,10 @@ def conclude(plan: trial.Plan, sides: list[Side], wants_profiles: bool) -> Outco
     if wants_profiles:
         outcome.profiles = [take_profile(plan, side, kernel) for side in (kernel, best)]
         outcome.shifts = shifts.find(*outcome.profiles)
+        if not outcome.profiles[0].profile.has_kernel:
+            warnings.append(profile.USER_MODE_ONLY)
     native, on_weft = kernel.middle_trial(goal.figure), best.middle_trial(goal.figure)
-    if "delay_ns" in on_weft.counts:  # WEFT_LIBRARY may name an older one.
+    if "delay_ns" in on_weft.counts:  # A script may have changed WEFT_STATS.
         sampled = outcome.profiles[0].profile if wants_profiles else None
         outcome.reasons = explain.explain_switching(native, on_weft, sampled)
         outcome.reasons += explain.explain_run(on_weft)

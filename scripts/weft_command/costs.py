@@ -1,11 +1,25 @@
 """What kernel threads cost on this machine, in seconds of processor time."""
 
+import os
 import resource
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 TURNS, THREADS = 5000, 300
+
+
+@contextmanager
+def on_one_processor() -> Iterator[None]:
+    """As under load. Waking an idle processor costs several times as much."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 def count_switches() -> int:
@@ -14,6 +28,7 @@ def count_switches() -> int:
 
 
 @cache
+@on_one_processor()
 def of_switch() -> float:
     """Two threads take turns, and each wakes the other from a futex."""
     locks = threading.Lock(), threading.Lock()
@@ -33,8 +48,9 @@ def of_switch() -> float:
 
 
 @cache
+@on_one_processor()
 def of_thread() -> float:
-    """To make one and end it. Python adds some, which the caller's cap takes off again."""
+    """To make one and end it. Python's own work makes this err upward."""
     start = time.process_time()
     for _ in range(THREADS):
         thread = threading.Thread()

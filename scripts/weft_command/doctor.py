@@ -138,10 +138,10 @@ def check_gain(run: trial.Trial) -> Iterator[Finding]:
     seconds = run.figures.get("cpu_seconds", math.inf)
     if run.was_stopped and seconds < IDLE_SHARE * run.figures["wall_seconds"]:
         yield Finding(NOTE, "it was all but idle, so the gain is unknown", "give it a --load")
-    elif not explain.is_all_bound(run.counts) and seconds < math.inf:
+    elif not explain.is_mostly_bound(run.counts) and seconds < math.inf:
         reasons[:0] = explain.predict_switching(run)
     for topic, fact, remedy in reasons:
-        is_fatal = topic == "binding" and explain.is_all_bound(run.counts)
+        is_fatal = topic == "binding" and explain.is_mostly_bound(run.counts)
         yield Finding(FAIL if is_fatal else NOTE if remedy else OK, fact, remedy)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from . import costs, text
 from .counters import BOUND_BY, Counts
-from .profile import KERNEL, Profile
+from .profile import Profile
 from .trial import Trial
 
 TRAP_SECONDS = 3e-6  # A signal, on a machine where a system call takes a tenth of that.
@@ -46,9 +46,8 @@ def estimate_switching(switches: float, counts: Counts) -> float:
 
 
 def sampled_share(profile: Profile) -> float | None:
-    """None if perf saw nothing of the kernel."""
     stacks = profile.stacks()
-    if not any(stack[-1].endswith(KERNEL) for stack in stacks if stack):
+    if not stacks or not profile.has_kernel:
         return None
     switching = (count for stack, count in stacks.items() if any(map(SWITCHING.search, stack)))
     return sum(switching) / stacks.total()
@@ -59,7 +58,7 @@ def describe_share(share: float, fact: str) -> Reason:
         return Reason("switching", f"{fact}, which is the part that weft can save")
     return Reason(
         "switching",
-        f"{fact}, so expect no more than about {1 / (1 - share):.2f} times from weft",
+        f"{fact}, so saving all of that gives about {1 / (1 - share):.2f} times",
         "weft pays when threads switch often; try more threads or connections, or go without it",
     )
 
@@ -92,9 +91,10 @@ def bound_by_cause(counts: Counts) -> dict[str, int]:
     return {name.removeprefix(BOUND_BY): counts[name] for name in names}
 
 
-def is_all_bound(counts: Counts) -> bool:
-    """The first thread of each process mostly just waits for the rest."""
-    return sum(bound_by_cause(counts).values()) >= max(counts["gs_made"] - counts["processes"], 1)
+def is_mostly_bound(counts: Counts) -> bool:
+    """A process's first thread, and a helper or two, mostly just wait for the rest."""
+    others = max(counts["gs_made"] - counts["processes"], 1)
+    return sum(bound_by_cause(counts).values()) >= (1 - SMALL_SHARE) * others
 
 
 def explain_binding(counts: Counts) -> Reason:

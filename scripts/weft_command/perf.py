@@ -102,4 +102,6 @@ def main(options: Namespace) -> int:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     print(by_thread(recorded, options.limit))
     print(f"\n{recorded.stacks().total():,} samples, as folded stacks in {options.output}")
+    if not recorder.sees_kernel:
+        print(profile.USER_MODE_ONLY)
     return status

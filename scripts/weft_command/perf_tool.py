@@ -23,13 +23,17 @@ def environment() -> dict[str, str]:
     return preload.native_environment() | {"LC_ALL": "C"}
 
 
+def can_count(event: str) -> bool:
+    return not subprocess.run(["perf", "stat", "-e", event, "true"], capture_output=True).returncode
+
+
 def problem() -> str | None:
     """Why perf cannot count here, if it cannot."""
     try:
-        probe = subprocess.run(["perf", "stat", "-e", "task-clock", "true"], capture_output=True)
+        is_fit = can_count("task-clock")
     except FileNotFoundError:
         return "perf is not installed"
-    return "perf is not permitted, or does not suit this kernel" if probe.returncode else None
+    return None if is_fit else "perf is not permitted, or does not suit this kernel"
 
 
 def parse(output: str) -> dict[str, float]:

@@ -20,6 +20,7 @@ from .text import printable
 FREQUENCY = max(49, min(499, 4000 // (os.cpu_count() or 1)))
 LOOKING_SHARE = 0.05  # Of one processor, at most, goes to following the threads.
 KERNEL = "_[k]"  # As flame graphs mark the kernel's functions.
+USER_MODE_ONLY = "Profiles leave out the kernel: that needs root or kernel.perf_event_paranoid=1."
 FIELDS = "comm,pid,tid,time,ip,sym,dso,uregs"
 HEADER = re.compile(r"(.*?) *(\d+)/(\d+) +(\d+)\.(\d{9}): *$")
 FRAME = re.compile(r"\t *\w+ (.*) \((/.*|\[.*\])\)$")
@@ -39,10 +40,11 @@ class Sample(NamedTuple):
 @dataclass
 class Profile:
     seconds_each: float
+    has_kernel: bool
     threads: dict[Owner, Counter[Stack]] = field(default_factory=lambda: defaultdict(Counter))
 
     def by_name(self) -> "Profile":
-        grouped = Profile(self.seconds_each)
+        grouped = Profile(self.seconds_each, self.has_kernel)
         for owner, stacks in self.threads.items():
             grouped.threads[Owner(None, owner.name)].update(stacks)
         return grouped
@@ -97,13 +99,15 @@ class Recorder:
         self.data, self.frequency = data, frequency
         self.owners: dict[int, Owners] = {}
         self.next_look = 0.0
+        self.sees_kernel = perf_tool.can_count("cpu-clock:k")
 
     def arguments(self, is_held: bool) -> list[str]:
         """For perf_tool.attached. perf keeps a process's mappings across `exec`, and then fails to
         unwind, so it must not learn those of one that is held."""
+        event = ["cpu-clock"] if self.sees_kernel else ["cpu-clock:u", "--user-callchains"]
         return [
-            *("record", "--quiet", "-o", self.data, "--no-buildid", "--no-bpf-event"),
-            *("-e", "cpu-clock", "-F", str(self.frequency), "--strict-freq"),
+            *("record", "-o", self.data, "--no-buildid", "--no-bpf-event"),
+            *("-e", *event, "-F", str(self.frequency), "--strict-freq"),
             *("--clockid=monotonic", "--call-graph=dwarf", f"--synth={'no' if is_held else 'all'}"),
         ]
 
@@ -120,7 +124,7 @@ class Recorder:
         self.next_look = start + (time.process_time() - spent) / LOOKING_SHARE
 
     def read(self) -> Profile:
-        profile = Profile(1 / self.frequency)
+        profile = Profile(1 / self.frequency, self.sees_kernel)
         with (
             tempfile.TemporaryFile("w+") as errors,
             subprocess.Popen(

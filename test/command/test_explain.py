@@ -1,6 +1,7 @@
 """weft perf, weft doctor --run, and what weft compare says beyond its verdict."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from html.parser import HTMLParser
 from scripts.weft_command import explain
 from scripts.weft_command.trial import Trial
 
-from .support import ENVIRONMENT, PATIENCE, SUBJECT, WEFT, Case, hung, started, weft
+from .support import ENVIRONMENT, PATIENCE, SUBJECT, WEFT, Case, hung, run, started, weft
 
 HOT = r"\d+  spinner\?\[2J "
 
@@ -54,6 +55,14 @@ class Perf(Case):
         result = weft("perf", "--group", "-o", self.folded, "--", "sh", "-c", script)
         self.assertRegex(self.output(result, 3), r"\n *-  worker ")
         self.assertRegex(self.folded.read_text(), r"(?m)^worker;.*arch_gate_entered")
+
+    def test_without_the_right_to_see_the_kernel(self) -> None:
+        if os.geteuid():
+            self.skipTest("the other tests have no privilege already")
+        command = WEFT, "perf", "-o", self.folded, SUBJECT, "yield"
+        report = self.output(run("setpriv", "--bounding-set=-perfmon,-sys_admin", *command))
+        self.assertRegex(report, r"\d{7,}  worker ")
+        self.assertEqual("leave out the kernel" in report, "_[k]" not in self.folded.read_text())
 
     def test_threads_that_share_a_stack_in_turn(self) -> None:
         with started("relay") as subject:
