@@ -16,12 +16,15 @@ LOOK_PERIOD = 0.01
 FUNCTIONS_SHOWN, NAME_WIDTH = 3, 32
 
 
-def follow(recorder: Recorder, pid: int, seconds: float | None) -> bool:
+def follow(recorder: Recorder, pid: int, seconds: float | None, notice: str = "") -> bool:
     """Returns whether the process ended, before the time was up or the user had had enough."""
     signals: list[int] = []
-    for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda number, _: signals.append(number))
+    handlers = {
+        number: signal.signal(number, lambda number, _: signals.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN  # As by nohup.
+    }
+    print(notice, end="", file=sys.stderr, flush=True)  # Only now is Ctrl-C safe.
     handle, deadline, family = os.pidfd_open(pid), time.monotonic() + (seconds or math.inf), {pid}
     while not (signals or held.has_ended(handle, LOOK_PERIOD)) and time.monotonic() < deadline:
         if time.monotonic() >= recorder.next_look:
@@ -33,7 +36,8 @@ def follow(recorder: Recorder, pid: int, seconds: float | None) -> bool:
             recorder.look(family)
     recorder.next_look = 0
     recorder.look(family)
-    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
     return held.has_ended(handle, 0)
 
 
@@ -43,9 +47,8 @@ def record_process(recorder: Recorder, pid: int, seconds: float | None) -> None:
         recorder.owners[pid].look(layout)
         with perf_tool.attached(pid, recorder.arguments(is_held=False)) as perf:
             perf.order("enable")
-            if not seconds:
-                print(f"weft: recording process {pid}; press Ctrl-C to stop", file=sys.stderr)
-            follow(recorder, pid, seconds)
+            notice = "" if seconds else f"weft: recording process {pid}; press Ctrl-C to stop\n"
+            follow(recorder, pid, seconds, notice)
             perf.finish()
 
 
