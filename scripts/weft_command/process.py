@@ -23,6 +23,12 @@ class NotOnWeft(Failure):
     """It may be later."""
 
 
+def read_maps(pid: int) -> list[bytes]:
+    if not (lines := Path(f"/proc/{pid}/maps").read_bytes().splitlines()):
+        raise ProcessLookupError  # A zombie.
+    return lines
+
+
 def find_layout(pid: int, memory: int) -> layout.Layout:
     def read(address: int, size: int) -> bytes:
         if not 0 <= address < 1 << 62:
@@ -36,10 +42,7 @@ def find_layout(pid: int, memory: int) -> layout.Layout:
         if not os.pwrite(memory, data, address):
             raise ProcessLookupError
 
-    maps = Path(f"/proc/{pid}/maps").read_bytes()
-    if not maps:
-        raise ProcessLookupError  # A zombie.
-    for line in (line for line in maps.splitlines() if b"libweft" in line):
+    for line in (line for line in read_maps(pid) if b"libweft" in line):
         span, _, offset, *_ = line.split()
         base = int(span.split(b"-")[0], 16)
         if not int(offset, 16) and (table := layout.table_of_image(read, base)):
@@ -51,8 +54,15 @@ def find_layout(pid: int, memory: int) -> layout.Layout:
 
 @contextmanager
 def opened(pid: int) -> Iterator[layout.Layout]:
-    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
-        yield find_layout(pid, memory.fileno())
+    try:
+        memory = os.open(f"/proc/{pid}/mem", os.O_RDWR)
+    except PermissionError:
+        read_maps(pid)  # The files of a process that has ended are root's.
+        raise
+    try:
+        yield find_layout(pid, memory)
+    finally:
+        os.close(memory)
 
 
 @contextmanager

@@ -186,6 +186,14 @@ static void *in_ticks(void *arg)
     return arg;
 }
 
+/* Many, since a lone sleeper waits in the kernel and is never queued. */
+static void tick(void)
+{
+    for (int i = 0; i < TICKERS; i++)
+        start("ticker", in_ticks);
+    hang();
+}
+
 /* Runs until its input ends, and then finishes only if no thread or timer has been lost. */
 static void busy(void)
 {
@@ -265,6 +273,8 @@ int main(int count, char **arguments)
         spin();
     else if (!strcmp(mode, "hot"))
         hot();
+    else if (!strcmp(mode, "tick"))
+        tick();
     else if (!strcmp(mode, "busy"))
         busy();
     else if (!strcmp(mode, "relay"))

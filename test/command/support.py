@@ -79,7 +79,9 @@ def started(
 def await_waits(pid: str) -> None:
     def has_settled() -> bool:
         rows = weft("ps", pid).stdout.splitlines()[1:]
-        return all(re.search(" waiting | flock |spinner|crasher.* read ", row) for row in rows)
+        return all(
+            re.search(" waiting | flock |spinner|ticker|crasher.* read ", row) for row in rows
+        )
 
     wait_until(has_settled)
 

@@ -6,6 +6,7 @@ import re
 import signal
 import subprocess
 from html.parser import HTMLParser
+from pathlib import Path
 
 from scripts.weft_command import explain
 from scripts.weft_command.trial import Trial
@@ -62,7 +63,8 @@ class Perf(Case):
         command = WEFT, "perf", "-o", self.folded, SUBJECT, "yield"
         report = self.output(run("setpriv", "--bounding-set=-perfmon,-sys_admin", *command))
         self.assertRegex(report, r"\d{7,}  worker ")
-        self.assertEqual("leave out the kernel" in report, "_[k]" not in self.folded.read_text())
+        is_limited = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1
+        self.assertEqual("leave out the kernel" in report, is_limited)
 
     def test_threads_that_share_a_stack_in_turn(self) -> None:
         with started("relay") as subject:

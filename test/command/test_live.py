@@ -7,6 +7,7 @@ import re
 import select
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,12 @@ print(json.dumps({s.name + "".join(s.labels.values()): s.value for s in samples}
 """
 
 
+def is_stopped(task: Path) -> bool:
+    with suppress(OSError):
+        return "(stopped)" in (task / "status").read_text()
+    return True  # It has ended.
+
+
 class Live(Case):
     def setUp(self) -> None:
         self.need_debugger()
@@ -40,13 +47,13 @@ class Live(Case):
         return dict(json.loads(self.output(weft(*arguments, "--json"))))
 
     def top(self, pid: str, *options: str) -> list[dict[str, Any]]:
-        return list(self.parsed("top", "--once", "-i", "0.2", *options, pid)["rows"])
+        return list(self.parsed("top", "--once", "-i", "0.5", *options, pid)["rows"])
 
 
 class Top(Live):
     def test_names_the_hot_thread_first(self) -> None:
         with hung("hot") as pid:
-            shown = self.output(weft("top", "--once", "-i", "0.2", pid))
+            shown = self.output(weft("top", "--once", "-i", "0.5", pid))
             rows, groups = self.top(pid, "-n", "1000"), self.top(pid, "--group")
         self.assertRegex(shown, rf"pid {pid}: 208 threads .*\n\n.*CPU%.*\n\d+  {re.escape(HOT)} ")
         self.assertNotIn("\033", shown)
@@ -110,15 +117,16 @@ class Top(Live):
 
 class Stats(Live):
     def test_each_format(self) -> None:
-        with hung("crowd", procs=1) as pid:
+        with hung("tick", procs=1) as pid:
             wait_until(lambda: self.parsed("stats", pid)["delay_seconds"])
             os.kill(int(pid), signal.SIGSTOP)
-            wait_until(lambda: self.parsed("stats", pid) == self.parsed("stats", pid))
+            tasks = list(Path(f"/proc/{pid}/task").iterdir())
+            wait_until(lambda: all(map(is_stopped, tasks)))
             stats, shown = self.parsed("stats", pid), self.output(weft("stats", pid))
             exposed = self.output(weft("stats", "--prometheus", pid))
-        self.assertEqual((stats["gauges"]["threads"], stats["counters"]["gs_made"]), (607, 607))
+        self.assertEqual((stats["gauges"]["threads"], stats["counters"]["gs_made"]), (57, 57))
         self.assertEqual(stats["bound_threads"], {"setpriority": 1})
-        self.assertRegex(shown, r"(?s)gs_made +607 .*<= .*#.*setpriority +1\n")
+        self.assertRegex(shown, r"(?s)gs_made +57 .*<= .*#.*setpriority +1\n")
         metrics = json.loads(self.output(run("/usr/bin/python3", "-c", READ_METRICS, exposed)))
         waits = sum(bucket["count"] for bucket in stats["delay_histogram"])
         self.assertGreater(waits, 0)
