@@ -19,6 +19,9 @@ enum { MAX_PS = 256 };
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COLD __attribute__((cold, noinline))
+/* For a function that lies between the gate and the kernel on a hot path. The kernel's defences can
+ * leave every return after a system call mispredicted, so each level costs as much as its work. */
+#define ON_CALL_PATH inline __attribute__((always_inline))
 #define OWN_LINE _Alignas(ARCH_CACHE_LINE)
 
 #define INVARIANT(condition) (LIKELY(condition) ? (void)0 : die("broken invariant: " #condition))

@@ -79,7 +79,7 @@ static Nanos show(G *g, Nanos time)
     return g->cpu_time_shown = nanos_max(time, g->cpu_time_shown);
 }
 
-inline __attribute__((always_inline)) Nanos cpu_time_read(G *g)
+ON_CALL_PATH Nanos cpu_time_read(G *g)
 {
     cpu_time_meter(g);
     if (g != g_current())

@@ -145,7 +145,8 @@ struct Group {
     P *_Atomic newest; /* A P is made when it is first needed, so walks follow the work. */
     OwnFd *poller;
     _Atomic Location location;
-    _Atomic uint32_t suspect_call; /* One more than the last call that blocked unexpectedly. */
+    _Atomic Stamp many_waiters_until; /* See direct.c. */
+    _Atomic uint32_t suspect_call;    /* One more than the last call that blocked unexpectedly. */
 
     OWN_LINE _Atomic uint32_t idle_p_count, spinning_count;
     _Atomic uint32_t starting_count;   /* Ms that were woken without a P, and have yet to run. */
@@ -168,6 +169,7 @@ struct Group {
     P *idle_ps;
     M *idle_ms, *outside_ms;
     _Atomic uint32_t idle_m_count, outside_counts[OUTSIDE_KINDS];
+    _Atomic uint32_t direct_count; /* Needs no lock, but changes when that is taken anyway. */
 };
 
 /* A bit for each group. */

@@ -10,42 +10,13 @@
 #include "runtime/mechanism/monopoly.h"
 #include "runtime/mechanism/procs.h"
 #include "runtime/mechanism/trace.h"
+#include "runtime/sched/direct.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/policy.h"
 #include "runtime/sched/predict.h"
 #include "runtime/sched/switch.h"
 
-bool call_prefers_direct(void)
-{
-    G *g = g_current();
-    P *p = &sched.ps[g->last_p];
-    return PEEK(p->waiting.g) == g && m_current()->kind == M_WORKER &&
-           PEEK(p->waiting.streak) >= STREAK &&
-           (m_current()->p != p || (runq_is_empty(&p->queue) && !idle_has_shared_work(p->group)));
-}
-
-/* Both fields are only hints, so a G that has lost the P may write them too. */
-void call_note_wait(void)
-{
-    G *g = g_current();
-    Waiting *waiting = &sched.ps[g->last_p].waiting;
-    POKE(waiting->streak, PEEK(waiting->g) == g ? nanos_min(PEEK(waiting->streak) + 1, STREAK) : 0);
-    POKE(waiting->g, g);
-}
-
-/* At most one G for each P waits directly, so that waiters do not gather an M each. */
-static void replace_direct_waiter(M *m, G *g)
-{
-    _Atomic(M *) *waiter = &sched.ps[g->last_p].waiting.m;
-    M *old = PEEK(*waiter) == m ? NULL : atomic_exchange(waiter, m);
-    if (old && PEEK(old->call_kind) == CALL_DIRECT) {
-        G *other = m_running(old);
-        if (other && other->last_p == g->last_p)
-            kick_direct_call(old);
-    }
-}
-
-static __attribute__((noinline)) void give_up_p(M *m, G *g, CallKind kind)
+static void give_up_p(M *m, G *g, CallKind kind)
 {
     sched_end_run(m, g, STOP_HANDOFF);
     policy_end_burst(g);
@@ -59,7 +30,7 @@ static __attribute__((noinline)) void give_up_p(M *m, G *g, CallKind kind)
         idle_fill_outside(m->group);
     }
     if (kind == CALL_DIRECT)
-        replace_direct_waiter(m, g);
+        direct_begin(m, g);
     if (UNLIKELY(m->timer_slack != PEEK(sched.timer_slack)))
         SYS(prctl, PR_SET_TIMERSLACK, m->timer_slack = PEEK(sched.timer_slack));
 }
@@ -73,19 +44,27 @@ static bool stays_uncounted(M *m, CallKind kind)
            !policy_is_strict();
 }
 
-void call_enter(CallKind kind, bool may_cut)
+/* Returns the kind of call that it is taken for. */
+static __attribute__((noinline)) CallKind prepare_to_block(M *m, G *g, CallKind kind)
+{
+    if (m->is_call_predicted)
+        kind = CALL_BLOCKS;
+    bool is_uncounted = stays_uncounted(m, kind);
+    if (m->kind == M_WORKER && !is_uncounted)
+        give_up_p(m, g, kind);
+    if (m->is_call_predicted)
+        predict_begin(m, is_uncounted);
+    return kind;
+}
+
+ON_CALL_PATH void call_enter(CallKind kind, bool may_cut)
 {
     M *m = m_current();
     G *g = g_current();
     m->is_call_predicted =
         kind == CALL_MAY_BLOCK && UNLIKELY(predict_is_likely_to_block(g)) && m->kind == M_WORKER;
-    if (UNLIKELY(m->is_call_predicted))
-        kind = CALL_BLOCKS;
-    bool is_uncounted = UNLIKELY(kind >= CALL_BLOCKS) && stays_uncounted(m, kind);
-    if (UNLIKELY(kind >= CALL_BLOCKS) && m->kind == M_WORKER && !is_uncounted)
-        give_up_p(m, g, kind);
-    if (UNLIKELY(m->is_call_predicted))
-        predict_begin(m, is_uncounted);
+    if (UNLIKELY(m->is_call_predicted || kind >= CALL_BLOCKS))
+        kind = prepare_to_block(m, g, kind);
     m->called_at = kind == CALL_MAY_BLOCK ? stamp_renew(clock_read(CLOCK_MONOTONIC_COARSE))
                                           : PEEK(sched.stamp);
     POKE(m->may_cut_call, may_cut);
@@ -97,7 +76,7 @@ void call_enter(CallKind kind, bool may_cut)
         kick_drain(m);
 }
 
-inline __attribute__((always_inline)) long call_kernel(long number, const long args[6])
+ON_CALL_PATH long call_kernel(long number, const long args[6])
 {
     M *m = m_current();
     /* One of a crowd will soon be back, so it leaves the monopoly's count alone too. */
@@ -116,6 +95,8 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
 {
     if (m->p)
         p_note_loss(m);
+    if (PEEK(m->call_kind) == CALL_DIRECT)
+        direct_end(m);
     Outside outside = atomic_load(&m->outside);
     if ((outside == OUTSIDE_RUNNING || outside == OUTSIDE_LIGHT) && !policy_is_strict())
         return;
@@ -145,7 +126,7 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
     }
 }
 
-void call_leave(void)
+ON_CALL_PATH void call_leave(void)
 {
     M *m = m_current();
     atomic_exchange(&m->in_call, false); /* The fence that procs.c relies on. */

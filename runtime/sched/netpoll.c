@@ -170,6 +170,11 @@ static PollDesc *lock_desc_of(PollWait *wait)
 
 long netpoll_end_direct(PollWait *wait)
 {
+    /* A pinned G will block in the kernel, and its filter may forbid the watch. */
+    if (atomic_load(&wait->g->pins)) {
+        wait->is_direct = false;
+        return -EPERM;
+    }
     PollDesc *desc = lock_desc_of(wait);
     follow(desc);
     long error = netpoll_is_closed(desc) ? -EBADF : watch(desc, wait->events);

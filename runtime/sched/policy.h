@@ -29,6 +29,8 @@ enum {
     STREAK = 4,
     /* The most Ms, for each processor, that run long Gs outside the Ps. */
     OUTSIDE_PER_PROCESSOR = 4,
+    /* The most Gs of a group that wait directly, beyond one for each P. */
+    FEW_WAITERS = 6,
 };
 
 /* With fewer Ps than processors the kernel would not enforce the limit, so every G needs a P. */

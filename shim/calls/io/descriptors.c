@@ -77,7 +77,7 @@ long sys_dup_onto(Call *call)
     if (from == to)
         return real_call(call);
     files_note_duplicate(from);
-    hidden_make_way(to);
+    files_make_way(to);
     if (UNLIKELY(hidden_is(to))) {
         if (call->number == SYS_dup3 && (int)call->arg[2] & ~O_CLOEXEC)
             return -EINVAL;
@@ -98,8 +98,8 @@ long sys_fcntl(Call *call)
     switch ((int)call->arg[1]) {
     case F_DUPFD:
     case F_DUPFD_CLOEXEC:
-        hidden_make_way((int)call->arg[2]);
-        hidden_make_way(result = sys_dup(call));
+        files_make_way((int)call->arg[2]);
+        files_make_way(result = sys_dup(call));
         return result;
     case F_SETFL:
         if (!(result = real_call(call)))

@@ -11,7 +11,6 @@
 #include "shim/calls/io/files_mode.h"
 #include "shim/calls/io/files_waits.h"
 #include "shim/core/call/real.h"
-#include "shim/core/hidden/hidden.h"
 
 enum { MEMORY_DEVICES = 1 };
 
@@ -79,7 +78,7 @@ static bool is_known(FileKind kind)
 
 static COLD FileKind learn_kind(Thread *thread, File *file)
 {
-    hidden_make_way(file->poll.fd); /* It may have come by a way that weft does not follow. */
+    files_make_way(file->poll.fd); /* It may have come by a way that weft does not follow. */
     uint32_t generation = file->generation;
     FileKind kind = classify(thread, file->poll.fd);
     if (!kind || !files_lock_if_current(file, generation))

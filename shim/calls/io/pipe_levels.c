@@ -55,9 +55,8 @@ long pipe_read(Call *call, File *file, long (*wait)(Call *, File *))
     bool has_data = !level->readers++ && PEEK(level->bytes) > 0;
     long result = has_data ? real_call_in_line(call) : wait(call, file);
     /* A short read has emptied the pipe, which mends whatever went uncounted. */
-    if (result > 0 && result < call->arg[2])
-        POKE(level->bytes, 0);
-    else if (result > 0 && atomic_fetch_sub(&level->bytes, (int32_t)result) < -PIPE_BUF)
+    if (result > 0 &&
+        (result < call->arg[2] || atomic_fetch_sub(&level->bytes, (int32_t)result) < -PIPE_BUF))
         POKE(level->bytes, 0);
     level->readers--;
     return result;

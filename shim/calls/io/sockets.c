@@ -11,7 +11,6 @@
 #include "shim/calls/io/files_mode.h"
 #include "shim/calls/io/files_waits.h"
 #include "shim/core/call/real.h"
-#include "shim/core/hidden/hidden.h"
 
 enum { SOCKET_TYPE = 0xf, TIMEOUT_READ_NEW = 66, TIMEOUT_WRITE_NEW = 67 };
 
@@ -22,7 +21,7 @@ static long note_files(long result, FileKind kind, long flags, long pair, uint32
         return result;
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         files_note_new(fds[i], kind, flags & O_NONBLOCK, era);
-    hidden_make_way(fds[1]);
+    files_make_way(fds[1]);
     return result;
 }
 

@@ -22,10 +22,6 @@ enum {
     CALL_PROVIDE_RSEQ,
 };
 
-/* For a function that lies between the gate and the kernel on a hot path. The kernel's defences can
- * leave every return after a system call mispredicted, so each level costs as much as its work. */
-#define ON_CALL_PATH inline __attribute__((always_inline))
-
 typedef struct Call {
     long number, arg[6];
     Thread *thread;

@@ -29,18 +29,22 @@ void real_note_refusal(const siginfo_t *info)
     interruptions_here()->refusal = *info;
 }
 
+static __attribute__((noinline)) bool is_known_socket(int fd)
+{
+    FileKind kind = files_peek_kind(fd);
+    return kind && kind_is_socket(kind);
+}
+
 /* A write that fails, or blocks and stops short, can raise a signal on the M that made it. */
-static bool may_have_raised(long number, const long args[6], long result, CallKind kind)
+static ON_CALL_PATH bool may_have_raised(long number, const long args[6], long result,
+                                         CallKind kind)
 {
     if (result <= 0)
         return result == -EPIPE || result == -EFBIG;
     if (kind == CALL_BRIEF)
         return false;
-    if ((number == SYS_write && result < args[2]) || number == SYS_writev ||
-        number == SYS_pwritev2) {
-        FileKind file = files_peek_kind((int)args[0]);
-        return !file || !kind_is_socket(file);
-    }
+    if ((number == SYS_write && result < args[2]) || number == SYS_writev || number == SYS_pwritev2)
+        return !is_known_socket((int)args[0]);
     if (number == SYS_sendfile)
         return result < args[3];
     if (number == SYS_sendmmsg)
@@ -57,15 +61,21 @@ static SignalSet begin_call(Thread *thread, long number, const long args[6])
                                             : 0;
 }
 
-static void end_call(Thread *thread, SignalSet exposed)
+static COLD void end_unusual_call(Thread *thread, SignalSet exposed)
 {
     Interruptions *here = interruptions_here();
-    if (UNLIKELY(PEEK(signalfd_signals)))
+    if (PEEK(signalfd_signals))
         expose_end_listening(thread, exposed);
-    if (UNLIKELY(here->refusal.si_signo)) {
+    if (here->refusal.si_signo) {
         deliver_force(thread, &here->refusal);
         here->refusal.si_signo = 0;
     }
+}
+
+static ON_CALL_PATH void end_call(Thread *thread, SignalSet exposed)
+{
+    if (UNLIKELY(PEEK(signalfd_signals) || interruptions_here()->refusal.si_signo))
+        end_unusual_call(thread, exposed);
     call_leave();
 }
 

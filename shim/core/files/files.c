@@ -1,5 +1,6 @@
 #include "shim/core/files/files.h"
 
+#include "shim/core/hidden/hidden.h"
 #include "shim/core/thread/binding.h"
 
 enum { CHUNK_FILES = 1024, CHUNKS = 16384 };
@@ -137,6 +138,12 @@ void files_note_opened(int fd)
 {
     if (files_find(fd))
         files_note_new(fd, FILE_OPENED, false, 0);
+}
+
+void files_make_way(long fd)
+{
+    if (hidden_are_near(fd) && !(thread_bound(thread_current()) & BOUND_FILTER))
+        hidden_move_on((int)fd);
 }
 
 void files_note_change(int fd, bool seems_nonblocking)

@@ -73,6 +73,9 @@ uint32_t files_era(void);
 void files_note_new(int fd, FileKind kind, bool is_nonblocking, uint32_t era);
 void files_note_opened(int fd);
 
+/* Call for a number that the program has been given, or is about to ask for. */
+void files_make_way(long fd);
+
 /* Call after the mode or a time-out may have changed. */
 void files_note_change(int fd, bool seems_nonblocking);
 

@@ -11,7 +11,6 @@
 #include "runtime/netpoll.h"
 #include "shim/base/pool.h"
 #include "shim/base/signal_set.h"
-#include "shim/core/thread/binding.h"
 
 /* The kernel's table grows to the highest number in use, and each fork copies it. So weft's start
  * just past what select can name, and move on once the program is half way there. */
@@ -352,8 +351,6 @@ static void move_to(long base)
 
 COLD void hidden_move_on(int fd)
 {
-    if (thread_bound(thread_current()) & (BOUND_FILTER | BOUND_FILES))
-        return;
     hidden_lock();
     rlim_t limit = read_limit().rlim_cur;
     long base =
@@ -362,6 +359,13 @@ COLD void hidden_move_on(int fd)
         set_base(base, limit);
         move_to(base);
     }
+    hidden_unlock();
+}
+
+void hidden_stay(void)
+{
+    hidden_lock();
+    hidden_watermark = INT32_MAX;
     hidden_unlock();
 }
 

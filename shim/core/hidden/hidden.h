@@ -30,7 +30,6 @@ void hidden_log(const Text *line);
 
 /* The rest are for a G. */
 extern _Atomic unsigned hidden_floor_complement, hidden_highest, hidden_watermark;
-void hidden_move_on(int fd);
 bool hidden_look_up(int fd);
 
 static inline bool hidden_is(int fd)
@@ -39,12 +38,15 @@ static inline bool hidden_is(int fd)
            (unsigned)fd <= PEEK(hidden_highest) && hidden_look_up(fd);
 }
 
-/* Call for a number that the program has been given, or is about to ask for. */
-static inline void hidden_make_way(long fd)
+/* Whether the program's use of this number means that weft's should move on to higher ones. They
+ * must stay once a thread has a copy of the table. */
+static inline bool hidden_are_near(long fd)
 {
-    if (UNLIKELY(fd >= PEEK(hidden_watermark)) && fd <= PEEK(hidden_highest))
-        hidden_move_on((int)fd);
+    return UNLIKELY(fd >= PEEK(hidden_watermark)) && fd <= PEEK(hidden_highest);
 }
+
+void hidden_move_on(int fd);
+void hidden_stay(void);
 
 /* The first that is at least `from` and below `end`, or ~0U. */
 unsigned hidden_next(unsigned from, unsigned end);

@@ -2,6 +2,7 @@
 
 #include <linux/sched.h>
 
+#include "shim/core/hidden/hidden.h"
 #include "shim/core/thread/ids.h"
 #include "shim/core/thread/slack.h"
 
@@ -38,6 +39,8 @@ bool bind_locked(Thread *thread, unsigned reason)
         monopoly_forbid();
         run_pages_note_filter();
     }
+    if (reason & BOUND_FILES)
+        hidden_stay();
     if (!thread_bound(thread)) {
         if ((thread == thread_first && !home_relieve_leader()) ||
             !home_hold(thread_g(thread), HOME_CLEAN))
@@ -123,6 +126,8 @@ bool bind_new_thread(Thread *child, unsigned reasons, uint64_t unshared)
     M *home = home_hold(thread_g(child), reasons ? HOME_INHERITED : HOME_CLEAN);
     if (!home)
         return false;
+    if (unshared & CLONE_FILES)
+        hidden_stay();
     if (unshared) {
         cross_call(home, unshare_here, &outcome);
         reasons |= BOUND_STATE | (unshared & CLONE_FILES ? BOUND_FILES : 0);

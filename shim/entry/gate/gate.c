@@ -49,7 +49,7 @@ static ON_CALL_PATH long dispatch(Frame *frame)
         *thread_attention(call.thread) |= ATTENTION_PREEMPT;
     long result = rule->handler == real_call ? real_call_in_line(&call) : rule->handler(&call);
     if (rule->fds & NEW_FD)
-        hidden_make_way(result);
+        files_make_way(result);
     return UNLIKELY(result == -EMFILE) && files_make_room(call.thread) ? RESTART_ALWAYS : result;
 }
 

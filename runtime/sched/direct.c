@@ -1,0 +1,69 @@
+/* The kernel wakes a thread sooner than the netpoller wakes a G, but a waiter then takes an M. So a
+ * G waits directly in two cases: it is its P's only waiter, or its group has only a few, and it
+ * runs for so long between waits that a cheaper switch would save nothing. */
+#include "runtime/sched/direct.h"
+
+#include "runtime/mechanism/kick.h"
+#include "runtime/mechanism/m.h"
+#include "runtime/sched/idle.h"
+#include "runtime/sched/policy.h"
+
+static bool has_few_waiters(Group *group)
+{
+    return PEEK(sched.stamp) >= PEEK(group->many_waiters_until) && !policy_is_strict();
+}
+
+bool call_prefers_direct(void)
+{
+    M *m = m_current();
+    G *g = g_current();
+    P *p = &sched.ps[g->last_p];
+    bool is_alone = PEEK(p->waiting.g) == g && PEEK(p->waiting.streak) >= STREAK;
+    return (is_alone || (g->usage >= 2 * WAKE_COST && has_few_waiters(p->group))) &&
+           m->kind == M_WORKER &&
+           (m->p != p || (runq_is_empty(&p->queue) && !idle_has_shared_work(p->group)));
+}
+
+/* Both fields are only hints, so a G that has lost the P may write them too. */
+void call_note_wait(void)
+{
+    G *g = g_current();
+    Waiting *waiting = &sched.ps[g->last_p].waiting;
+    POKE(waiting->streak, PEEK(waiting->g) == g ? nanos_min(PEEK(waiting->streak) + 1, STREAK) : 0);
+    POKE(waiting->g, g);
+}
+
+/* Among many waiters, one for each P waits directly, so that they do not gather an M each. */
+static void replace_direct_waiter(M *m, G *g)
+{
+    _Atomic(M *) *waiter = &sched.ps[g->last_p].waiting.m;
+    M *old = PEEK(*waiter) == m ? NULL : atomic_exchange(waiter, m);
+    if (old && PEEK(old->call_kind) == CALL_DIRECT) {
+        G *other = m_running(old);
+        if (other && other->last_p == g->last_p)
+            kick_direct_call(old);
+    }
+}
+
+static COLD void cut_all(Group *group)
+{
+    POKE(group->many_waiters_until, (Stamp)((clock_now() + LINGER) >> STAMP_SHIFT));
+    for (M *m = m_first(); m; m = m->all_next)
+        if (m->kind == M_WORKER && m->group == group)
+            kick_direct_call(m);
+}
+
+void direct_begin(M *m, G *g)
+{
+    Group *group = m->group;
+    unsigned count = ++group->direct_count;
+    if (!has_few_waiters(group))
+        replace_direct_waiter(m, g);
+    else if (count > PEEK(group->procs) + FEW_WAITERS)
+        cut_all(group);
+}
+
+void direct_end(M *m)
+{
+    m->group->direct_count--;
+}

@@ -1,0 +1,8 @@
+/* Direct waits: a G blocks in the kernel in the place of a park. On that G. */
+#pragma once
+
+#include "runtime/mechanism/model.h"
+
+/* Around such a call, with the P given up. */
+void direct_begin(M *m, G *g);
+void direct_end(M *m);
