@@ -87,6 +87,10 @@ typedef struct SignalFrame {
 bool arch_signal_push(Frame *frame, const SignalFrame *signal);
 bool arch_signal_pop(Frame *frame, uint64_t *mask, stack_t *altstack);
 
+/* If a whole Frame is about to make a call that would trap, moves it past the instruction, as the
+ * trap would, and returns true. */
+bool arch_frame_begin_call(Frame *frame);
+
 /* Has the kernel load a Frame, a mask and a signal stack in one step, so that a signal which the
  * mask lets through finds the program's registers. */
 noreturn void arch_signal_return(const Frame *frame, uint64_t mask, stack_t altstack);

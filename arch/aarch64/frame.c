@@ -227,3 +227,10 @@ bool arch_signal_pop(Frame *frame, uint64_t *mask, stack_t *altstack)
     *altstack = image->altstack;
     return true;
 }
+
+/* A call is made again through its stub, which is no trap. */
+bool arch_frame_begin_call(Frame *frame)
+{
+    (void)frame;
+    return false;
+}

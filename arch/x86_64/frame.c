@@ -194,6 +194,19 @@ bool arch_signal_pop(Frame *frame, uint64_t *mask, stack_t *altstack)
     return true;
 }
 
+bool arch_frame_begin_call(Frame *frame)
+{
+    greg_t *regs = frame->regs;
+    uint8_t code[ARCH_SYSCALL_SIZE];
+    /* The kernel takes a probe's call only from its own trampoline. */
+    if (regs[REG_EFL] & FLAG_TRAP || is_probe_call(frame_number(frame)) ||
+        arch_copy(code, (void *)regs[REG_RIP], sizeof code) || code[0] != 0x0f || code[1] != 0x05)
+        return false;
+    regs[REG_RCX] = regs[REG_RIP] += ARCH_SYSCALL_SIZE;
+    regs[REG_R11] = regs[REG_EFL];
+    return true;
+}
+
 void arch_signal_return(const Frame *frame, uint64_t mask, stack_t altstack)
 {
     KernelContext context;

@@ -15,7 +15,7 @@ extern const Abortable abortable_begin[] __asm__("__start_weft_abortable")
 extern const Abortable abortable_end[] __asm__("__stop_weft_abortable")
     __attribute__((visibility("hidden")));
 
-enum { CALL_URETPROBE = 335, CALL_UPROBE = 336, FLAG_TRAP = 0x100, TRAP_INVALID_OPCODE = 6 };
+enum { FLAG_TRAP = 0x100, TRAP_INVALID_OPCODE = 6 };
 
 long arch_legacy_call(const greg_t *regs);
 
@@ -107,7 +107,7 @@ bool arch_serve_foreign_call(ucontext_t *context, const siginfo_t *info)
         regs[REG_RAX] = arch_legacy_call(regs);
         return true;
     }
-    if (info->si_syscall != CALL_URETPROBE && info->si_syscall != CALL_UPROBE)
+    if (!is_probe_call(info->si_syscall))
         return false;
     /* The kernel takes these only from its own trampolines. So the call runs again where it is,
      * with dispatch off for a single step. */

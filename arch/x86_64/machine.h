@@ -126,6 +126,12 @@ static inline long frame_number(const Frame *frame)
     return (int)frame->regs[REG_RAX];
 }
 
+static inline bool is_probe_call(long number)
+{
+    enum { CALL_URETPROBE = 335, CALL_UPROBE = 336 };
+    return number == CALL_URETPROBE || number == CALL_UPROBE;
+}
+
 static inline void frame_arguments(const Frame *frame, long args[6])
 {
     args[0] = frame->regs[REG_RDI];

@@ -56,6 +56,13 @@ bool policy_has_room_for_light(Group *group)
            outside_count_running(group) < most_outside(group) + processors;
 }
 
+/* Then the spinner has a processor to itself, and another M would only take that from it. */
+bool policy_spinner_will_do(Group *group)
+{
+    return PEEK(group->light.count) <= 1 && !outside_count_running(group) &&
+           PEEK(group->procs) <= PEEK(group->processors);
+}
+
 bool policy_is_crowd_in_calls(Group *group)
 {
     return !policy_is_strict() &&

@@ -93,6 +93,9 @@ unsigned policy_watcher_limit(Group *group);
 bool policy_has_room_for_heavy(Group *group);
 bool policy_has_room_for_light(Group *group);
 
+/* Whether the light Gs that wait can be left to a spinner that has the last free P. */
+bool policy_spinner_will_do(Group *group);
+
 /* Whether a G that is back from a call that blocks is likely to be one of many. */
 bool policy_is_crowd_in_calls(Group *group);
 

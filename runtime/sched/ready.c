@@ -100,7 +100,7 @@ static void preempt_longest_run(Group *group)
 static COLD void ready_light(Group *group, GList *list, bool is_served)
 {
     push_shared(&group->light, &group->lock, list);
-    if (idle_wake_spinner(group) && PEEK(group->idle_p_count))
+    if (idle_wake_spinner(group) && (PEEK(group->idle_p_count) || policy_spinner_will_do(group)))
         return;
     if (!is_served && !(balance_roomy(group) && balance_ask(group))) {
         if (idle_fill_outside(group))

@@ -77,8 +77,13 @@ void gate_leave(Frame *frame, long restart)
 
 static void serve_whole(Frame *frame, long unused)
 {
-    long result = dispatch(frame);
+    long result;
     (void)unused;
+    /* A handler often returns to a call that it interrupted, which need not trap to begin again. */
+    do
+        result = dispatch(frame);
+    while (result == FRAME_REPLACED && !(PEEK(arch_context()->attention) & ATTENTION_URGENT) &&
+           arch_frame_begin_call(frame));
     if (!is_restart(result) && result != FRAME_REPLACED)
         frame_set_result(frame, result);
     gate_leave(frame, is_restart(result) ? result : 0);
