@@ -49,6 +49,7 @@ struct P {
 
     OWN_LINE Timers timers;
     OWN_LINE RunQueue queue;
+    _Atomic uint32_t petty_thefts; /* By thieves that get through their Gs at once; see pace.c. */
 };
 
 typedef enum MKind { M_WORKER, M_HOME, M_SERVICE } MKind;

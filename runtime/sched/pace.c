@@ -9,7 +9,8 @@
  * waiting beside an idle P and invites a thief, so the cost is a delay of one tick.
  *
  * Two Ps are tangled when their Gs do little but wake each other and fight over locks. Then one
- * takes the other's Gs and goes solo: it stays brisk, and sysmon invites nobody, for a span that
+ * takes the other's Gs and goes solo, as does one that is quick to make Gs which a thief gets
+ * through at once: it stays brisk, and sysmon invites nobody, for a span that
  * doubles while the tangle keeps coming back. */
 #include "runtime/sched/pace.h"
 
@@ -47,7 +48,10 @@ static COLD void go_solo(P *p, Nanos now)
 static void measure_tangle(P *p, Nanos now, Nanos elapsed)
 {
     Pace *pace = &p->pace;
-    if (pace->conflicts >= STREAK && elapsed < WINDOW * BRISK_EVENT)
+    bool is_pilfered = PEEK(p->petty_thefts) >= 2 && elapsed < WINDOW * BRISK_EVENT * 2;
+    if (PEEK(p->petty_thefts))
+        POKE(p->petty_thefts, 0);
+    if (is_pilfered || (pace->conflicts >= STREAK && elapsed < WINDOW * BRISK_EVENT))
         pace->tangles += pace->tangles < 2 * STREAK;
     else
         pace->tangles -= pace->tangles > 0;

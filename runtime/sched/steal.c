@@ -55,6 +55,8 @@ static G *steal_from(P *p, P *victim)
 static G *note_steal(P *p, P *victim, G *g)
 {
     COUNT(m_current(), steals);
+    if (PEEK(p->pace.mean_run) <= BRISK_EVENT)
+        POKE(victim->petty_thefts, PEEK(victim->petty_thefts) + 1);
     if (trace_is_on())
         trace_steal(p, victim, g);
     return g;
