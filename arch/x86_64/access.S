@@ -5,24 +5,39 @@
     .text
     .p2align 4
 LABEL arch_access_begin
+/* `rep movsb` takes as long to start as these loops take for 128 bytes. */
 BEGIN arch_copy
     cmp $128, %rdx
-    ja 2f
-    cmp $8, %rdx
-    jb 2f
-1:  mov (%rsi), %rax
-    mov %rax, (%rdi)
-    add $8, %rsi
-    add $8, %rdi
+    ja 5f
+    xor %ecx, %ecx
     sub $8, %rdx
-    cmp $8, %rdx
-    jae 1b
-    test %edx, %edx
-    jz 3f
-2:  mov %rdx, %rcx
-    rep movsb
-3:  xor %eax, %eax
+    jb 3f
+1:  mov (%rsi, %rcx), %rax
+    mov %rax, (%rdi, %rcx)
+    add $8, %rcx
+    cmp %rdx, %rcx
+    jb 1b
+    mov (%rsi, %rdx), %rax /* The last word may overlap the one before. */
+    mov %rax, (%rdi, %rdx)
+2:  xor %eax, %eax
     ret
+3:  add $8, %rdx
+    cmp $4, %rdx
+    jb 4f
+    mov (%rsi), %eax
+    mov -4(%rsi, %rdx), %ecx
+    mov %eax, (%rdi)
+    mov %ecx, -4(%rdi, %rdx)
+    jmp 2b
+4:  cmp %rdx, %rcx
+    je 2b
+    mov (%rsi, %rcx), %al
+    mov %al, (%rdi, %rcx)
+    inc %ecx
+    jmp 4b
+5:  mov %rdx, %rcx
+    rep movsb
+    jmp 2b
 END arch_copy
 
 BEGIN arch_load32

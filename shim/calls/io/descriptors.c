@@ -23,7 +23,7 @@ static long closing(Call *call, int fd)
     if (!file)
         return real_call(call);
     uint8_t reuses = files_begin_close(file);
-    long result = real_call(call);
+    long result = real_call_in_line(call);
     files_end_close(file, reuses);
     return result;
 }

@@ -240,7 +240,15 @@ uint8_t files_begin_close(File *file)
     lock_take(&file->poll.lock);
     uint8_t reuses = file->reuses;
     file->closers++;
+    bool is_idle = !file->holders && !file->poll.waits && !PEEK(file->poll.watched) &&
+                   PEEK(file->kind) != FILE_DUPLICATE;
+    if (is_idle) {
+        POKE(file->poll.was_unusual, false);
+        forget(file);
+    }
     lock_drop(&file->poll.lock);
+    if (is_idle)
+        return reuses;
     while (UNLIKELY(file->holders))
         g_park(clock_now() + HOLDER_PERIOD);
     Closing closing = {.file = file};

@@ -26,7 +26,7 @@ typedef struct Path {
 static PER_RUN _Atomic int working_tid;
 
 /* A piece never crosses a page, so a string at the very end of a mapping is read too. */
-static bool read_path(long address, char *into)
+static inline bool read_path(long address, char *into)
 {
     enum { PIECE = 64 };
     for (size_t done = 0, size; done < PATH_ROOM; done += size) {
@@ -70,13 +70,27 @@ static bool may_end_in_place(const char *name, bool is_open)
             is_name(name, ".") || is_name(name, "..") || (number >= 0 && mark_is_possible(number)));
 }
 
+/* Most paths are ruled out by the first letters of their names. */
+static bool has_telling_initial(const char *path)
+{
+    char initial = 0;
+    for (const char *at = path; *at; at++) {
+        if (*at == '/' || (at != path && at[-1] != '/'))
+            continue;
+        initial = *at;
+        if (initial == 't' || (initial >= '0' && initial <= '9'))
+            return true;
+    }
+    return initial == 'c' || initial == 's' || initial == 'f' || initial == '.';
+}
+
 /* Judges by names alone, since every path that the program uses comes here. */
 static __attribute__((noinline)) bool may_matter(int directory, long address, bool is_open)
 {
     char given[PATH_ROOM];
     if (directory >= 0 && mark_find(directory).kind)
         return true;
-    if (!read_path(address, given))
+    if (!read_path(address, given) || !has_telling_initial(given))
         return false;
     const char *last = given, *before = "";
     for (const char *at = skip_slashes(given); *at; at = skip_slashes(text_find(at, '/'))) {
@@ -244,7 +258,7 @@ static __attribute__((noinline)) long take_path(Call *call, int directory, long 
 static long resolve(Call *call, int directory, long *address, PathHandler *handler)
 {
     if (LIKELY(!may_matter(directory, *address, handler == open_path)) || !inquiry_is_possible())
-        return real_call(call);
+        return real_call_in_line(call);
     return call_has_borrowed_stack(call) ? take_path(call, directory, address, handler)
                                          : NEEDS_BORROWED_STACK;
 }

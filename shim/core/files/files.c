@@ -22,7 +22,7 @@ bool files_init(void)
     return files.chunks && files.first_chunk;
 }
 
-static bool is_out_of_reach(int fd)
+static ON_CALL_PATH bool is_out_of_reach(int fd)
 {
     Thread *thread = thread_of(m_running(m_current()));
     return (unsigned)fd >= CHUNKS * CHUNK_FILES || (thread && thread_bound(thread) & BOUND_FILES);
