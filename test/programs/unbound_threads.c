@@ -4,6 +4,7 @@
 
 #include <linux/mempolicy.h>
 #include <linux/seccomp.h>
+#include <sys/fsuid.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 
@@ -131,4 +132,44 @@ static void change_personality_and_back(long unused UNUSED)
 CASE(personality_that_is_put_back)
 {
     thread_run(change_personality_and_back, 0);
+}
+
+static sem_t is_pinned, is_put_back;
+
+static void pin_and_await_release(long unused UNUSED)
+{
+    cpu_set_t one = {0};
+    CPU_SET(MUST(sched_getcpu()), &one);
+    MUST(sched_setaffinity(0, sizeof one, &one));
+    MUST(sem_post(&is_pinned));
+    semaphore_take(&is_put_back);
+    check_offspring_are_unbound();
+}
+
+CASE(affinity_that_another_thread_puts_back)
+{
+    cpu_set_t all;
+    MUST(sched_getaffinity(0, sizeof all, &all));
+    sem_init(&is_pinned, 0, 0);
+    sem_init(&is_put_back, 0, 0);
+    pthread_t thread = thread_start(pin_and_await_release, 0);
+    semaphore_take(&is_pinned);
+    CHECK_EQ(pthread_setaffinity_np(thread, sizeof all, &all), 0);
+    MUST(sem_post(&is_put_back));
+    thread_join(thread);
+}
+
+static void restate_credentials(long unused UNUSED)
+{
+    CHECK_EQ(setfsuid(-1), geteuid());
+    CHECK_EQ(setfsgid(getegid()), getegid());
+    MUST(prctl(PR_SET_KEEPCAPS, 0));
+    MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    check_offspring_are_unbound();
+}
+
+CASE(credentials_that_stay_as_they_are)
+{
+    MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    thread_run(restate_credentials, 0);
 }

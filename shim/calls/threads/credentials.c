@@ -105,10 +105,44 @@ static bool change_one(Thread *thread, Change *change)
     return is_own;
 }
 
+/* Such calls are how a program asks, or makes sure of what a container has set already. */
+static bool changes_nothing(const Call *call)
+{
+    const long *arg = call->arg;
+    if (call->number == SYS_setfsuid || call->number == SYS_setfsgid)
+        return (uint32_t)arg[0] == UINT32_MAX ||
+               (uint32_t)arg[0] == arch_syscall(call->number, UINT32_MAX, 0, 0, 0, 0, 0);
+    switch (call->number == SYS_prctl ? (int)arg[0] : 0) {
+    case PR_SET_KEEPCAPS:
+        return SYS(prctl, PR_GET_KEEPCAPS) == arg[1];
+    case PR_SET_SECUREBITS:
+        return SYS(prctl, PR_GET_SECUREBITS) == arg[1];
+    case PR_SET_NO_NEW_PRIVS:
+        return SYS(prctl, PR_GET_NO_NEW_PRIVS) == 1;
+    case PR_CAPBSET_DROP:
+        return SYS(prctl, PR_CAPBSET_READ, arg[1]) == 0;
+    default:
+        return false;
+    }
+}
+
+/* With the lock, no other Thread changes the shared credentials between the look and the call. */
+static bool try_in_place(const Call *call, long *result)
+{
+    lock_take(&credentials.lock);
+    bool is_harmless = changes_nothing(call);
+    if (is_harmless)
+        *result = apply(call);
+    lock_drop(&credentials.lock);
+    return is_harmless;
+}
+
 long sys_set_own_credentials(Call *call)
 {
     Thread *thread = call->thread;
     Change change = {.call = call};
+    if (!thread_bound(thread) && try_in_place(call, &change.result))
+        return change.result;
     /* Sets this and then looks for Threads; credentials_note_exit follows the reverse. */
     credentials.may_differ = true;
     if (call->number != SYS_prctl || call->arg[0] != PR_SET_NO_NEW_PRIVS)

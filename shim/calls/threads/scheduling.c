@@ -59,13 +59,18 @@ static void note_policy(Thread *thread, M *home)
     bind_set_priority(thread, own.priority - shared.priority);
 }
 
+void scheduling_settle(Thread *thread)
+{
+    if (UNLIKELY(thread_bound(thread) & BOUND_NEEDLESSLY))
+        bind_undo_if(thread, BOUND_SCHEDULING | BOUND_NEEDLESSLY, BOUND_NEEDLESSLY);
+}
+
 static long change(Call *call, long *id)
 {
     Thread *self = call->thread, *thread = thread_lock_by_id((int)*id ? (int)*id : self->tid);
     if (!thread)
         return real_call(call);
     M *home = home_hold(thread_g(thread), HOME_CLEAN);
-    int tid = PEEK(thread->tid);
     long result = -EAGAIN;
     bool is_plain = true;
     if (home) {
@@ -78,11 +83,16 @@ static long change(Call *call, long *id)
         result = -EAGAIN;
     if (home && thread_bound(thread) & BOUND_SCHEDULING && !(thread_bound(self) & BOUND_FILTER))
         note_policy(thread, home);
+    /* Only a Thread can free itself. */
+    if (home && thread_bound(thread) & BOUND_SCHEDULING) {
+        bind_mark(thread, BOUND_NEEDLESSLY, is_plain);
+        if (is_plain && thread != self)
+            kick_g(thread_g(thread), ATTENTION_PREEMPT);
+    }
     if (home)
         home_release(thread_g(thread), true);
     lock_drop(&thread->lock);
-    if (home && is_plain && tid == self->tid && thread_bound(self) & BOUND_SCHEDULING)
-        bind_undo(self, BOUND_SCHEDULING);
+    scheduling_settle(self);
     home_settle();
     return result;
 }

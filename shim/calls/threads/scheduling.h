@@ -17,3 +17,6 @@ void scheduling_check_leader(void);
 /* On any stack, before a call that would show such a change: follows it, unless that was done in
  * this tick of the clock. Returns false if it needs a borrowed stack. */
 bool scheduling_refresh(Call *call);
+
+/* On the Thread, as it answers ATTENTION_PREEMPT: frees it if its scheduling has been put back. */
+void scheduling_settle(Thread *thread);

@@ -102,8 +102,14 @@ long bind_by_id(int tid, unsigned reason)
 
 void bind_undo(Thread *thread, unsigned reason)
 {
+    bind_undo_if(thread, reason, reason);
+}
+
+void bind_undo_if(Thread *thread, unsigned reasons, unsigned condition)
+{
     lock_take(&thread->lock);
-    bool is_free = !(atomic_fetch_and(&binding_of(thread)->reasons, ~reason) & ~reason);
+    bool is_free = thread_bound(thread) & condition &&
+                   !(atomic_fetch_and(&binding_of(thread)->reasons, ~reasons) & ~reasons);
     if (is_free)
         bind_cause_counts[binding_of(thread)->cause]--;
     lock_drop(&thread->lock);

@@ -20,6 +20,7 @@ enum {
     BOUND_STRICT = 256,      /* Its filter is seccomp's strict mode. */
     BOUND_WATCHED = 512,     /* Its filter may kill its home; see watcher.c. */
     BOUND_INHERITING = 1024, /* It may be lent a priority; see inherit.c. */
+    BOUND_NEEDLESSLY = 2048, /* With BOUND_SCHEDULING, once that has been put back. */
 };
 
 typedef struct Binding {
@@ -62,6 +63,9 @@ bool bind_locked(Thread *thread, unsigned reason);
 
 /* Frees the calling Thread of a reason that turned out not to hold. */
 void bind_undo(Thread *thread, unsigned reason);
+
+/* The same, if it still has the reason `condition` once its lock is held. */
+void bind_undo_if(Thread *thread, unsigned reasons, unsigned condition);
 
 /* Gives a Thread that has not started a home with its parent's state. If the parent is bound for
  * any inherited `reasons`, it must be at home. */

@@ -63,6 +63,7 @@ void gate_leave(Frame *frame, long restart)
             /* A G that gives way keeps its borrowed stack, and the next must be able to get one. */
             if (borrowed_stacks_stock())
                 g_preempted();
+            scheduling_settle(thread);
             home_settle();
             if (verdict_allows(thread, SYS_rseq))
                 rseq_settle(thread);
