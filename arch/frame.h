@@ -47,6 +47,9 @@ long arch_clone_unmanaged(long number, const long args[6], void *top, void (*ent
 /* Call before making a child that runs at the same time as this G, with the same TLS. */
 void arch_share_tls(void);
 
+/* First thing in a forked child, which finds its Cpu and Context zero. `tls` is from arch_tls(). */
+void arch_regain_tls(uintptr_t tls);
+
 /* A handler may use arch_cpu() only between these two, and the program's TLS only outside them. */
 uintptr_t arch_handler_enter(void);
 void arch_handler_leave(uintptr_t entered);

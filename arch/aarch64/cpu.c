@@ -118,6 +118,11 @@ void restore_thread_pointer(void)
     set_thread_pointer(arch_tls());
 }
 
+void arch_regain_tls(uintptr_t tls)
+{
+    set_thread_pointer(tls);
+}
+
 static int own_id(void)
 {
     return (int)arch_syscall(SYS_gettid, 0, 0, 0, 0, 0, 0);

@@ -125,7 +125,12 @@ void arch_enter_program(void)
     atomic_store_explicit(&arch_cpu()->in_program, 1, memory_order_relaxed);
 }
 
-/* GS finds the Cpu whichever TLS is loaded, so these three have nothing to do. */
+/* GS finds the Cpu whichever TLS is loaded, so these four have nothing to do. */
+void arch_regain_tls(uintptr_t tls)
+{
+    (void)tls;
+}
+
 void arch_share_tls(void)
 {
 }

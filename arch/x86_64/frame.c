@@ -28,7 +28,7 @@ enum { FLAGS_WRITABLE = 0x50dd5, LEGACY_STATE_SIZE = 512 };
 static const greg_t USER_SEGMENTS = 0x33 | 0x2bL << 48;
 
 void arch_frame_load(const Frame *frame, uint64_t features);
-void arch_handler_return(void);
+extern const char arch_handler_return[];
 noreturn void arch_sigreturn_at(const KernelContext *context);
 
 size_t arch_state_size(void)

@@ -195,6 +195,7 @@ LABEL arch_handler_return
     cmpb $0, %gs:CPU_IN_PROGRAM
     je arch_signal_restorer
     movb $0, %gs:CPU_IN_PROGRAM
+LABEL arch_handler_returning
     mov $__NR_rt_sigreturn, %eax
     lea .Lnever_reached(%rip), %rcx
     mov %gs:CPU_STACK, %r11

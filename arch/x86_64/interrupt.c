@@ -8,7 +8,7 @@
 extern const char arch_gate_entered[], arch_gate_leaving[], arch_gate_left[], arch_gate_decline[],
     arch_gate_barred[], arch_load_leaving[], arch_load_barred[], arch_access_begin[],
     arch_access_failed[], arch_late_entered[], arch_late_leaving[], arch_late_barred[],
-    arch_late_left[];
+    arch_late_left[], arch_handler_return[], arch_handler_returning[];
 
 extern const Abortable abortable_begin[] __asm__("__start_weft_abortable")
     __attribute__((visibility("hidden")));
@@ -72,6 +72,8 @@ bool arch_interrupted(ucontext_t *context, bool is_fault, bool is_filtered)
         regs[REG_RIP] = regs[REG_RCX] - ARCH_SYSCALL_SIZE;
     else if (within(pc, arch_late_entry, arch_late_entered))
         regs[REG_RIP] = regs[REG_R11] - ARCH_SYSCALL_SIZE;
+    else if (within(pc, arch_handler_return, arch_handler_returning))
+        regs[REG_RIP] = (greg_t)arch_handler_return; /* A child of a fork must test again. */
     /* A stub has no unwind table, and is about to reach the gate, which looks at attention. */
     return is_fault || !stub_is_at(pc);
 }

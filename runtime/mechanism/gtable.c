@@ -96,6 +96,7 @@ G *g_alloc(void)
         return NULL;
     POKE(g->context.attention, 0);
     POKE(g->pins, 0);
+    g->is_away = false;
     g->burst = g->blocking_credit = 0;
     g->cpu_time_shown = g->delay = 0;
     POKE(g->parks, 0);

@@ -1,7 +1,12 @@
+/* The memory of one run of the scheduler: its variables and its pages. */
+#include <string.h>
 #include <sys/mman.h>
 
 #include "runtime/lock.h"
 #include "runtime/sys.h"
+
+extern char per_run_begin[] __asm__("__start_weft_per_run") __attribute__((visibility("hidden")));
+extern char per_run_end[] __asm__("__stop_weft_per_run") __attribute__((visibility("hidden")));
 
 typedef struct Extent {
     void *start;
@@ -63,4 +68,25 @@ void run_pages_unmap_all(void)
             pages_unmap(ledger, sizeof *ledger);
         }
     }
+}
+
+/* A forked child pays for a copy of each page that it writes. */
+static void clear(char *from, const char *to)
+{
+    while (from < to && !*from)
+        from++;
+    memset(from, 0, to - from);
+}
+
+/* The section is all zero in the file, so whole pages are only dropped, if the kernel lets them be.
+ */
+void per_run_forget(void)
+{
+    size_t page = arch_page_size();
+    char *start = per_run_begin + (-(uintptr_t)per_run_begin & (page - 1));
+    char *end = per_run_end - (uintptr_t)per_run_end % page;
+    if (may_be_filtered || start >= end || SYS(madvise, start, end - start, MADV_DONTNEED))
+        start = end = per_run_end;
+    clear(per_run_begin, start);
+    clear(end, per_run_end);
 }

@@ -5,9 +5,6 @@
 
 #include "runtime/sys.h"
 
-extern char per_run_begin[] __asm__("__start_weft_per_run") __attribute__((visibility("hidden")));
-extern char per_run_end[] __asm__("__stop_weft_per_run") __attribute__((visibility("hidden")));
-
 PER_RUN int process_id;
 static uint64_t seed_in_use;
 
@@ -40,26 +37,6 @@ void die(const char *why)
     SYS(rt_sigprocmask, SIG_UNBLOCK, &only_abort, NULL, sizeof only_abort);
     SYS(tkill, SYS(gettid, 0), SIGABRT);
     __builtin_trap();
-}
-
-/* A forked child pays for a copy of each page that it writes. */
-static void clear(char *from, const char *to)
-{
-    while (from < to && !*from)
-        from++;
-    memset(from, 0, to - from);
-}
-
-/* The section is all zero in the file, so whole pages are only dropped, unless they are locked. */
-void per_run_forget(void)
-{
-    size_t page = arch_page_size();
-    char *first = per_run_begin + (-(uintptr_t)per_run_begin & (page - 1));
-    char *end = per_run_end - (uintptr_t)per_run_end % page;
-    if (first >= end || SYS(madvise, first, end - first, MADV_DONTNEED))
-        first = end = per_run_end;
-    clear(per_run_begin, first);
-    clear(end, per_run_end);
 }
 
 static int kernel_gettime(clockid_t clock, struct timespec *time)

@@ -23,6 +23,7 @@ enum {
 /* Plus its number, how a shell shows death by a signal. */
 enum { KILLED_STATUS = 128 };
 
+#define STANDARD_SIGNALS (SIGNAL_BIT(SIGNAL_FIRST_QUEUED) - 1)
 #define UNBLOCKABLE_SIGNALS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 #define FAULT_SIGNALS                                                                     \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL) | \

@@ -146,14 +146,19 @@ static void lock_or_jump(long lock)
 
 static pthread_mutex_t *shared_lock;
 
-/* Returns the thread that was interrupted while it waited, with the lock still held. */
-static pthread_t interrupt_locking(Body *body, Handler *handler)
+static void make_shared_lock(void)
 {
     shared_lock = shared_memory(PAGE);
     pthread_mutexattr_t attributes = {0};
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     CHECK_EQ(pthread_mutex_init(shared_lock, &attributes), 0);
+}
+
+/* Returns the thread that was interrupted while it waited, with the lock still held. */
+static pthread_t interrupt_locking(Body *body, Handler *handler)
+{
+    make_shared_lock();
     handle(SIGUSR1, handler, 0);
     CHECK_EQ(pthread_mutex_lock(shared_lock), 0);
     pthread_t victim = thread_start(body, (long)shared_lock);
@@ -194,4 +199,49 @@ CASE(setcontext_from_a_shared_robust_lock_leaves_it_usable)
     interrupt_locking(lock_or_switch, switch_away);
     AWAIT(has_left);
     pass_the_lock_on();
+}
+
+static volatile pid_t forked = -1;
+
+static void fork_in_handler(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    forked = _Fork();
+}
+
+static void lock_until_time_is_up(long lock)
+{
+    struct timespec deadline;
+    do {
+        deadline = deadline_in(CLOCK_REALTIME, 200 * MS);
+        CHECK_EQ(pthread_mutex_timedlock((pthread_mutex_t *)lock, &deadline), ETIMEDOUT);
+    } while (forked < 0);
+    if (!forked)
+        _exit(0);
+}
+
+CASE(child_of_a_handler_finishes_a_call_on_a_shared_robust_lock)
+{
+    thread_join(interrupt_locking(lock_until_time_is_up, fork_in_handler));
+    child_join(forked);
+}
+
+static void lock_and_end(long way)
+{
+    if (way % 2)
+        child_join(child_start(nap, 0));
+    else
+        MUST(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}));
+    CHECK_EQ(pthread_mutex_lock(shared_lock), 0);
+}
+
+/* Under weft such a thread ends on the very kernel thread that holds the lock. */
+CASE(shared_robust_lock_is_released_before_a_join_returns)
+{
+    make_shared_lock();
+    for (int round = 0; round < MANY; round++) {
+        thread_run(lock_and_end, round);
+        CHECK_EQ(pthread_mutex_trylock(shared_lock), EOWNERDEAD);
+        CHECK_EQ(pthread_mutex_consistent(shared_lock), 0);
+        CHECK_EQ(pthread_mutex_unlock(shared_lock), 0);
+    }
 }

@@ -167,15 +167,45 @@ CASE(no_thread_ever_gets_a_number_beyond_the_limit)
     CHECK_ERRNO(waitpid(-1, NULL, __WALL), ECHILD);
 }
 
-/* weft's own start low, and must keep ahead. */
-CASE(numbers_come_in_order_however_many_are_open)
+enum { COUNT = 3 * FD_SETSIZE };
+
+static void allow_thousands(void)
 {
-    enum { COUNT = 3 * FD_SETSIZE };
     struct rlimit limit;
     MUST(getrlimit(RLIMIT_NOFILE, &limit));
     require(limit.rlim_max >= COUNT + MANY, "room for thousands of descriptors");
     limit.rlim_cur = limit.rlim_max;
     MUST(setrlimit(RLIMIT_NOFILE, &limit));
+}
+
+static int pass_descriptor(Channel channel, int fd)
+{
+    struct {
+        struct cmsghdr header;
+        int fd;
+    } control = {{CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}, fd};
+    struct msghdr message = {.msg_iov = &(struct iovec){&fd, 1},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    MUST(sendmsg(channel.writer, &message, 0));
+    MUST(recvmsg(channel.reader, &message, 0));
+    return control.fd;
+}
+
+CASE(received_numbers_come_in_order)
+{
+    allow_thousands();
+    make_first_thread();
+    Channel channel = socket_channel();
+    for (int fd = MUST(dup(STDIN_FILENO)); fd < COUNT; fd++)
+        CHECK_EQ(pass_descriptor(channel, STDIN_FILENO), fd + 1);
+}
+
+/* weft's own start low, and must keep ahead. */
+CASE(numbers_come_in_order_however_many_are_open)
+{
+    allow_thousands();
     Channel channel = pipe_channel();
     pthread_t reader = thread_start(read_until_closed, channel.reader);
     CHECK_EQ(fcntl(STDIN_FILENO, F_DUPFD, FD_SETSIZE), FD_SETSIZE);

@@ -595,3 +595,20 @@ CASE(filter_reaches_threads_that_bound_ones_are_making)
     for (int round = 0; round < SEVERAL; round++)
         run_apart(filter_while_bound_threads_make_more, 0);
 }
+
+static void fork_without_madvise(long unused UNUSED)
+{
+    filter_install((Rule){.number = SYS_madvise, .verdict = SECCOMP_RET_KILL_PROCESS}, 0);
+    child_join(child_start(nap, 0));
+    _exit(0);
+}
+
+static void fork_from_a_thread(long unused)
+{
+    thread_run(fork_without_madvise, unused);
+}
+
+CASE(filtered_thread_forks_without_madvise)
+{
+    run_apart(fork_from_a_thread, 0);
+}

@@ -95,6 +95,7 @@ static void take_turn(long own)
 
 static int take_even_turns(void *unused UNUSED)
 {
+    syscall(SYS_close_range, STDERR_FILENO + 1, ~0U, 0);
     take_turn(0);
     take_turn(2);
     return 0;

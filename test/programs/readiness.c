@@ -237,11 +237,33 @@ CASE(change_of_mounts_wakes_poll_and_epoll)
 {
     require(!unshare(CLONE_NEWNS) && !mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL),
             "a mount namespace");
+    make_first_thread();
     mount_under(poll_mounts, MUST(open("/proc/self/mounts", O_RDONLY)));
 
     int epoll = MUST(epoll_create1(0)), mounts = MUST(open("/proc/self/mounts", O_RDONLY));
     MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, mounts, &(struct epoll_event){.events = EPOLLPRI}));
     mount_under(await_priority_event, epoll);
+}
+
+static void rename_host(long unused UNUSED)
+{
+    settle();
+    MUST(sethostname("other", 5));
+}
+
+CASE(change_of_host_name_wakes_epoll)
+{
+    require(!unshare(CLONE_NEWUTS), "a UTS namespace");
+    make_first_thread();
+    close(file_open(0)); /* So that weft has heard of the next number. */
+    int name = MUST(open("/proc/sys/kernel/hostname", O_RDONLY)), epoll = MUST(epoll_create1(0));
+    struct epoll_event event = {.events = EPOLLPRI};
+    MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, name, &event));
+    for (int round = 0; round < 3; round++) {
+        pthread_t renamer = thread_start(rename_host, 0);
+        CHECK_EQ(epoll_wait(epoll, &event, 1, -1), 1);
+        thread_join(renamer);
+    }
 }
 
 static void time_out_on_epoll(long epoll)

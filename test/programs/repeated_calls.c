@@ -71,7 +71,7 @@ static void move(int fd, int number)
     MUST(close(fd));
 }
 
-enum { SPLICE, TEE, VECTOR, STALE_MODE, PINNED, READING_WAYS };
+enum { SPLICE, TEE, VECTOR, STALE_MODE, PINNED, DRAINED_ELSEWHERE, READING_WAYS };
 
 static void take_byte(long way)
 {
@@ -85,6 +85,22 @@ static void take_byte(long way)
              1);
 }
 
+static void take_elsewhere(long fd)
+{
+    receive_byte((int)fd);
+}
+
+/* weft then takes the pipe to hold a byte. */
+static void drain_elsewhere(int writer)
+{
+    for (int i = 0; i < MANY; i++) {
+        send_byte(writer, 0);
+        receive_byte(SOURCE);
+    }
+    send_byte(writer, 0);
+    child_join(child_start(take_elsewhere, SOURCE));
+}
+
 static Channel open_source(long way)
 {
     make_first_thread();
@@ -94,6 +110,8 @@ static Channel open_source(long way)
         MUST(fcntl(SOURCE, F_SETFL, O_NONBLOCK));
         MUST(fcntl(source.reader, F_SETFL, 0));
     }
+    if (way == DRAINED_ELSEWHERE)
+        drain_elsewhere(source.writer);
     MUST(close(source.reader));
     return source;
 }

@@ -314,3 +314,42 @@ CASE(ignoring_a_fault_signal_discards_it_from_a_thread_that_polls)
     send_byte(channel.reader, 'x');
     thread_join(poller);
 }
+
+static atomic_bool are_both_sent;
+static atomic_int second_heard;
+
+static void hear_the_second(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    while (!are_both_sent)
+        sched_yield();
+    sigset_t set = set_of(SIGUSR2);
+    struct signalfd_siginfo heard = {0};
+    CHECK_EQ(read(MUST(signalfd(-1, &set, SFD_NONBLOCK)), &heard, sizeof heard), sizeof heard);
+    second_heard = (int)heard.ssi_signo;
+}
+
+static void count_as_heard(int signal, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    second_heard = -signal;
+}
+
+static void send_both(long unused UNUSED)
+{
+    block(SIGUSR1);
+    block(SIGUSR2);
+    MUST(kill(getpid(), SIGUSR1));
+    MUST(kill(getpid(), SIGUSR2));
+    are_both_sent = true;
+}
+
+/* The first signal's handler blocks the second, which a handler was about to take. */
+CASE(new_signalfd_hears_what_the_process_sent_itself)
+{
+    struct sigaction action = {
+        .sa_sigaction = hear_the_second, .sa_flags = SA_SIGINFO, .sa_mask = set_of(SIGUSR2)};
+    MUST(sigaction(SIGUSR1, &action, NULL));
+    handle(SIGUSR2, count_as_heard, 0);
+    thread_run(send_both, 0);
+    AWAIT(second_heard);
+    CHECK_EQ(second_heard, SIGUSR2);
+}

@@ -12,7 +12,8 @@
 
 static PER_RUN struct {
     OWN_LINE _Atomic uint32_t count;
-    _Atomic bool are_admitted, use_conditions, has_emptied_conditions;
+    _Atomic bool are_admitted, has_emptied_conditions, has_usher;
+    _Atomic uint32_t use_conditions;
     OWN_LINE _Atomic uint32_t guests;
 } outsiders;
 
@@ -38,7 +39,7 @@ int outsiders_wake(FutexKey key, int most, uint32_t bitset)
 void outsiders_note_condition(void)
 {
     if (!atomic_exchange(&outsiders.use_conditions, true))
-        bell_ring();
+        word_wake(&outsiders.use_conditions);
 }
 
 bool outsiders_use_conditions(void)
@@ -112,6 +113,32 @@ void outsiders_admit(void)
     outsiders_enter();
     if (!atomic_exchange(&outsiders.are_admitted, true))
         futex_release_all();
+}
+
+/* A helper may have none of weft's descriptors, so only a futex can bring word from it. */
+static void usher(M *m)
+{
+    const long args[6] = {(long)&outsiders.use_conditions, FUTEX_WAIT_PRIVATE, false};
+    while (!outsiders_use_conditions() && !m_has_pending_work(m))
+        m_wait_in_call(m, SYS_futex, args);
+    empty_conditions();
+}
+
+/* Failing that, everyone goes over to glibc's conditions at once. */
+static void start_usher(void *unused)
+{
+    (void)unused;
+    if (is_sealed() || !m_start_service(usher)) {
+        outsiders.use_conditions = true;
+        empty_conditions();
+    }
+}
+
+void outsiders_admit_helper(void)
+{
+    outsiders_admit();
+    if (!atomic_exchange(&outsiders.has_usher, true))
+        sysmon_run(start_usher, NULL);
 }
 
 bool outsiders_are_admitted(void)

@@ -23,6 +23,9 @@ Nanos outsiders_watch(Nanos due);
  */
 void outsiders_admit(void);
 
+/* The same for one that runs the program's code, and so may use a condition variable too. */
+void outsiders_admit_helper(void);
+
 /* Read it with the bucket locked before joining it, or outsiders_admit may miss the wait. */
 bool outsiders_are_admitted(void);
 

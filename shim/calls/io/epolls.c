@@ -55,8 +55,8 @@ long sys_epoll_ctl(Call *call)
     FileKind kind = files_peek_kind((int)call->arg[2]);
     uint32_t events;
     if ((!COPY_IN(events, call->arg[3]) && events & EPOLLEXCLUSIVE) ||
-        ((!kind || kind == FILE_PLAIN) && !(thread_bound(call->thread) & BOUND_FILTER) &&
-         files_reports_once((int)call->arg[2])))
+        ((!kind || kind == FILE_PLAIN || kind == FILE_OPENED) &&
+         !(thread_bound(call->thread) & BOUND_FILTER) && files_reports_once((int)call->arg[2])))
         run_unfiltered(retreat, NULL);
     long result = real_call(call);
     if ((result != -EINVAL && result != -ELOOP) || are_off_limits)

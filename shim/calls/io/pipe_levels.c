@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "shim/calls/io/files_waits.h"
 #include "shim/core/call/real.h"
 
 /* Transfers after which a pipe is worth the call that identifies it. */
@@ -53,7 +54,7 @@ long pipe_read(Call *call, File *file, long (*wait)(Call *, File *))
     if (!level)
         return wait(call, file);
     bool has_data = !level->readers++ && PEEK(level->bytes) > 0;
-    long result = has_data ? real_call_in_line(call) : wait(call, file);
+    long result = has_data ? files_call_keeping(call) : wait(call, file);
     /* A short read has emptied the pipe, which mends whatever went uncounted. */
     if (result > 0 &&
         (result < call->arg[2] || atomic_fetch_sub(&level->bytes, (int32_t)result) < -PIPE_BUF))
@@ -70,7 +71,7 @@ long pipe_write(Call *call, File *file, long (*wait)(Call *, File *))
     long size = call->arg[2], bytes = PEEK(level->bytes);
     /* A small write goes whole into one page, so each page may waste nearly that much. */
     bool has_room = size <= PIPE_BUF && bytes < SAFE_PAGES * (PIPE_BUF - size);
-    long result = has_room ? real_call_in_line(call) : wait(call, file);
+    long result = has_room ? files_call_keeping(call) : wait(call, file);
     if (result > 0 && bytes < INT32_MAX - result)
         level->bytes += (int32_t)result;
     return result;

@@ -10,6 +10,7 @@
 #include "shim/calls/io/files_mode.h"
 #include "shim/calls/io/files_waits.h"
 #include "shim/calls/io/pipe_levels.h"
+#include "shim/calls/io/rights.h"
 #include "shim/calls/io/terminal.h"
 #include "shim/core/call/real.h"
 
@@ -205,5 +206,9 @@ long sys_recvfrom(Call *call)
 
 long sys_recvmsg(Call *call)
 {
-    return receive_from_socket(call, (int)call->arg[2]);
+    struct msghdr message;
+    long result = receive_from_socket(call, (int)call->arg[2]);
+    if (result >= 0 && !COPY_IN(message, call->arg[1]))
+        files_make_way(rights_find_last(&message));
+    return result;
 }

@@ -8,6 +8,7 @@
 #include "shim/calls/io/blocking.h"
 #include "shim/calls/io/files_waits.h"
 #include "shim/calls/io/pipe_levels.h"
+#include "shim/calls/io/rights.h"
 #include "shim/core/call/real.h"
 
 /* Any other flag means something for the call as a whole, which then is left to the kernel. */
@@ -188,26 +189,12 @@ long sys_sendto(Call *call)
     return send_to_socket(call, &sending, !call->arg[4] && (size_t)call->arg[2] - 1 < SIZE_LIMIT);
 }
 
-static bool may_pass_files(const struct msghdr *message)
-{
-    struct cmsghdr header;
-    for (size_t at = 0; at + sizeof header <= message->msg_controllen;
-         at += CMSG_ALIGN(header.cmsg_len)) {
-        if (COPY_IN(header, (char *)message->msg_control + at) || header.cmsg_len < sizeof header ||
-            header.cmsg_len > message->msg_controllen)
-            return false;
-        if (header.cmsg_level == SOL_SOCKET && header.cmsg_type == SCM_RIGHTS)
-            return true;
-    }
-    return false;
-}
-
 long sys_sendmsg(Call *call)
 {
     Transmission sending = {.flags = (int)call->arg[2]};
     if (COPY_IN(sending.message, call->arg[1]))
         return real_call(call);
-    if (may_pass_files(&sending.message))
+    if (rights_find_last(&sending.message) >= 0)
         files_note_sharing();
     return send_to_socket(call, &sending, !sending.message.msg_name);
 }
@@ -218,7 +205,7 @@ long sys_sendmmsg(Call *call)
     for (unsigned i = 0; i < (unsigned)call->arg[2] && i < UIO_MAXIOV &&
                          !COPY_IN(each, call->arg[1] + i * sizeof each);
          i++)
-        if (may_pass_files(&each.msg_hdr))
+        if (rights_find_last(&each.msg_hdr) >= 0)
             files_note_sharing();
     return call->arg[3] & MSG_DONTWAIT ? real_call(call) : files_call_keeping(call);
 }

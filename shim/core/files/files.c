@@ -1,5 +1,7 @@
 #include "shim/core/files/files.h"
 
+#include <sys/select.h>
+
 #include "shim/core/hidden/hidden.h"
 #include "shim/core/thread/binding.h"
 
@@ -140,10 +142,23 @@ void files_note_opened(int fd)
         files_note_new(fd, FILE_OPENED, false, 0);
 }
 
+static void move_hidden(void *fd)
+{
+    hidden_move_on(*(int *)fd);
+}
+
 void files_make_way(long fd)
 {
-    if (hidden_are_near(fd) && !(thread_bound(thread_current()) & BOUND_FILTER))
-        hidden_move_on((int)fd);
+    if (hidden_are_near(fd))
+        run_unfiltered(move_hidden, &(int){(int)fd});
+}
+
+void files_make_way_for_good(void)
+{
+    enum { USUAL_MOST = 16384 };
+    for (int fd = FD_SETSIZE; fd < USUAL_MOST; fd *= 2)
+        files_make_way(fd);
+    hidden_stay();
 }
 
 void files_note_change(int fd, bool seems_nonblocking)

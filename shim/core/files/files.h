@@ -76,6 +76,9 @@ void files_note_opened(int fd);
 /* Call for a number that the program has been given, or is about to ask for. */
 void files_make_way(long fd);
 
+/* Call before a filter covers weft's own kernel threads, which then can move nothing. */
+void files_make_way_for_good(void);
+
 /* Call after the mode or a time-out may have changed. */
 void files_note_change(int fd, bool seems_nonblocking);
 

@@ -245,7 +245,7 @@ SignalSet expose_begin_listening(Thread *thread, long number, int fd)
     int kick = signals_of(thread)->kick ? signals_of(thread)->kick : SIGNAL_KICK;
     SignalSet heard = signalfd_signals & signal_mask(thread) & ~SIGNAL_BIT(kick);
     SignalSet own = signals_of(thread)->pending & heard;
-    SignalSet held = process_held() & RESERVED_SIGNALS & heard & ~own;
+    SignalSet held = process_held() & STANDARD_SIGNALS & heard & ~own;
     chaos_window();
     if (LIKELY(!(own | held)))
         return 0;

@@ -184,7 +184,7 @@ static void review(SignalSet again)
         chaos_window();
         if (pending != known)
             routing.noticed = pending;
-        if (pending & ~known & RESERVED_SIGNALS & signalfd_signals)
+        if (pending & ~known & routing.held & signalfd_signals)
             expose_rouse_listeners();
         if ((again = route(pending & (again | ~known)))) {
             real_let_through(again);

@@ -46,7 +46,7 @@ bool process_has_noticed(void);
 SignalSet process_held(void);
 siginfo_t process_peek_held(int signal);
 
-/* Takes a reserved one for a signalfd. Returns false if it has gone. */
+/* Takes one of those for a signalfd. Returns false if it has gone. */
 bool process_claim_held(int signal);
 
 /* In a handler: keeps a signal that the kernel gave to an M. */

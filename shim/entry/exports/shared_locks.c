@@ -23,6 +23,7 @@
 /* One call on a shared lock. */
 typedef struct LockCall {
     Thread *thread;
+    int *libc_tid;
     int own_id; /* What the real id has replaced, or 0 if it has not. */
     bool keeps_real_id;
     struct _pthread_cleanup_buffer cleanup;
@@ -31,7 +32,8 @@ typedef struct LockCall {
 /* Whether glibc keeps the id where it had it stored. The first Thread's is real already. */
 static bool has_id_in_libc(Thread *thread)
 {
-    return thread->libc_tid && (*thread->libc_tid == thread->id || real_id_is_held(thread));
+    const int *word = thread->libc_tid;
+    return word && (*word == thread->id || real_id_is_held(thread));
 }
 
 static Thread *thread_for_mutex(const pthread_mutex_t *mutex)
@@ -53,8 +55,10 @@ static bool should_queue(Thread *thread, pthread_mutex_t *mutex, const Patience 
 static void end_call(void *arg)
 {
     LockCall *call = arg;
+    if (thread_if_active() != call->thread)
+        return; /* A handler has forked, and this is the child. */
     if (call->own_id)
-        *call->thread->libc_tid = call->own_id;
+        *call->libc_tid = call->own_id;
     if (call->own_id && !call->keeps_real_id)
         real_id_drop(call->thread);
     if (turnstile_is_held(call->thread))
@@ -63,11 +67,11 @@ static void end_call(void *arg)
 
 static int take_real_id(LockCall *call)
 {
-    int id = real_id_hold(call->thread);
-    if (id < 0)
+    int id = (call->libc_tid = call->thread->libc_tid) ? real_id_hold(call->thread) : -1;
+    if (id <= 0)
         return EAGAIN;
-    call->own_id = *call->thread->libc_tid;
-    *call->thread->libc_tid = id;
+    call->own_id = *call->libc_tid;
+    *call->libc_tid = id;
     return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/machine.h"
 #include "shim/calls/futex/lifecycle.h"
+#include "shim/calls/futex/real_id.h"
 #include "shim/calls/processes/children.h"
 #include "shim/calls/processes/exec.h"
 #include "shim/calls/threads/credentials.h"
@@ -96,6 +97,9 @@ long sys_exit(Call *call)
         SYS(exit, call->arg[0]);
     }
     end_thread(thread, 0);
+    /* Its home must end, and so release those locks, before it can be joined. */
+    if (UNLIKELY(real_id_is_held(thread)))
+        home_go_away();
     if (call_has_borrowed_stack(call))
         borrowed_stack_abandon(call->frame);
     g_exit();

@@ -52,6 +52,7 @@ static void forsake_files(void *unused)
 /* The filter will cover weft's own kernel threads, and was not written for their calls. */
 static void seal(void)
 {
+    files_make_way_for_good();
     sysmon_run(forsake_files, NULL);
     sealed_begin();
     sched_retire(clock_now() + RETIRING_LIMIT);

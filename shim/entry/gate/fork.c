@@ -79,9 +79,11 @@ static long clone_apart(const Call *call, const Birth *birth)
 {
     const long *arg = call->arg;
     Thread own = *call->thread; /* The child finds weft's memory zero. */
+    uintptr_t tls = arch_tls();
     long pid = arch_syscall(call->number, arg[0], arg[1], arg[2], arg[3], arg[4], arg[5]);
     if (!pid) {
         /* It is a plain process, which activates at its own first thread. */
+        arch_regain_tls(tls);
         gate_dismantle(birth->flags);
         if (!birth->is_filtered) {
             rseq_hand_back(&own);
@@ -143,7 +145,7 @@ long fork_process(Call *call, uint64_t flags, uintptr_t sp)
     bool is_guest =
         flags & CLONE_VM && flags & CLONE_VFORK && !signal_is_in_libc_section(birth.mask);
     if (flags & CLONE_VM && !(flags & CLONE_VFORK))
-        outsiders_admit();
+        outsiders_admit_helper();
     /* The leader cannot serve the other threads while the child suspends it. */
     if (thread == thread_first && flags & CLONE_VFORK)
         home_relieve_leader();
