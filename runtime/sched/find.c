@@ -9,6 +9,7 @@
 #include "runtime/sched/pace.h"
 #include "runtime/sched/park.h"
 #include "runtime/sched/ready.h"
+#include "runtime/sched/rest.h"
 #include "runtime/sched/steal.h"
 #include "runtime/sched/sysmon.h"
 
@@ -157,7 +158,7 @@ static __attribute__((noinline)) G *search(M *m)
         G *g;
         if ((p &&
              ((g = take_any(m, p)) || (g = steal(m)) || (g = take_heavy(p, PEEK(m->run.start))))) ||
-            (g = idle_wait(m)))
+            (g = rest_until_needed(m)))
             return found(m, g);
     }
 }

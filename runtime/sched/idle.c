@@ -3,23 +3,16 @@
  * A producer queues a G and then reads the counts of idle Ps and spinning Ms; it wakes an M only
  * if a P is idle and none spins. An M that gives up updates both counts and then reads every queue.
  * Each side writes before it reads, with a full fence between, so one of them sees the other.
- * A spinner that finds work wakes another, since producers saw it and woke nobody.
- *
- * A few idle Ms, the watchers, block in the netpoller. The rest sleep on their Notes, and are the
- * ones that are woken for work. */
+ * A spinner that finds work wakes another, since producers saw it and woke nobody. */
 #include "runtime/sched/idle.h"
 
 #include "runtime/mechanism/alarm.h"
-#include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/kick.h"
 #include "runtime/mechanism/m.h"
-#include "runtime/mechanism/monopoly.h"
 #include "runtime/mechanism/procs.h"
-#include "runtime/poller/poller.h"
 #include "runtime/sched/balance.h"
 #include "runtime/sched/netpoll.h"
 #include "runtime/sched/policy.h"
-#include "runtime/sched/ready.h"
 #include "runtime/sched/steal.h"
 #include "runtime/sched/switch.h"
 #include "runtime/sched/sysmon.h"
@@ -29,17 +22,25 @@ bool idle_has_shared_work(Group *group)
     return group_has_queued(group) || (atomic_load(&sched.heavy.count) && policy_is_strict());
 }
 
-static bool has_work_for_p(Group *group)
+bool idle_has_work_for_p(Group *group)
 {
     return idle_has_shared_work(group) || steal_is_possible(group);
 }
 
-static GList *queue_for_outside(Group *group)
+GList *idle_queue_for_outside(Group *group)
 {
     if (atomic_load(&group->light.count) && policy_has_room_for_light(group))
         return &group->light;
     return atomic_load(&sched.heavy.count) && policy_has_room_for_heavy(group) ? &sched.heavy
                                                                                : NULL;
+}
+
+void idle_arrive(M *m)
+{
+    Group *group = m->group;
+    if (m->is_starting)
+        group->starting_count--;
+    m->is_starting = false;
 }
 
 unsigned idle_count_watchers(Group *group)
@@ -84,17 +85,9 @@ static COLD void do_without_m(Group *group, P *p, bool spinning)
         sysmon_rouse();
 }
 
-static void arrive(M *m)
-{
-    Group *group = m->group;
-    if (m->is_starting)
-        group->starting_count--;
-    m->is_starting = false;
-}
-
 static void work(M *m)
 {
-    arrive(m);
+    idle_arrive(m);
     if (m_is_prepared(m))
         sched_run(m);
     do_without_m(m->group, m->p, m->spinning);
@@ -146,7 +139,7 @@ bool idle_start_m(Group *group)
  * the Ps, only sysmon does, unless a processor is free for a heavy one. */
 bool idle_fill_outside(Group *group)
 {
-    GList *queue = queue_for_outside(group);
+    GList *queue = idle_queue_for_outside(group);
     uint32_t enough = queue == &sched.heavy ? PEEK(group->processors) : 1;
     return queue && start_m_without_p(group, m_current()->kind == M_SERVICE ||
                                                  outside_count_running(group) < enough);
@@ -194,7 +187,7 @@ void idle_wake_p(Group *group)
 /* For one whom producers may have counted on. Returns false if there is no work anywhere. */
 static bool pass_on_work(Group *group)
 {
-    if (has_work_for_p(group))
+    if (idle_has_work_for_p(group))
         idle_wake_p(group);
     else if (!balance_crowded(group))
         return false;
@@ -242,172 +235,4 @@ void idle_stop_spinning(M *m)
     m->spinning = false;
     if (--group->spinning_count == 0)
         pass_on_work(group);
-}
-
-/* Returns false, and keeps the P, if work has just come. */
-static bool release_p(M *m)
-{
-    Group *group = m->group;
-    lock_take(&group->lock);
-    bool is_idle = !idle_has_shared_work(group);
-    if (is_idle) {
-        idle_p_push(m->p);
-        m->p = NULL;
-    }
-    lock_drop(&group->lock);
-    return is_idle;
-}
-
-static bool take_p_for_work(M *m)
-{
-    Group *group = m->group;
-    chaos_window();
-    bool was_spinning = m->spinning;
-    if (was_spinning) {
-        m->spinning = false;
-        group->spinning_count--;
-    }
-    chaos_window();
-    if (!has_work_for_p(group) && (group->spinning_count || !balance_crowded(group)))
-        return false;
-    if (!p_take_idle(m)) {
-        if (was_spinning)
-            sysmon_rouse();
-        return false;
-    }
-    m->spinning = true;
-    group->spinning_count++;
-    return true;
-}
-
-static G *take_for_outside(M *m)
-{
-    Group *group = m->group;
-    G *g = NULL;
-    if (queue_for_outside(group)) {
-        lock_take(&group->lock);
-        GList *queue = queue_for_outside(group);
-        bool is_heavy = queue == &sched.heavy;
-        if (queue && (g = is_heavy ? ready_take(queue, &sched.heavy_lock) : glist_pop(queue)))
-            outside_set(m, g, is_heavy ? OUTSIDE_RUNNING : OUTSIDE_LIGHT, STOP_NOT_YET);
-        lock_drop(&group->lock);
-    }
-    if (g && group_of(g) != group)
-        g->last_p = (uint8_t)atomic_load(&group->newest)->id;
-    /* Whoever queued a light G may have counted on room that has since been taken. */
-    if (!(g && idle_fill_outside(group)) && atomic_load(&group->light.count))
-        sysmon_rouse();
-    return g;
-}
-
-static M *_Atomic *become_watcher(M *m)
-{
-    Group *group = m->group;
-    unsigned limit = policy_watcher_limit(group);
-    for (size_t i = 0; i < MAX_WATCHERS && idle_count_watchers(group) < limit; i++) {
-        M *none = NULL;
-        if (!sched.is_retired && atomic_compare_exchange_strong(&group->watchers[i], &none, m))
-            return &group->watchers[i];
-    }
-    return NULL;
-}
-
-/* Returns whether it is worth watching again: not if what it found only joined a backlog. */
-static bool watch(M *m, M *_Atomic *post)
-{
-    Group *group = m->group;
-    GList woken = {0};
-    atomic_store(&m->is_watching, true);
-    /* Whoever failed to make an M for this work may have found no watcher to kick. */
-    if (!(atomic_load(&group->idle_p_count) && idle_has_shared_work(group)))
-        netpoll_wait(group, PEEK(group->shared.count) ? POLLER_BATCH : NETPOLL_BATCH, &woken);
-    atomic_store(&m->is_watching, false);
-    chaos_window();
-    atomic_store(post, NULL);
-    if (!woken.first)
-        return true;
-    Nanos now = clock_now();
-    POKE(group->watched_at, now);
-    run_restart(m, now);
-    bool has_p = p_take_idle(m), is_backlog = !has_p && PEEK(group->shared.count);
-    ready_all(&woken);
-    if (has_p && PEEK(group->idle_p_count) && idle_is_unwatched(group) &&
-        policy_watcher_limit(group))
-        idle_start_m(group);
-    return !is_backlog;
-}
-
-/* Returns false if the M has been idle for so long that it should end. */
-static bool sleep_on_note(M *m, bool may_end)
-{
-    Group *group = m->group;
-    monopoly_sleep(m);
-    bool is_woken = note_sleep(&m->note, may_end ? clock_now() + LINGER : FOREVER);
-    monopoly_wake(m);
-    if (is_woken)
-        return true;
-    lock_take(&group->lock);
-    bool is_unwanted = m->is_asleep;
-    if (is_unwanted)
-        idle_m_remove(m);
-    lock_drop(&group->lock);
-    return !is_unwanted && note_sleep(&m->note, FOREVER);
-}
-
-static void sleep_until_needed(M *m)
-{
-    Group *group = m->group;
-    lock_take(&group->lock);
-    bool is_needed =
-        (PEEK(group->idle_p_count) && idle_has_shared_work(group)) || queue_for_outside(group);
-    bool may_end = PEEK(group->idle_m_count) >= PEEK(group->procs);
-    if (!is_needed)
-        idle_m_push(m);
-    lock_drop(&group->lock);
-    chaos_window();
-    if (is_needed)
-        return;
-    if (idle_is_unwatched(group))
-        sysmon_rouse();
-    if (!sleep_on_note(m, may_end))
-        m_exit(m);
-    arrive(m);
-}
-
-G *idle_wait(M *m)
-{
-    if (m->p && !release_p(m))
-        return NULL;
-    for (bool may_watch = true; !m->p && !take_p_for_work(m);) {
-        G *g = take_for_outside(m);
-        if (g)
-            return g;
-        M *_Atomic *post = may_watch ? become_watcher(m) : NULL;
-        if (!post)
-            sleep_until_needed(m);
-        may_watch = !post || watch(m, post);
-    }
-    return NULL;
-}
-
-static void sleep_and_work(M *m)
-{
-    if (!m_is_prepared(m))
-        return;
-    sleep_until_needed(m);
-    sched_run(m);
-}
-
-/* The leader cannot make an M, so this one must be where a wake-up will find it. */
-bool idle_start_first_m(void)
-{
-    M *m = m_new(M_WORKER);
-    if (!m)
-        return false;
-    m->group = group_of(g_current());
-    if (!m_start(m, sleep_and_work))
-        return false;
-    for (unsigned steps = 0; !atomic_load(&m->group->idle_m_count);)
-        backoff(&steps);
-    return true;
 }

@@ -1,4 +1,5 @@
-/* The idle Ms of a group: waking them, and what they do. Not for handlers that interrupted weft. */
+/* The idle Ms of a group: how many there are, and waking them. Not for handlers that interrupted
+ * weft. */
 #pragma once
 
 #include "runtime/mechanism/model.h"
@@ -18,18 +19,11 @@ bool idle_fill_outside(Group *group);
 /* Finds another M for a P that the caller has taken or is giving up, or makes the P idle. */
 void idle_hand_off(P *p);
 
-/* Starts the first worker, and waits until it sleeps. */
-bool idle_start_first_m(void);
-
 /* Returns false if enough Ms are spinning already. */
 bool idle_start_spinning(M *m);
 
 /* Call when `m` has found work. */
 void idle_stop_spinning(M *m);
-
-/* On an M's own stack: gives up any P. Returns a G to run outside the Ps, or else NULL and with a P
- * when there may be work. */
-G *idle_wait(M *m);
 
 unsigned idle_count_watchers(Group *group);
 
@@ -38,3 +32,11 @@ bool idle_is_unwatched(Group *group);
 
 /* Whether the queues that its Ps share have work for a P. */
 bool idle_has_shared_work(Group *group);
+
+/* For rest.c: whether that or any P has some, and the queue from which an M may take a G to run
+ * outside the Ps, if any. */
+bool idle_has_work_for_p(Group *group);
+GList *idle_queue_for_outside(Group *group);
+
+/* For an M that has been woken. */
+void idle_arrive(M *m);

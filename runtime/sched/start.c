@@ -8,6 +8,7 @@
 #include "runtime/sched/home.h"
 #include "runtime/sched/idle.h"
 #include "runtime/sched/policy.h"
+#include "runtime/sched/rest.h"
 #include "runtime/sched/sysmon.h"
 
 /* The chaos build tries smaller groups, and at times takes every P to have a processor. */
@@ -64,7 +65,7 @@ bool sched_start(void)
 {
     if (!sysmon_start())
         return false;
-    if ((PEEK(g_current()->pins) && !home_relieve_leader()) || !idle_start_first_m()) {
+    if ((PEEK(g_current()->pins) && !home_relieve_leader()) || !rest_start_first_m()) {
         home_stop_relief();
         sysmon_stop();
         return false;

@@ -1,5 +1,5 @@
-/* What sysmon does at each look: it measures the runs under way, and carries out the policy's
- * verdicts. */
+/* What sysmon does at each look: it has each run judged, covers for the groups, and decides when to
+ * look again. */
 #pragma once
 
 #include "runtime/sys.h"

@@ -1,4 +1,4 @@
-/* runtime/sched: idle.c, find.c, ready.c, steal.c and sysmon's winding down. Once nothing can move,
+/* runtime/sched: idle.c, rest.c, find.c, ready.c, steal.c and sysmon's winding down. Once nothing can move,
  * sysmon has stopped ticking. Then no G may be queued, unless it is heavy and sysmon dozes, and an
  * M must be watching for any descriptor or timer. A G may run, or wait in the kernel, for good.
  *

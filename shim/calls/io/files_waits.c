@@ -70,15 +70,20 @@ bool files_join(File *file, PollWait *wait, bool is_held, uint32_t generation, u
     return has_joined;
 }
 
+/* With the lock held. Its waits, if any, go on with `heir`. */
+static COLD void close_duplicate(File *file, File *heir)
+{
+    netpoll_close(&file->poll, heir ? &heir->poll : NULL);
+    forget(file);
+    hidden_release_duplicate(file->poll.fd, true);
+}
+
 void files_leave(PollWait *wait)
 {
     PollDesc *desc = netpoll_leave(wait);
     File *file = (File *)desc;
-    if (UNLIKELY(!desc->waits && !netpoll_is_closed(desc) && PEEK(file->kind) == FILE_DUPLICATE)) {
-        netpoll_close(desc, NULL);
-        forget(file);
-        hidden_release_duplicate(desc->fd, true);
-    }
+    if (UNLIKELY(!desc->waits && !netpoll_is_closed(desc) && PEEK(file->kind) == FILE_DUPLICATE))
+        close_duplicate(file, NULL);
     lock_drop(&desc->lock);
 }
 
@@ -146,11 +151,8 @@ static void move_duplicate(void *file)
     lock_take(&old->poll.lock);
     File *moved =
         PEEK(old->kind) == FILE_DUPLICATE && old->poll.waits ? make_duplicate(old, true) : NULL;
-    if (moved) {
-        netpoll_close(&old->poll, &moved->poll);
-        forget(old);
-        hidden_release_duplicate(old->poll.fd, true);
-    }
+    if (moved)
+        close_duplicate(old, moved);
     lock_drop(&old->poll.lock);
     *(File **)file = moved;
 }
@@ -177,11 +179,8 @@ static void drop_if_regular(void *arg)
     struct stat status = {0};
     lock_take(&file->poll.lock);
     if (PEEK(file->kind) == FILE_DUPLICATE && !SYS(fstat, file->poll.fd, &status) &&
-        S_ISREG(status.st_mode)) {
-        netpoll_close(&file->poll, NULL);
-        forget(file);
-        hidden_release_duplicate(file->poll.fd, true);
-    }
+        S_ISREG(status.st_mode))
+        close_duplicate(file, NULL);
     lock_drop(&file->poll.lock);
 }
 

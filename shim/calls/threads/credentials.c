@@ -74,11 +74,6 @@ static long abort_process(Thread *thread)
     return RESTART_ALWAYS;
 }
 
-static bool is_other(Thread *thread, void *self)
-{
-    return thread != self;
-}
-
 static bool is_other_sharer(Thread *thread, void *self)
 {
     return thread != self && !(thread_bound(thread) & BOUND_CREDENTIALS);
@@ -247,7 +242,7 @@ static void mend_after_exit(Thread *ended)
             mend(NULL);
         return;
     }
-    for (Thread *model; (model = thread_find(is_other, ended));) {
+    for (Thread *model; (model = thread_find_other(ended));) {
         if ((model = thread_lock_by_id(model->id))) {
             run_unfiltered(mend, model);
             lock_drop(&model->lock);

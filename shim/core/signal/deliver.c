@@ -47,9 +47,7 @@ static void keep_caught(Thread *thread, const siginfo_t *info)
 {
     SignalSet unfit = signals_blocked(thread) |
                       (info->si_signo < SIGNAL_FIRST_QUEUED ? signals_of(thread)->pending : 0);
-    bool is_aimed =
-        info->si_code == SI_TKILL || info->si_code == SI_TIMER || info->si_signo == SIGPIPE;
-    if (is_sealed() || is_aimed || !(SIGNAL_BIT(info->si_signo) & unfit)) {
+    if (is_sealed() || sealed_was_aimed(info) || !(SIGNAL_BIT(info->si_signo) & unfit)) {
         keep(thread, info);
         return;
     }

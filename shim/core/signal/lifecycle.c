@@ -40,11 +40,11 @@ void signals_inherit(Thread *child, Thread *parent)
     signals_of(child)->altstack.ss_flags = SS_DISABLE;
 }
 
-/* Nothing but its code says whether it was aimed at the thread, and so ends with it. */
+/* One that was aimed at the thread ends with it. */
 static COLD void pass_on_caught(void)
 {
     siginfo_t info;
-    if (sealed_take(&info) && info.si_code != SI_TKILL && info.si_code != SI_TIMER)
+    if (sealed_take(&info) && !sealed_was_aimed(&info))
         process_hold(&info);
 }
 

@@ -30,6 +30,12 @@ bool sealed_catch(const siginfo_t *info, ucontext_t *context);
 /* The signal that waits to be taken, if any. */
 SignalSet sealed_caught(void);
 
+/* Nothing but its code and number say whether such a signal was aimed at the thread. */
+static inline bool sealed_was_aimed(const siginfo_t *info)
+{
+    return info->si_code == SI_TKILL || info->si_code == SI_TIMER || info->si_signo == SIGPIPE;
+}
+
 /* Lets no more in. Returns false if none has been caught. */
 bool sealed_take(siginfo_t *info);
 

@@ -52,6 +52,16 @@ Thread *thread_find(bool (*matches)(Thread *, void *), void *arg)
     return found;
 }
 
+static bool is_other(Thread *thread, void *self)
+{
+    return thread != self;
+}
+
+Thread *thread_find_other(Thread *self)
+{
+    return thread_find(is_other, self);
+}
+
 static bool is_known_as(Thread *thread, int tid)
 {
     M *home = home_of(thread_g(thread));

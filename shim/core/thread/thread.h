@@ -89,6 +89,7 @@ Thread *thread_next(uint32_t *index);
 
 /* A live Thread that matches. NULL means that there was a moment with none. */
 Thread *thread_find(bool (*matches)(Thread *, void *), void *arg);
+Thread *thread_find_other(Thread *self);
 
 #define FOR_EACH_THREAD(thread)                                                            \
     for (uint32_t thread##_index = 0, thread##_once = 1; thread##_once; thread##_once = 0) \

@@ -35,12 +35,6 @@ long sys_exit_group(Call *call)
     return SYS(exit_group, call->arg[0]);
 }
 
-static bool is_any(Thread *thread, void *unused)
-{
-    (void)thread, (void)unused;
-    return true;
-}
-
 /* In a sealed process the watcher is under the filter too, and nobody watches the watcher. */
 static bool may_raise(Thread *thread, int signal)
 {
@@ -53,7 +47,7 @@ static bool may_raise(Thread *thread, int signal)
 /* `signal` is what killed the Thread, if anything did. */
 static COLD void exit_if_last(Thread *thread, int signal)
 {
-    if (thread_find(is_any, NULL))
+    if (thread_find_other(NULL))
         return;
     finish_reports();
     if (signal && may_raise(thread, signal)) {

@@ -25,16 +25,10 @@
 
 #define RELEASE_LIMIT (2 * SECOND)
 
-static bool is_other(Thread *thread, void *self)
-{
-    return thread != self;
-}
-
 /* A filter may forbid every call that weft would make. */
 static bool is_alone_and_free(Thread *thread)
 {
-    return !(thread_bound(thread) & (BOUND_FILTER | BOUND_WATCHED)) &&
-           !thread_find(is_other, thread);
+    return !(thread_bound(thread) & (BOUND_FILTER | BOUND_WATCHED)) && !thread_find_other(thread);
 }
 
 /* A thread stays in its group for a moment after it can be joined. This call changes nothing, and
