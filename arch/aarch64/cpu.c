@@ -136,6 +136,11 @@ static Cpu *find_cpu(int tid)
     return cpu;
 }
 
+bool arch_has_cpu(void)
+{
+    return find_cpu(own_id());
+}
+
 static void enlist(Cpu *cpu)
 {
     int tid = own_id();

@@ -78,6 +78,16 @@ static inline Context *arch_context(void)
                : atomic_load_explicit(&arch_cpu()->context, memory_order_relaxed);
 }
 
+bool arch_has_cpu(void);
+
+/* Whether the caller is a child that only shares a G's TLS, so that arch_context() is not its own.
+ */
+static inline bool arch_is_stranger(void)
+{
+    const Slot *slot = (const Slot *)(arch_thread_pointer() + arch_slot_offset());
+    return __builtin_expect(slot->mark != MARK, 0) && !arch_has_cpu();
+}
+
 size_t arch_page_size(void);
 
 static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)

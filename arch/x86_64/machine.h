@@ -48,6 +48,12 @@ static inline Context *arch_context(void)
     return context;
 }
 
+/* A child that shares a G's TLS still has a GS of its own. */
+static inline bool arch_is_stranger(void)
+{
+    return false;
+}
+
 static inline size_t arch_page_size(void)
 {
     return ARCH_PAGE;

@@ -117,7 +117,8 @@ def explain_traps(trial: Trial) -> Reason:
     return Reason(
         "traps",
         f"{fact}, which took about {min(traps * TRAP_SECONDS / seconds, 1):.0%} of the time",
-        "calls from generated code, or from code without unwind tables, take a signal each; weft perf shows where they come from",
+        "calls from generated code, or from code without unwind tables, take a signal each; "
+        "weft perf shows where they come from",
     )
 
 

@@ -180,17 +180,18 @@ static void allow_thousands(void)
 
 static int pass_descriptor(Channel channel, int fd)
 {
-    struct {
-        struct cmsghdr header;
-        int fd;
-    } control = {{CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS}, fd};
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof fd)];
+    struct cmsghdr *header = (struct cmsghdr *)control;
+    *header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &fd, sizeof fd);
     struct msghdr message = {.msg_iov = &(struct iovec){&fd, 1},
                              .msg_iovlen = 1,
-                             .msg_control = &control,
+                             .msg_control = control,
                              .msg_controllen = sizeof control};
     MUST(sendmsg(channel.writer, &message, 0));
     MUST(recvmsg(channel.reader, &message, 0));
-    return control.fd;
+    memcpy(&fd, CMSG_DATA(header), sizeof fd);
+    return fd;
 }
 
 CASE(received_numbers_come_in_order)

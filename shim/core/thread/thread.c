@@ -13,7 +13,7 @@ static PER_RUN _Atomic uint32_t last_found;
 
 Thread *thread_if_active(void)
 {
-    if (!PEEK(weft_is_active))
+    if (!PEEK(weft_is_active) || arch_is_stranger())
         return NULL;
     Thread *thread = thread_current();
     return PEEK(*thread_attention(thread)) & ATTENTION_UNMANAGED ? NULL : thread;
