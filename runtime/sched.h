@@ -137,10 +137,10 @@ void call_leave(void);
 /* Call before making again a call that was cut short, in case its M was recalled for other Gs. */
 void call_pause(void);
 
-/* Whether the calling G has lately been the only one on its P to wait for descriptors or to sleep,
- * and the P has nothing else to do. The kernel then wakes it sooner than the netpoller would, from
- * a CALL_DIRECT. */
-bool call_prefers_direct(void);
+/* Whether the calling G is one of very few that wait for descriptors or sleep, and its P has
+ * nothing else to do. The kernel then wakes it sooner than the netpoller would, from a CALL_DIRECT.
+ */
+bool call_prefers_direct(bool is_sleep);
 
 /* Call once for each such call that waits, in either way. */
 void call_note_wait(void);
