@@ -144,7 +144,9 @@ class Listing:
         if not thread.of_m("in_call"):
             return "running", "-"
         is_worker = thread.of_m("kind") == self.layout["M_WORKER"]
-        return "syscall", self.age(thread.of_m("called_at")) if is_worker else "-"
+        age = self.age(thread.of_m("called_at")) if is_worker else "-"
+        is_direct = thread.of_m("call_kind") == self.layout["CALL_DIRECT"]
+        return "waiting" if is_direct else "syscall", age
 
     def reason(self, thread: Thread, state: str) -> str:
         if state not in ("waiting", "syscall"):
