@@ -93,6 +93,9 @@ void home_bury(G *g);
  * it may do little but make system calls. */
 void cross_call(M *m, void (*function)(void *), void *arg);
 
+/* The same on the M that runs `g`, if any. `function` must check that `g` has not left since. */
+void cross_call_g(G *g, void (*function)(void *), void *arg);
+
 /* Calls `lead` and, if that returns 0, `follow` on every other kernel thread. No thread is made
  * meanwhile, so none inherits the state that they replace. Returns what `lead` did, which is 0
  * if it is NULL. */

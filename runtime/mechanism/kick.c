@@ -144,6 +144,13 @@ void cross_call(M *m, void (*function)(void *), void *arg)
     m_unlock_all();
 }
 
+void cross_call_g(G *g, void (*function)(void *), void *arg)
+{
+    M *m = atomic_load(&g->m);
+    if (m)
+        cross_call(m, function, arg);
+}
+
 static void call_others(M *all)
 {
     for (M *m = all; m; m = m->all_next)

@@ -94,9 +94,12 @@ static void drop_if_listening(void *signal)
         real_dequeue(SIGNAL_BIT(*(int *)signal), &(siginfo_t){0});
 }
 
+/* Others are left alone, since a cross-call restarts the real call that an M is in. */
 static void drop_everywhere(void *signal)
 {
-    cross_call_all(NULL, drop_if_listening, signal);
+    FOR_EACH_THREAD (thread)
+        if (signals_of(thread)->is_listening)
+            cross_call_g(thread_g(thread), drop_if_listening, signal);
 }
 
 /* The kernel discards the others by itself, but never learns that a reserved one is ignored. A
