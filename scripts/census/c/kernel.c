@@ -218,6 +218,9 @@ long census_syscall(long number, long a, long b, long c, long d, long e, long f)
     return call(number, (const long[6]){a, b, c, d, e, f}, CALLER);
 }
 
+/* This leaves the table of abortable calls empty, but the library still needs its bounds. */
+__asm__(".pushsection weft_abortable, \"a\"\n.popsection");
+
 long census_syscall_unless(long number, const long args[6], const _Atomic uint32_t *flag,
                            uint32_t bits)
 {
