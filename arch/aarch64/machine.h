@@ -106,10 +106,10 @@ static inline long arch_syscall(long number, long a, long b, long c, long d, lon
     return x0;
 }
 
-/* `yield` does nothing on most cores, and this makes them wait a little. */
 long arch_syscall_unless(long number, const long args[6], const _Atomic uint32_t *flag,
                          uint32_t bits);
 
+/* `yield` does nothing on most cores, and this makes them wait a little. */
 static inline void arch_relax(void)
 {
     __asm__ volatile("isb");

@@ -30,6 +30,16 @@
     .cfi_escape 0x10, \column, 3, 0x70 + \base, (\offset & 0x7f) | 0x80, \offset >> 7
 .endm
 
+/* Returns to the program's stack, once its other registers are loaded and %rcx has its pc. */
+.macro LEAVE_FRAME
+    mov FRAME_RSP(%rsp), %rsp
+    .cfi_def_cfa %rsp, 0
+    .cfi_register %rip, %rcx
+    .irp reg, rbx, rsi, rdi, rbp, r12, r13, r14, r15
+    .cfi_same_value %\reg
+    .endr
+.endm
+
 /* These tell unwinders that the caller's stack pointer, or all of its registers, are in the Frame at
  * DWARF register `base`. */
 .macro CFI_FRAME_SP base, slot=FRAME_RSP
@@ -91,12 +101,7 @@ LABEL arch_gate_leaving
     testl $ATTENTION_URGENT, (%r11)
     jnz arch_gate_barred
     .cfi_remember_state
-    mov FRAME_RSP(%rsp), %rsp
-    .cfi_def_cfa %rsp, 0
-    .cfi_register %rip, %rcx
-    .irp reg, rbx, rsi, rdi, rbp, r12, r13, r14, r15
-    .cfi_same_value %\reg
-    .endr
+    LEAVE_FRAME
 LABEL arch_gate_left
     jmp *%rcx
 LABEL arch_gate_decline
@@ -170,12 +175,7 @@ LABEL arch_late_barred
     cld
     jmp arch_gate_barred
 3:  mov FRAME_RIP(%rsp), %rcx
-    mov FRAME_RSP(%rsp), %rsp
-    .cfi_def_cfa %rsp, 0
-    .cfi_register %rip, %rcx
-    .irp reg, rbx, rsi, rdi, rbp, r12, r13, r14, r15
-    .cfi_same_value %\reg
-    .endr
+    LEAVE_FRAME
 LABEL arch_late_left
     jmp *%rcx
 END arch_late_entry
