@@ -3,6 +3,7 @@
 #include "support/common.h"
 
 #include <dirent.h>
+#include <sys/eventfd.h>
 #include <sys/sendfile.h>
 #include <sys/signalfd.h>
 #include <sys/uio.h>
@@ -179,6 +180,46 @@ CASE(reads_keep_their_files_across_a_blocked_signal)
 {
     for (long way = VECTOR; way < READING_WAYS; way++)
         run_watched(read_across_signal, way);
+}
+
+enum { COUNTER, STREAM, INTERRUPTED, NEW_MODE_WAYS };
+
+static void take_count(long way)
+{
+    uint64_t count = 0;
+    MUST(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}));
+    if (way == INTERRUPTED) {
+        CHECK_ERRNO(read(SOURCE, &count, sizeof count), EINTR);
+        return;
+    }
+    CHECK_EQ(read(SOURCE, &count, sizeof count), sizeof count);
+    CHECK_EQ(count, 7);
+}
+
+static void read_across_new_mode(long way)
+{
+    sigset_t set = set_of(SIGUSR1);
+    block(SIGUSR1);
+    handle(SIGUSR2, do_nothing, 0);
+    MUST(signalfd(-1, &set, 0));
+    Channel source = way == STREAM ? socket_channel() : (Channel){MUST(eventfd(0, 0)), -1};
+    MUST(dup2(source.reader, SOURCE));
+    pthread_t caller = start_and_replace(take_count, way);
+    MUST(fcntl(source.reader, F_SETFL, O_NONBLOCK));
+    CHECK_EQ(pthread_kill(caller, SIGUSR1), 0);
+    fail_to_exec();
+    settle();
+    if (way == INTERRUPTED)
+        CHECK_EQ(pthread_kill(caller, SIGUSR2), 0);
+    else
+        MUST(write(way == STREAM ? source.writer : source.reader, &(uint64_t){7}, 8));
+    thread_join(caller);
+}
+
+CASE(reads_go_on_waiting_when_their_files_become_nonblocking)
+{
+    for (long way = 0; way < NEW_MODE_WAYS; way++)
+        run_watched(read_across_new_mode, way);
 }
 
 static int sent_file;

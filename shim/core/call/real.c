@@ -1,5 +1,7 @@
 #include "shim/core/call/real.h"
 
+#include <poll.h>
+
 #include "shim/core/files/files.h"
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/expose.h"
@@ -136,21 +138,68 @@ static ON_CALL_PATH bool call_once(Thread *thread, long number, const long args[
         leader_check_soon(thread);
     if (LIKELY(is_done) || signal_is_due(thread))
         return true;
-    *result = DIRECT_CALL_CUT;
+    if (kind == CALL_DIRECT)
+        *result = DIRECT_CALL_CUT;
     return kind == CALL_DIRECT;
 }
 
-static COLD long call_again(Thread *thread, long number, const long args[6], CallKind kind,
-                            SignalSet unblocked, PollWait *const *waits)
+/* What a transfer waits for on its first argument. Other calls get 0. */
+static short awaited_events(long number)
 {
-    long result, moved[6];
-    do {
+    switch (number) {
+    case SYS_read:
+    case SYS_readv:
+    case SYS_preadv2:
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_recvmmsg:
+    case SYS_accept:
+    case SYS_accept4:
+        return POLLIN | POLLRDHUP;
+    case SYS_write:
+    case SYS_writev:
+    case SYS_pwritev2:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_sendmmsg:
+    case SYS_sendfile:
+        return POLLOUT;
+    default:
+        return 0;
+    }
+}
+
+/* Returns false if the file has ended or failed. poll goes by the number, which a close may take
+ * away, so it does not wait long. */
+static bool await_file(Thread *thread, int fd, short events)
+{
+    struct pollfd entry = {fd, events, 0};
+    struct timespec span = {.tv_nsec = 100 * MILLISECOND};
+    long ready;
+    call_once(thread, SYS_ppoll, (long[6]){(long)&entry, 1, (long)&span}, CALL_BLOCKS, 0, &ready);
+    return !(entry.revents & (POLLRDHUP | POLLHUP | POLLERR));
+}
+
+/* The kernel lets a transfer that has begun to wait go on, even if its file is then made
+ * non-blocking. A new one fails at once, so poll must do its waiting. */
+static COLD long call_again(Thread *thread, long number, const long args[6], CallKind kind,
+                            SignalSet unblocked, PollWait *const *waits, long result)
+{
+    long moved[6];
+    for (short events = 0;;) {
+        if (result == ARCH_INTERRUPTED && waits && *waits)
+            events = awaited_events(number);
         call_pause();
         for (int i = 0; i < 6; i++)
             moved[i] = waits && i < KEPT_ARGUMENTS && waits[i] ? netpoll_begin_try(waits[i], true)
                                                                : args[i];
-    } while (!call_once(thread, number, moved, kind, unblocked, &result));
-    return result;
+        if (!call_once(thread, number, moved, kind, unblocked, &result))
+            continue;
+        if (!events || result != -EAGAIN)
+            return events && is_restart(result) ? RESTART_IF_ALLOWED : result;
+        if (!await_file(thread, (int)moved[0], events))
+            events = 0;
+    }
 }
 
 static ON_CALL_PATH long call_until_done(Thread *thread, long number, const long args[6],
@@ -159,7 +208,7 @@ static ON_CALL_PATH long call_until_done(Thread *thread, long number, const long
     long result;
     return LIKELY(call_once(thread, number, args, kind, unblocked, &result))
                ? result
-               : call_again(thread, number, args, kind, unblocked, waits);
+               : call_again(thread, number, args, kind, unblocked, waits, result);
 }
 
 long real_call_with(Thread *thread, long number, const long args[6], CallKind kind)
