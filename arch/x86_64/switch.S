@@ -13,9 +13,9 @@ BEGIN arch_switch
     .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
     movups %xmm\n, 16 * \n(%rsp)
     .endr
-    stmxcsr SWITCH_MXCSR(%rsp)
+    fnstsw %ax /* First, and `wrfsbase` last: each waits for what is under way. */
     fnstcw SWITCH_X87(%rsp)
-    fnstsw %ax
+    stmxcsr SWITCH_MXCSR(%rsp)
     movzbl %al, %eax
     shl $16, %eax
     mov SWITCH_X87(%rsp), %ax
@@ -37,11 +37,6 @@ BEGIN arch_switch
     mov CONTEXT_SP(%rax), %rsp
     .cfi_restore_state
     mov CONTEXT_TLS(%rax), %rsi
-    cmpb $FEATURE_FSGSBASE, arch_features(%rip)
-    jne .Lload_rare
-.Lload_tls:
-    wrfsbase %rsi
-.Lload_controls:
     mov SWITCH_X87(%rsp), %eax
     cmp %gs:CPU_X87, %eax
     jne .Lload_x87
@@ -50,6 +45,11 @@ BEGIN arch_switch
     .irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
     movups 16 * \n(%rsp), %xmm\n
     .endr
+    cmpb $FEATURE_FSGSBASE, arch_features(%rip)
+    jne .Lload_rare
+.Lload_tls:
+    wrfsbase %rsi
+.Lloaded:
     .cfi_remember_state
     add $SWITCH_SAVED, %rsp
     .cfi_adjust_cfa_offset -SWITCH_SAVED
@@ -81,7 +81,7 @@ BEGIN arch_switch
     mov $0x1002, %edi /* ARCH_SET_FS */
     mov $__NR_arch_prctl, %eax
     syscall
-    jmp .Lload_controls
+    jmp .Lloaded
 
 /* Only a whole environment can set the status word. This one has an empty register stack. */
 .Lload_x87:

@@ -1,6 +1,7 @@
 /*
  * Two threads that only wake each other keep one kernel thread busy, which then locks without
- * atomic instructions. Whatever else wakes must still be excluded by the same mutex.
+ * atomic instructions. Whatever else wakes must still be excluded by the same mutex, and counted by
+ * the same semaphore.
  */
 #include "support/common.h"
 #include "support/filter.h"
@@ -120,4 +121,84 @@ CASE(inherited_filter_sees_no_barrier)
 {
     filter_install((Rule){.number = SYS_membarrier, .verdict = SECCOMP_RET_KILL_PROCESS}, 0);
     scenario_exec("inside_a_filter");
+}
+
+static sem_t turns[2], *tokens;
+
+static void pass_semaphores(long me)
+{
+    while (!done) {
+        MUST(sem_wait(&turns[me]));
+        MUST(sem_post(tokens));
+        MUST(sem_wait(tokens));
+        MUST(sem_post(&turns[!me]));
+    }
+    MUST(sem_post(&turns[!me]));
+}
+
+static void post_tokens(long unused UNUSED)
+{
+    for (int i = 0; i < VISITS; i++) {
+        nap(2 * MS);
+        for (int j = 0; j < LOCKS_PER_VISIT; j++)
+            MUST(sem_post(tokens));
+    }
+}
+
+static void post_from_own_kernel_thread(long unused)
+{
+    CHECK_EQ(pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0}), 0);
+    post_tokens(unused);
+}
+
+static void check_no_token_is_lost(bool is_shared)
+{
+    int value;
+    tokens = shared_memory(sizeof *tokens);
+    MUST(sem_init(tokens, is_shared, 0));
+    MUST(sem_init(&turns[0], false, 1));
+    MUST(sem_init(&turns[1], false, 0));
+    pid_t child = is_shared ? child_start(post_tokens, 0) : 0;
+    Crowd pair = crowd_start(2, pass_semaphores);
+    if (child)
+        child_join(child);
+    else
+        thread_run(post_from_own_kernel_thread, 0);
+    done = true;
+    crowd_join(pair);
+    MUST(sem_getvalue(tokens, &value));
+    CHECK_EQ(value, VISITS * LOCKS_PER_VISIT);
+}
+
+CASE(semaphore_counts_posts_of_a_bound_thread)
+{
+    check_no_token_is_lost(false);
+}
+
+CASE(semaphore_counts_posts_of_another_process)
+{
+    check_no_token_is_lost(true);
+}
+
+static void take_turns_then_cancel(long me)
+{
+    sem_t full;
+    MUST(sem_init(&full, false, SEM_VALUE_MAX));
+    for (long i = 0; i < 20 * TURNS_BETWEEN_VISITS; i++) {
+        MUST(sem_wait(&turns[me]));
+        CHECK_ERRNO(sem_post(&full), EOVERFLOW);
+        MUST(sem_post(&turns[!me]));
+    }
+    CHECK_EQ(pthread_cancel(pthread_self()), 0);
+    sem_wait(&full);
+    FAIL("sem_wait is a cancellation point even if it need not wait");
+}
+
+CASE(semaphore_overflows_and_is_a_cancellation_point)
+{
+    MUST(sem_init(&turns[0], false, 1));
+    MUST(sem_init(&turns[1], false, 0));
+    pthread_t other = thread_start(take_turns_then_cancel, 1);
+    CHECK(thread_join(thread_start(take_turns_then_cancel, 0)) == PTHREAD_CANCELED);
+    CHECK(thread_join(other) == PTHREAD_CANCELED);
 }

@@ -27,9 +27,14 @@ void outsiders_leave(void)
     outsiders.count--;
 }
 
+bool outsiders_may_wait(void)
+{
+    return UNLIKELY(atomic_load(&outsiders.count));
+}
+
 int outsiders_wake(FutexKey key, int most, uint32_t bitset)
 {
-    if (LIKELY(!atomic_load(&outsiders.count)) || most <= 0)
+    if (!outsiders_may_wait() || most <= 0)
         return 0;
     int operation = FUTEX_WAKE_BITSET | (key & KEY_NOT_PRIVATE ? 0 : FUTEX_PRIVATE_FLAG);
     long count = SYS(futex, key_word(key), operation, most, NULL, NULL, bitset);

@@ -3,9 +3,11 @@
 #include <gnu/lib-names.h>
 #include <signal.h>
 
+#include "shim/base/export.h"
 #include "shim/base/signal_set.h"
 #include "shim/base/symbols.h"
 #include "shim/calls/futex/plain_mutex.h"
+#include "shim/calls/futex/plain_semaphore.h"
 #include "shim/core/thread/thread.h"
 #include "shim/entry/exports/shared_locks.h"
 
@@ -67,6 +69,17 @@ static bool are_plain_mutexes_known(void)
     return holds && is_in_state(&sample, 0, 0);
 }
 
+/* Another preloaded library may want to see each call. */
+static bool are_semaphores_known(void)
+{
+    enum { VALUE = 0x1234567 };
+    sem_t private, shared;
+    return NEXT(sem_post) == LIBC(sem_post) && NEXT(sem_wait) == LIBC(sem_wait) &&
+           !sem_init(&private, false, VALUE) && !sem_init(&shared, true, VALUE) &&
+           semaphore_is_private(&private) && !semaphore_is_private(&shared) &&
+           !sem_post(&private) && *semaphore_word(&private) == VALUE + 1;
+}
+
 static bool are_clocks_known(void)
 {
     clockid_t clock;
@@ -81,6 +94,7 @@ const char *assumptions_verify(void)
         return "libc marks the kinds of mutex in an unknown way";
     if (!are_signals_reserved())
         return "libc does not keep signals 32 and 33 to itself";
-    assumptions = (Assumptions){are_plain_mutexes_known(), are_clocks_known()};
+    assumptions =
+        (Assumptions){are_plain_mutexes_known(), are_semaphores_known(), are_clocks_known()};
     return NULL;
 }
