@@ -32,6 +32,7 @@ extern Monopoly monopoly __attribute__((visibility("hidden")));
     }
 
 DEFINE_MONOPOLY_SWAP(monopoly_swap, uint32_t)
+DEFINE_MONOPOLY_SWAP(monopoly_swap_wide, uint64_t)
 DEFINE_MONOPOLY_SWAP(monopoly_swap_pointer, void *)
 
 static inline bool monopoly_is_held(void)

@@ -38,6 +38,12 @@ static inline bool is_error(long result)
     return (unsigned long)result > -4096UL;
 }
 
+/* Spreads keys over `bits` bits, by Fibonacci hashing. */
+static inline size_t hash_bits(uint64_t key, unsigned bits)
+{
+    return key * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
 /* Gives clock_read the vDSO's clock_gettime. */
 void clock_use(int (*gettime)(clockid_t, struct timespec *));
 

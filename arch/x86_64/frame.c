@@ -23,7 +23,7 @@ typedef struct KernelFrame {
 } KernelFrame;
 
 enum { CONTEXT_FLAGS = 7 }; /* UC_FP_XSTATE, UC_SIGCONTEXT_SS and UC_STRICT_RESTORE_SS */
-enum { FLAG_TRAP = 0x100, FLAG_RESUME = 0x10000 };
+enum { FLAG_RESUME = 0x10000 };
 enum { FLAGS_WRITABLE = 0x50dd5, LEGACY_STATE_SIZE = 512 };
 static const greg_t USER_SEGMENTS = 0x33 | 0x2bL << 48;
 

@@ -15,7 +15,7 @@ extern const Abortable abortable_begin[] __asm__("__start_weft_abortable")
 extern const Abortable abortable_end[] __asm__("__stop_weft_abortable")
     __attribute__((visibility("hidden")));
 
-enum { FLAG_TRAP = 0x100, TRAP_INVALID_OPCODE = 6 };
+enum { TRAP_INVALID_OPCODE = 6 };
 
 long arch_legacy_call(const greg_t *regs);
 

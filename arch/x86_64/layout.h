@@ -38,6 +38,7 @@
 #define FRAME_NUMBER FRAME_RAX
 
 #define FLAGS_AT_REST 0x202
+#define FLAG_TRAP 0x100
 #define FLAG_DIRECTION 0x400
 
 /* Where a signal frame's ucontext has the same registers. */

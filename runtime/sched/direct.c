@@ -1,7 +1,7 @@
 /* The kernel wakes a thread sooner than the netpoller wakes a G, but a waiter then takes an M. So a
- * G waits directly in two cases: it is its P's only waiter, or its group has only a few, and it
- * runs for so long between waits that a cheaper switch would save nothing. Sleepers are left to the
- * first, since one alarm can wake several. */
+ * G waits directly in two cases: it is its P's only waiter, or its group has only a few, and a
+ * cheaper switch would save nothing, since it sleeps or runs for long between waits. Either way its
+ * M must have nothing else to run. */
 #include "runtime/sched/direct.h"
 
 #include "runtime/mechanism/kick.h"
@@ -14,15 +14,20 @@ static bool has_few_waiters(Group *group)
     return PEEK(sched.stamp) >= PEEK(group->many_waiters_until) && !policy_is_strict();
 }
 
+static bool has_other_work(M *m, P *p)
+{
+    return PEEK(p->group->light.count) ||
+           (m->p == p && (!runq_is_empty(&p->queue) || idle_has_shared_work(p->group)));
+}
+
 bool call_prefers_direct(bool is_sleep)
 {
     M *m = m_current();
     G *g = g_current();
     P *p = &sched.ps[g->last_p];
     bool is_alone = PEEK(p->waiting.g) == g && PEEK(p->waiting.streak) >= STREAK;
-    return (is_alone || (!is_sleep && g->usage >= 2 * WAKE_COST && has_few_waiters(p->group))) &&
-           m->kind == M_WORKER &&
-           (m->p != p || (runq_is_empty(&p->queue) && !idle_has_shared_work(p->group)));
+    return (is_alone || ((is_sleep || g->usage >= 2 * WAKE_COST) && has_few_waiters(p->group))) &&
+           m->kind == M_WORKER && !has_other_work(m, p);
 }
 
 /* Both fields are only hints, so a G that has lost the P may write them too. */

@@ -17,7 +17,7 @@ bool futex_table_init(void)
 
 static Bucket *bucket_of(FutexKey key)
 {
-    return &buckets[(key >> 2) * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS)];
+    return &buckets[hash_bits(key >> 2, BUCKET_BITS)];
 }
 
 bool futex_table_may_have(FutexKey key)

@@ -34,7 +34,7 @@ static long await_turn(Thread *thread, _Atomic uintptr_t *turnstile, uintptr_t l
 long sys_enter_turnstile(Call *call)
 {
     uintptr_t lock = call->arg[0];
-    size_t index = lock * 0x9e3779b97f4a7c15 >> (64 - TURNSTILE_BITS);
+    size_t index = hash_bits(lock, TURNSTILE_BITS);
     Deadline deadline = {(clockid_t)call->arg[1], FOREVER};
     if (call->arg[2] && ((deadline.clock != CLOCK_REALTIME && deadline.clock != CLOCK_MONOTONIC) ||
                          timespec_read(call->arg[2], &deadline.at)))

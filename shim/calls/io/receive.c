@@ -113,7 +113,7 @@ static long attempt_file(Blocking *blocking, bool may_block)
         return result;
     if (!may_block && blocking_is_in_place(blocking))
         files_set_kind(blocking->file->poll.fd, FILE_WAITING);
-    return blocking_call(blocking, SYS_readv, arg, true);
+    return blocking_call(blocking, call->number, (long[6]){0, call->arg[1], call->arg[2]}, true);
 }
 
 static long receive(Call *call, File *file, FileKind kind, int flags)

@@ -29,7 +29,7 @@ bool stack_table_init(void)
 
 static size_t hash(uintptr_t bound, unsigned bits)
 {
-    return bound / ARCH_PAGE * 0x9e3779b97f4a7c15 >> (64 - bits);
+    return hash_bits(bound / ARCH_PAGE, bits);
 }
 
 static SeqLock *lock_for(uintptr_t bound)

@@ -6,7 +6,6 @@
 #include "shim/calls/memory/stacks.h"
 
 #include <pthread.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #include "shim/calls/memory/stack_space.h"
@@ -127,6 +126,9 @@ static NewStack *expected(Thread *thread)
     return thread_bound(thread) & BOUND_FILTER ? NULL : *new_stack_of(thread);
 }
 
+/* Under this name it is not expanded into a loop, which is slower at a control block's size. */
+void *fill(void *start, int byte, size_t size) __asm__("memset");
+
 bool stacks_map(Call *call, long *result)
 {
     NewStack *making = expected(call->thread);
@@ -137,7 +139,7 @@ bool stacks_map(Call *call, long *result)
         return false;
     Stack *stack = unshelve(size);
     if (stack)
-        memset((char *)stack->end - stack->used_top, 0, stack->used_top);
+        fill((char *)stack->end - stack->used_top, 0, stack->used_top);
     else if (!(stack = stack_space_take(size)))
         return false;
     stack->used_top = 0;

@@ -9,7 +9,9 @@
 void mask_set(Thread *thread, SignalSet mask)
 {
     SignalSet old = signal_mask(thread);
-    signals_of(thread)->mask = mask &= ~UNBLOCKABLE_SIGNALS;
+    mask &= ~UNBLOCKABLE_SIGNALS;
+    if (!monopoly_swap_wide(&signals_of(thread)->mask, old, mask))
+        signals_of(thread)->mask = mask;
     chaos_window();
     if (UNLIKELY(signals_of(thread)->offered & mask))
         process_decline(thread);

@@ -121,7 +121,8 @@ int id_take(Thread *thread)
         uint32_t position = next_position(cursor);
         Block *block = &ids.blocks[position / BLOCK_IDS % block_count];
         Thread *_Atomic *owner = &block->owners[position % BLOCK_IDS], *none = NULL;
-        if (!PEEK(*owner) && atomic_compare_exchange_strong(owner, &none, thread))
+        if (monopoly_swap_pointer((void *_Atomic *)owner, NULL, thread) ||
+            (!PEEK(*owner) && atomic_compare_exchange_strong(owner, &none, thread)))
             return block->first_id + (int)(position % BLOCK_IDS);
     }
     return 0;

@@ -64,7 +64,8 @@ static void end_thread(Thread *thread, int signal)
     signals_begin_exit(thread);
     credentials_begin_exit(thread);
     lock_take(&thread->lock);
-    atomic_store(&thread->tid, 0);
+    if (!monopoly_swap((_Atomic uint32_t *)&thread->tid, thread->id, 0))
+        atomic_store(&thread->tid, 0);
     lock_drop(&thread->lock);
     futex_end_exit(thread);
     signals_end_exit(thread);

@@ -52,7 +52,7 @@ void trapped_sites_init(uint8_t *stub)
 /* The slot that has `pc`, or the empty one that would. */
 static _Atomic uintptr_t *slot_for(uintptr_t pc)
 {
-    size_t index = pc * 0x9e3779b97f4a7c15 >> (64 - TRIED_BITS);
+    size_t index = hash_bits(pc, TRIED_BITS);
     while (sites.tried[index] && sites.tried[index] != pc)
         index = (index + 1) % COUNT_OF(sites.tried);
     return &sites.tried[index];
