@@ -150,6 +150,12 @@ static inline void frame_set_result(Frame *frame, long result)
     frame->regs[0] = result;
 }
 
+/* The last statement of Cpu.gate, which here simply returns. */
+static inline void arch_gate_return(Frame *frame)
+{
+    (void)frame;
+}
+
 /* Points a Frame whose call has no result yet back at its site. */
 static inline void frame_rewind(Frame *frame)
 {

@@ -40,6 +40,17 @@
     .endr
 .endm
 
+/* Has the Cpu's gate serve the Frame at %rbx and %rsp. With no `call` here and no `ret` in
+ * arch_gate_return, the return predictor stays in step, and has one return fewer to miss. */
+.macro SERVE_FRAME
+    mov %rbx, %rdi
+    lea .Lserved\@(%rip), %rax
+    push %rax
+    jmp *%gs:CPU_GATE
+.Lserved\@:
+    mov %rbx, %rsp
+.endm
+
 /* These tell unwinders that the caller's stack pointer, or all of its registers, are in the Frame at
  * DWARF register `base`. */
 .macro CFI_FRAME_SP base, slot=FRAME_RSP
@@ -88,9 +99,10 @@ LABEL arch_gate_entered
     mov %rcx, FRAME_RIP(%rsp)
     movq $FLAGS_AT_REST, FRAME_FLAGS(%rsp)
     movq $0, FRAME_STATE(%rsp)
+    mov %rsp, %rbx
+    CFI_FRAME 3
+    SERVE_FRAME
     CFI_FRAME 7
-    mov %rsp, %rdi
-    call *%gs:CPU_GATE
 LABEL arch_gate_exit
     MOVE_REGISTERS load, rsp
     mov FRAME_RDI(%rsp), %rdi
@@ -157,8 +169,7 @@ LABEL arch_late_entered
     pop %rax
     mov %rax, FRAME_FLAGS(%rsp)
     cld
-    mov %rsp, %rdi
-    call *%gs:CPU_GATE
+    SERVE_FRAME
     pushq FRAME_FLAGS(%rsp)
     popfq
     CFI_FRAME 7

@@ -153,6 +153,12 @@ static inline void frame_set_result(Frame *frame, long result)
     frame->regs[REG_RAX] = result;
 }
 
+/* The last statement of Cpu.gate. The gate needs no other register kept. */
+static inline __attribute__((always_inline)) void arch_gate_return(Frame *frame)
+{
+    __asm__ volatile("jmp *%0" : : "r"(__builtin_return_address(0)), "b"(frame) : "memory");
+}
+
 /* Points a Frame whose call has no result yet back at its `syscall`. */
 static inline void frame_rewind(Frame *frame)
 {

@@ -111,6 +111,7 @@ static void serve_light(Frame *frame)
     if (UNLIKELY(is_restart(result)))
         borrow_stack_from_gate(frame, gate_leave, result);
     frame_set_result(frame, result);
+    arch_gate_return(frame);
 }
 
 static void attend(Frame *frame)
