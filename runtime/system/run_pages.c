@@ -23,13 +23,16 @@ typedef struct Ledger {
 static Ledger first;
 static Ledger *_Atomic newest = &first;
 
+/* About what activation asks for, in two dozen pieces. */
+enum { SHARED_SIZE = 3 << 20 };
+
 static PER_RUN Lock lock;
+static PER_RUN char *spare, *spare_end;
 static PER_RUN _Atomic bool may_be_filtered;
 
 /* For want of memory, an extent is never unmapped. */
 static void record(Extent extent)
 {
-    lock_take(&lock);
     Ledger *ledger = newest;
     if (ledger->count == COUNT_OF(ledger->extents) && (ledger = pages_map(sizeof *ledger))) {
         ledger->older = newest;
@@ -39,7 +42,6 @@ static void record(Extent extent)
         ledger->extents[ledger->count] = extent;
         __atomic_store_n(&ledger->count, ledger->count + 1, __ATOMIC_SEQ_CST);
     }
-    lock_drop(&lock);
 }
 
 void run_pages_note_filter(void)
@@ -47,13 +49,25 @@ void run_pages_note_filter(void)
     may_be_filtered = true;
 }
 
-void *run_pages_map(size_t size)
+static char *map_extent(size_t size)
 {
-    void *pages = pages_map(size);
+    char *pages = pages_map(size);
     if (pages && !may_be_filtered)
         SYS(madvise, pages, size, MADV_WIPEONFORK);
     if (pages)
         record((Extent){pages, size});
+    return pages;
+}
+
+/* The first pieces share one mapping. */
+void *run_pages_map(size_t size)
+{
+    size = (size + arch_page_size() - 1) & -arch_page_size();
+    lock_take(&lock);
+    if (!spare_end && (spare = map_extent(SHARED_SIZE)))
+        spare_end = spare + SHARED_SIZE;
+    char *pages = size <= (size_t)(spare_end - spare) ? (spare += size) - size : map_extent(size);
+    lock_drop(&lock);
     return pages;
 }
 
