@@ -39,11 +39,12 @@ static inline G *runq_take_next(RunQueue *queue)
 /* Moves half of `victim` to the caller's empty `queue`, less the one G that it returns. */
 G *runq_steal(RunQueue *queue, RunQueue *victim);
 
-/* The G that runq_pop would return, for the owner to prefetch. It may be stale, or NULL. */
-static inline G *runq_peek(RunQueue *queue)
+/* The G that has `ahead` others before it. Only a hint: it may be stale, or NULL. */
+static inline G *runq_peek(RunQueue *queue, uint32_t ahead)
 {
     uint32_t head = PEEK(queue->head);
-    return head == PEEK(queue->tail) ? NULL : PEEK(queue->slots[head % RUNQ_SLOTS]);
+    return PEEK(queue->tail) - head <= ahead ? NULL
+                                             : PEEK(queue->slots[(head + ahead) % RUNQ_SLOTS]);
 }
 
 /* Not counting `next`. Only the owner gets an exact answer. */

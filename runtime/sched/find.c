@@ -70,7 +70,7 @@ static void admit_shared(P *p)
 
 static G *pop_local(P *p)
 {
-    G *g = runq_pop(&p->queue), *following = runq_peek(&p->queue);
+    G *g = runq_pop(&p->queue), *following = runq_peek(&p->queue, 0);
     if (following)
         arch_context_prefetch(&following->context);
     return g;

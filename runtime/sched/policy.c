@@ -17,6 +17,26 @@ bool policy_is_light(const G *g, P *p)
     return PEEK(p->pace.mean_run) > bar || (m_running(m) && clock_now() - PEEK(m->run.start) > bar);
 }
 
+static bool has_backlog_of_long_runs(P *p)
+{
+    uint32_t count = 0;
+    for (G *g; count < STREAK && (g = runq_peek(&p->queue, count)); count++)
+        if (g->usage <= SHORT_RUN)
+            return false;
+    return count > 1;
+}
+
+/* In a busy server most Gs are alike, yet each seems light whenever the kernel sets a P's M aside.
+ * A leaky bucket notices such a flood. Gs that would wait behind long runs add nothing to it. */
+void policy_count_light(Group *group, uint32_t count)
+{
+    FOR_EACH_P (p, group)
+        if (has_backlog_of_long_runs(p))
+            return;
+    Nanos now = clock_now(), level = nanos_max(0, PEEK(group->flooded_until) + SLICE - now);
+    POKE(group->flooded_until, now - SLICE + nanos_min(level + count * FLOOD_GAP, 2 * SLICE));
+}
+
 bool policy_wants_help(P *p, bool is_running)
 {
     uint32_t queued = runq_length(&p->queue);
@@ -48,12 +68,14 @@ bool policy_has_room_for_heavy(Group *group)
            nanos_min(PEEK(group->outside_limit), most_outside(group));
 }
 
-/* Light Gs that fill the processors are the load itself, and more Ms would only slow them down. */
+/* Light Gs that fill the processors, or come in a flood, are the load itself, and more Ms would
+ * only slow them down. */
 bool policy_has_room_for_light(Group *group)
 {
     unsigned processors = PEEK(group->processors);
     return !policy_is_strict() && PEEK(group->outside_counts[OUTSIDE_LIGHT]) < processors &&
-           outside_count_running(group) < most_outside(group) + processors;
+           outside_count_running(group) < most_outside(group) + processors &&
+           clock_now() >= PEEK(group->flooded_until);
 }
 
 /* Then the spinner has a processor to itself, and another M would only take that from it. */

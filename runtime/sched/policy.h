@@ -13,6 +13,8 @@
 /* About the longest that the kernel keeps a woken thread waiting. It bounds a chain of Gs that wake
  * each other, a backlog for which no M is woken, and a spin. */
 #define SHORT_RUN (50 * MICROSECOND)
+/* Light Gs that keep coming closer together than this are the load itself. */
+#define FLOOD_GAP (200 * MICROSECOND)
 /* A G that runs this long while others wait is left to the kernel. Sysmon's longest tick. */
 #define LONG_RUN MILLISECOND
 /* How long such a G runs while others like it wait. */
@@ -79,6 +81,9 @@ static inline bool policy_is_heavy(const G *g)
 
 /* Whether a G that is ready goes before those on `p`, because it has lately used much less time. */
 bool policy_is_light(const G *g, P *p);
+
+/* Call before `count` Gs go first on those grounds. */
+void policy_count_light(Group *group, uint32_t count);
 
 /* Whether the Gs that wait on `p` are worth waking an M for. `is_running`: a G is running there. */
 bool policy_wants_help(P *p, bool is_running);

@@ -99,6 +99,7 @@ static void preempt_longest_run(Group *group)
 /* `is_served`: the caller's own M is about to look for work in this group. */
 static COLD void ready_light(Group *group, GList *list, bool is_served)
 {
+    policy_count_light(group, PEEK(list->count));
     push_shared(&group->light, &group->lock, list);
     if (idle_wake_spinner(group) && (PEEK(group->idle_p_count) || policy_spinner_will_do(group)))
         return;

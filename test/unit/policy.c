@@ -68,6 +68,33 @@ Test(policy, light_gs_get_an_m_for_each_processor)
     cr_assert_not(policy_has_room_for_light(&group));
 }
 
+/* A flood ends by the clock, so these look at when it will. */
+Test(policy, flood_of_light_gs_gets_no_ms)
+{
+    policy_count_light(&group, 1);
+    cr_assert(policy_has_room_for_light(&group));
+    Nanos before = clock_now();
+    policy_count_light(&group, MAX_MS);
+    cr_assert_geq(group.flooded_until, before + SLICE);
+    cr_assert_leq(group.flooded_until, clock_now() + SLICE);
+    group.flooded_until = FOREVER;
+    cr_assert_not(policy_has_room_for_light(&group));
+}
+
+Test(policy, light_gs_behind_long_runs_are_no_flood)
+{
+    static P p;
+    static G gs[] = {{.usage = LONG_RUN}, {.usage = LONG_RUN}, {.usage = WAKE_COST}};
+    group.newest = &p;
+    runq_push(&p.queue, &gs[0], NULL);
+    runq_push(&p.queue, &gs[1], NULL);
+    policy_count_light(&group, MAX_MS);
+    cr_assert_eq(group.flooded_until, 0);
+    runq_push(&p.queue, &gs[2], NULL);
+    policy_count_light(&group, MAX_MS);
+    cr_assert_gt(group.flooded_until, 0);
+}
+
 Test(policy, p_beyond_the_processors_is_not_spare)
 {
     set_size(8, 2);

@@ -78,10 +78,10 @@ static bool has_telling_initial(const char *path)
         if (*at == '/' || (at != path && at[-1] != '/'))
             continue;
         initial = *at;
-        if (initial == 't' || (initial >= '0' && initial <= '9'))
+        if ((initial == 't' && at[1] == 'h') || (initial >= '0' && initial <= '9'))
             return true;
     }
-    return initial == 'c' || initial == 's' || initial == 'f' || initial == '.';
+    return initial == 't' || initial == 'c' || initial == 's' || initial == 'f' || initial == '.';
 }
 
 /* Judges by names alone, since every path that the program uses comes here. */
@@ -255,7 +255,7 @@ static __attribute__((noinline)) long take_path(Call *call, int directory, long 
     return handler(call, &path, address + 1);
 }
 
-static long resolve(Call *call, int directory, long *address, PathHandler *handler)
+static ON_CALL_PATH long resolve(Call *call, int directory, long *address, PathHandler *handler)
 {
     if (LIKELY(!may_matter(directory, *address, handler == open_path)) || !inquiry_is_possible())
         return real_call_in_line(call);

@@ -81,8 +81,20 @@ static void repeat_for_ever(long me)
         shape->body(me);
 }
 
+static sem_t *turns;
+
+void take_turn(long me)
+{
+    CHECK(sem_wait(&turns[me]) == 0);
+    work(shape->grain);
+    sem_post(&turns[me ^ 1]);
+}
+
 void start_crowd(void)
 {
+    turns = make_semaphores(shape->threads);
+    for (long i = 0; i < shape->threads; i += 2)
+        sem_post(&turns[i]);
     pthread_barrier_init(&gathered, NULL, shape->threads + 1);
     start_threads(shape->threads, repeat_for_ever);
     pthread_barrier_wait(&gathered);

@@ -43,6 +43,9 @@ pid_t start_child(void (*run)(void));
 void join_child(pid_t child);
 /* Starts `threads` that call `body` for ever, and returns as they are let go. */
 void start_crowd(void);
+
+/* For a crowd. It works in pairs, so that half of it is always runnable. */
+void take_turn(long me);
 /* A body that computes for `grain`. */
 void compute(long me);
 /* Samples for a fixed time, since a slow side could take minutes over a fixed count. The first

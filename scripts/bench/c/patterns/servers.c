@@ -21,14 +21,30 @@ static void exchange(int fd)
     check_reply(fd);
 }
 
-/* `rounds` requests, back to back. */
+/* `rounds` requests, back to back, `at_once` at a time on `width` connections in turn. */
+static double ask_in_batches(long at_once)
+{
+    int connections[shape->width];
+    for (long i = 0; i < shape->width; i++)
+        connections[i] = connect_to(socket_type, port);
+    double start = now();
+    for (long done = 0; done < shape->rounds; done += at_once) {
+        for (long i = done; i < done + at_once; i++)
+            send_request(connections[i % shape->width]);
+        for (long i = done; i < done + at_once; i++)
+            check_reply(connections[i % shape->width]);
+    }
+    return per(now() - start, shape->rounds);
+}
+
 static double ask_at_once(void)
 {
-    int fd = connect_to(socket_type, port);
-    double start = now();
-    for (long i = 0; i < shape->rounds; i++)
-        exchange(fd);
-    return per(now() - start, shape->rounds);
+    return ask_in_batches(1);
+}
+
+static double ask_on_all(void)
+{
+    return ask_in_batches(shape->width);
 }
 
 /* `rounds` connections, with one request each. */
@@ -154,6 +170,7 @@ static double serve(int type, long servers, Body *body, double (*ask)(void))
     }
 
 SERVICE(threads_rate, SOCK_STREAM, 1, thread_for_each, ask_at_once)
+SERVICE(threads_burst, SOCK_STREAM, 1, thread_for_each, ask_on_all)
 SERVICE(threads_churn, SOCK_STREAM, 1, thread_for_each, ask_and_hang_up)
 SERVICE(threads_p95, SOCK_STREAM, 1, thread_for_each, ask_for_p95)
 SERVICE(threads_cpu, SOCK_STREAM, 1, thread_for_each, ask_for_cpu)
@@ -162,15 +179,21 @@ SERVICE(loop_cpu, SOCK_STREAM, 1, event_loop, ask_for_cpu)
 SERVICE(datagram_rate, SOCK_DGRAM, 4, echo_datagrams, ask_at_once)
 
 const Pattern server_patterns[] = {
-    {"one_client", threads_rate, .rounds = 10000},
+    {"one_client", threads_rate, .width = 1, .rounds = 10000},
+    {"clients_beside_turns", threads_rate, take_turn, .threads = 16, .grain = 500 * US, .width = 32,
+     .rounds = 5000},
+    {"bursts_beside_turns", threads_burst, take_turn, .threads = 16, .grain = 500 * US, .width = 32,
+     .rounds = 16000},
+    {"bursts_beside_hogs", threads_burst, compute, .threads = 4, .grain = 2 * US, .width = 32,
+     .rounds = 16000},
     {"short_connections", threads_churn, .rounds = 3000},
     {"quiet_server_p95", threads_p95, .threads = 0},
     {"busy_server_p95", threads_p95, compute, .threads = 4, .grain = 2 * US},
     {"quiet_server_cpu", threads_cpu, .width = 1, .rounds = 500},
     {"quiet_server_of_50_cpu", threads_cpu, .width = 50, .rounds = 500},
-    {"loop_one_client", loop_rate, .rounds = 10000},
+    {"loop_one_client", loop_rate, .width = 1, .rounds = 10000},
     {"loop_quiet_cpu", loop_cpu, .width = 1, .rounds = 500},
     {"loop_quiet_of_50_cpu", loop_cpu, .width = 50, .rounds = 500},
-    {"datagrams", datagram_rate, .rounds = 10000},
+    {"datagrams", datagram_rate, .width = 1, .rounds = 10000},
     {0},
 };

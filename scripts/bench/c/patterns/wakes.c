@@ -19,7 +19,6 @@ static void (*await)(void);
 static double (*sample)(void);
 static double result;
 static int reader, writer;
-static sem_t *turns;
 
 /* It looks for the receipt only as it ticks, so that the light thread has nobody to wake. */
 static void keep_waking(void)
@@ -54,9 +53,6 @@ static void light_thread(long me UNUSED)
 static double beside_crowd(double (*lateness)(void))
 {
     sample = lateness;
-    turns = make_semaphores(shape->threads);
-    for (long i = 0; i < shape->threads; i += 2)
-        sem_post(&turns[i]);
     Thread *light = start_threads(1, light_thread);
     start_crowd();
     join_threads(light, 1);
@@ -166,14 +162,6 @@ static double oversleep(void)
 static double by_timer(void)
 {
     return beside_crowd(oversleep);
-}
-
-/* In pairs, so that half of the crowd is always runnable. */
-static void take_turn(long me)
-{
-    CHECK(sem_wait(&turns[me]) == 0);
-    work(shape->grain);
-    sem_post(&turns[me ^ 1]);
 }
 
 static void give_way(long me UNUSED)
