@@ -2,6 +2,7 @@
 #include "support/common.h"
 
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 
 static const int coveted[] = {SIGURG, SIGSTKFLT, SIGSYS, SIGSEGV, SIGBUS, SIGPWR, NSIG - 1};
 static atomic_int handled;
@@ -182,4 +183,23 @@ static void await_setxid(long unused UNUSED)
 CASE(signal_that_glibc_reserves_can_be_sent_to_a_thread)
 {
     thread_run(await_setxid, 0);
+}
+
+static void write_from_own_kernel_thread(long fd)
+{
+    static char data[2 * MIB];
+    MUST(sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}));
+    CHECK_EQ(write((int)fd, data, sizeof data), sizeof data);
+}
+
+CASE(ignoring_one_that_a_signalfd_hears_cuts_no_write_short)
+{
+    sigset_t set = set_of(SIGPWR);
+    Channel channel = pipe_channel();
+    MUST(signalfd(-1, &set, 0));
+    pthread_t writer = thread_start(write_from_own_kernel_thread, channel.writer);
+    AWAIT(bytes_queued(channel.reader) == fcntl(channel.reader, F_GETPIPE_SZ));
+    CHECK(signal(SIGPWR, SIG_IGN) != SIG_ERR);
+    drain(channel.reader, 2 * MIB);
+    thread_join(writer);
 }
