@@ -107,6 +107,9 @@ void sched_tighten_timers(Nanos slack);
 /* On any M, once the condition that `g` waits for holds. A stale G is harmless. */
 void g_wake(G *g);
 
+/* The same in a handler that interrupted weft, for the G that is on this M. */
+void g_wake_from_handler(G *g);
+
 typedef struct GList {
     G *first, *last;
     _Atomic uint32_t count; /* Peeked at without the list's lock. */

@@ -190,6 +190,7 @@ void arch_context_clone(Context *context, const Frame *parent, uintptr_t sp, uin
     frame_set_result(child, 0);
     frame_set_sp(child, sp);
     SwitchFrame *frame = push_switch_frame(context, (uintptr_t)child, arch_gate_exit);
+    frame->rbx = (uintptr_t)child; /* Where unwinders look for the Frame. */
     const StateHead *state = parent->state;
     if (state) {
         if (state->in_use & STATE_SSE)

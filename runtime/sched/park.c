@@ -89,18 +89,27 @@ bool g_park(Nanos deadline)
     return false;
 }
 
-/* Returns true if the caller must queue `g`. */
-static bool unpark(G *g)
+/* These two return true if the caller must queue `g`. */
+static bool unpark_without_monopoly(G *g)
 {
     uint32_t state = PARKED;
-    if (monopoly_swap(&g->park, PARKED, AWAKE))
-        return true;
     while (!atomic_compare_exchange_weak(&g->park, &state, state >= PARKED ? AWAKE : NOTIFIED)) {
     }
     chaos_window();
     if (UNLIKELY(state == ASLEEP))
         word_wake(&g->park);
     return state == PARKED;
+}
+
+static bool unpark(G *g)
+{
+    return monopoly_swap(&g->park, PARKED, AWAKE) || unpark_without_monopoly(g);
+}
+
+/* The M may count as asleep. Even a refused swap would then spoil the holder's sequence. */
+void g_wake_from_handler(G *g)
+{
+    unpark_without_monopoly(g);
 }
 
 void g_wake(G *g)

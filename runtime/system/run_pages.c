@@ -27,12 +27,14 @@ static Ledger *_Atomic newest = &first;
 enum { SHARED_SIZE = 3 << 20 };
 
 static PER_RUN Lock lock;
-static PER_RUN char *spare, *spare_end;
+static PER_RUN char *shared;
+static PER_RUN _Atomic size_t shared_used;
 static PER_RUN _Atomic bool may_be_filtered;
 
 /* For want of memory, an extent is never unmapped. */
 static void record(Extent extent)
 {
+    lock_take(&lock);
     Ledger *ledger = newest;
     if (ledger->count == COUNT_OF(ledger->extents) && (ledger = pages_map(sizeof *ledger))) {
         ledger->older = newest;
@@ -42,6 +44,7 @@ static void record(Extent extent)
         ledger->extents[ledger->count] = extent;
         __atomic_store_n(&ledger->count, ledger->count + 1, __ATOMIC_SEQ_CST);
     }
+    lock_drop(&lock);
 }
 
 void run_pages_note_filter(void)
@@ -59,16 +62,14 @@ static char *map_extent(size_t size)
     return pages;
 }
 
-/* The first pieces share one mapping. */
+/* The first pieces share one mapping, which is made while there is one thread. */
 void *run_pages_map(size_t size)
 {
     size = (size + arch_page_size() - 1) & -arch_page_size();
-    lock_take(&lock);
-    if (!spare_end && (spare = map_extent(SHARED_SIZE)))
-        spare_end = spare + SHARED_SIZE;
-    char *pages = size <= (size_t)(spare_end - spare) ? (spare += size) - size : map_extent(size);
-    lock_drop(&lock);
-    return pages;
+    size_t used = atomic_fetch_add(&shared_used, size);
+    if (!used && (shared = map_extent(SHARED_SIZE)))
+        SYS(madvise, shared, SHARED_SIZE, MADV_NOHUGEPAGE);
+    return shared && used + size <= SHARED_SIZE ? shared + used : map_extent(size);
 }
 
 void run_pages_unmap_all(void)

@@ -15,14 +15,21 @@ bool futex_table_init(void)
     return buckets;
 }
 
-static Bucket *bucket_of(FutexKey key)
+static size_t bucket_index(FutexKey key)
 {
-    return &buckets[hash_bits(key >> 2, BUCKET_BITS)];
+    return hash_bits(key >> 2, BUCKET_BITS);
 }
 
+static Bucket *bucket_of(FutexKey key)
+{
+    return &buckets[bucket_index(key)];
+}
+
+/* A handler may fork at any point in the caller, and the child has no table. */
 bool futex_table_may_have(FutexKey key)
 {
-    return __atomic_load_n(&bucket_of(key)->keys, __ATOMIC_SEQ_CST);
+    Bucket *table = __atomic_load_n(&buckets, __ATOMIC_RELAXED);
+    return table && __atomic_load_n(&table[bucket_index(key)].keys, __ATOMIC_SEQ_CST);
 }
 
 Bucket *bucket_lock(FutexKey key)

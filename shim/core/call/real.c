@@ -143,9 +143,12 @@ static ON_CALL_PATH bool call_once(Thread *thread, long number, const long args[
     return kind == CALL_DIRECT;
 }
 
-/* What a transfer waits for on its first argument. Other calls get 0. */
-static short awaited_events(long number)
+/* What a call that was interrupted had been waiting for on `fd`, or 0 if that is not sure. A
+ * terminal, like sendfile, looks for a signal before it looks at the mode. */
+static short awaited_events(long number, int fd)
 {
+    if (files_peek_kind(fd) == FILE_TERMINAL)
+        return 0;
     switch (number) {
     case SYS_read:
     case SYS_readv:
@@ -162,7 +165,6 @@ static short awaited_events(long number)
     case SYS_sendto:
     case SYS_sendmsg:
     case SYS_sendmmsg:
-    case SYS_sendfile:
         return POLLOUT;
     default:
         return 0;
@@ -176,6 +178,7 @@ static bool await_file(Thread *thread, int fd, short events)
     struct pollfd entry = {fd, events, 0};
     struct timespec span = {.tv_nsec = 100 * MILLISECOND};
     long ready;
+    g_park(clock_now() + MILLISECOND); /* A datagram's peer may be full, whatever poll says. */
     call_once(thread, SYS_ppoll, (long[6]){(long)&entry, 1, (long)&span}, CALL_BLOCKS, 0, &ready);
     return !(entry.revents & (POLLRDHUP | POLLHUP | POLLERR));
 }
@@ -188,7 +191,7 @@ static COLD long call_again(Thread *thread, long number, const long args[6], Cal
     long moved[6];
     for (short events = 0;;) {
         if (result == ARCH_INTERRUPTED && waits && *waits)
-            events = awaited_events(number);
+            events = awaited_events(number, (int)args[0]);
         call_pause();
         for (int i = 0; i < 6; i++)
             moved[i] = waits && i < KEPT_ARGUMENTS && waits[i] ? netpoll_begin_try(waits[i], true)

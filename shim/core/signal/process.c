@@ -334,7 +334,7 @@ void process_hold(const siginfo_t *info)
         /* A filter may forbid the bell, so the Thread takes the signal or declines it. */
         signals_of(thread)->offered |= SIGNAL_BIT(info->si_signo);
         *thread_attention(thread) |= ATTENTION_SIGNAL;
-        g_wake(thread_g(thread));
+        g_wake_from_handler(thread_g(thread));
     } else {
         news_announce();
     }

@@ -61,7 +61,7 @@ bool sealed_catch(const siginfo_t *info, ucontext_t *context)
     *(SignalSet *)&context->uc_sigmask |= ~RESERVED_SIGNALS & ~kick;
     if (g) {
         g_context(g)->attention |= ATTENTION_SIGNAL;
-        g_wake(g); /* It is on this M, so there is no queue to join and no Lock to take. */
+        g_wake_from_handler(g);
     } else if (is_sealed()) {
         news_announce();
     }

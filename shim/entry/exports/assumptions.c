@@ -75,9 +75,9 @@ static bool are_semaphores_known(void)
     enum { VALUE = 0x1234567 };
     sem_t private, shared;
     return NEXT(sem_post) == LIBC(sem_post) && NEXT(sem_wait) == LIBC(sem_wait) &&
-           !sem_init(&private, false, VALUE) && !sem_init(&shared, true, VALUE) &&
+           !LIBC(sem_init)(&private, false, VALUE) && !LIBC(sem_init)(&shared, true, VALUE) &&
            semaphore_is_private(&private) && !semaphore_is_private(&shared) &&
-           !sem_post(&private) && *semaphore_word(&private) == VALUE + 1;
+           !LIBC(sem_post)(&private) && *semaphore_word(&private) == VALUE + 1;
 }
 
 static bool are_clocks_known(void)

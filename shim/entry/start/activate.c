@@ -29,6 +29,7 @@
 #include "shim/entry/exports/assumptions.h"
 #include "shim/entry/exports/conditions.h"
 #include "shim/entry/exports/locks.h"
+#include "shim/entry/exports/semaphores.h"
 #include "shim/entry/foreign/bracket.h"
 #include "shim/entry/foreign/foreign.h"
 #include "shim/entry/gate/borrowed_stack.h"
@@ -85,6 +86,7 @@ static __attribute__((constructor)) void on_load(int count, char **arguments, ch
 {
     (void)count, (void)arguments;
     load(variables);
+    semaphore_prepare_exports();
     if (!is_settled && !settings.off) {
         first_thread_hook(activate);
         rseq_watch_lookups();
