@@ -22,8 +22,8 @@ enum { MAX_PS = 256 };
 /* For a function that lies between the gate and the kernel on a hot path. The kernel's defences can
  * leave every return after a system call mispredicted, so each level costs as much as its work. */
 #define ON_CALL_PATH inline __attribute__((always_inline))
-/* For the few functions that every switch runs. All that they call is inlined, unless COLD. */
-#define ON_SWITCH_PATH __attribute__((flatten))
+/* For the few hottest functions. All that they call is inlined, unless it is COLD. */
+#define FLATTEN __attribute__((flatten))
 #define OWN_LINE _Alignas(ARCH_CACHE_LINE)
 
 #define INVARIANT(condition) (LIKELY(condition) ? (void)0 : die("broken invariant: " #condition))

@@ -184,16 +184,20 @@ long netpoll_end_direct(PollWait *wait)
     return error;
 }
 
+static __attribute__((noinline)) void pass_firing_on(PollDesc *desc, unsigned events)
+{
+    GList woken = {0};
+    fire_waits(desc, events, true, &woken);
+    ready_all(&woken);
+}
+
 PollDesc *netpoll_leave(PollWait *wait)
 {
     PollDesc *desc = lock_desc_of(wait);
     delist(desc, wait);
     wait->g = NULL;
-    if (desc->waits && wait->is_exclusive && wait->was_fired) {
-        GList woken = {0};
-        fire_waits(desc, wait->events, true, &woken);
-        ready_all(&woken);
-    }
+    if (desc->waits && wait->is_exclusive && wait->was_fired)
+        pass_firing_on(desc, wait->events);
     return desc;
 }
 

@@ -73,7 +73,7 @@ void sched_run_outside(M *m, G *g, Outside outside)
         sysmon_keep_dozing();
 }
 
-static ON_SWITCH_PATH Context *commit_and_choose(void *commit)
+static FLATTEN Context *commit_and_choose(void *commit)
 {
     M *m = m_current();
     G *g = g_current();

@@ -153,12 +153,12 @@ static inline long serve(Handler *handler, Call *call)
     return result;
 }
 
-ON_SWITCH_PATH long sys_condition_wait(Call *call)
+FLATTEN long sys_condition_wait(Call *call)
 {
     return serve(wait, call);
 }
 
-ON_SWITCH_PATH long sys_condition_wake(Call *call)
+FLATTEN long sys_condition_wake(Call *call)
 {
     return serve(wake, call);
 }

@@ -48,7 +48,7 @@ static Level *level_of(Thread *thread, File *file)
     return NULL;
 }
 
-long pipe_read(Call *call, File *file, long (*wait)(Call *, File *))
+FLATTEN long pipe_read(Call *call, File *file, long (*wait)(Call *, File *))
 {
     Level *level = level_of(call->thread, file);
     if (!level)
@@ -63,7 +63,7 @@ long pipe_read(Call *call, File *file, long (*wait)(Call *, File *))
     return result;
 }
 
-long pipe_write(Call *call, File *file, long (*wait)(Call *, File *))
+FLATTEN long pipe_write(Call *call, File *file, long (*wait)(Call *, File *))
 {
     Level *level = level_of(call->thread, file);
     if (!level)

@@ -154,7 +154,7 @@ static long receive_from_pipe(Call *call, File *file)
 
 /* Most files are read only a few times, and their kind matters only if it is a terminal. Ms block
  * the signal that would stop a background reader of one, so the kernel then answers EIO. */
-static long read_opened(Call *call, File *file)
+static FLATTEN long read_opened(Call *call, File *file)
 {
     POKE(file->uses, PEEK(file->uses) + 1);
     long result = files_call_keeping(call);

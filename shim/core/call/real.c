@@ -254,7 +254,7 @@ ON_CALL_PATH long real_try_in_line(Thread *thread, long number, const long args[
     return result;
 }
 
-long real_try(Thread *thread, long number, const long args[6])
+__attribute__((noinline)) long real_try(Thread *thread, long number, const long args[6])
 {
     return real_try_in_line(thread, number, args);
 }

@@ -237,7 +237,7 @@ static SignalSet claim_for_read(SignalSet held, int fd)
 }
 
 /* Sets `is_listening` and then reads what is pending; senders do the reverse. */
-SignalSet expose_begin_listening(Thread *thread, long number, int fd)
+__attribute__((noinline)) SignalSet expose_begin_listening(Thread *thread, long number, int fd)
 {
     if (!may_hear(number, fd))
         return 0;
@@ -283,7 +283,7 @@ static bool is_silent(long number, const long args[6])
            MSG_NOSIGNAL;
 }
 
-void expose_gather_raised(Thread *thread, long number, const long args[6], long result)
+COLD void expose_gather_raised(Thread *thread, long number, const long args[6], long result)
 {
     SignalSet raisable =
         (result == -EFBIG ? 0 : SIGNAL_BIT(SIGPIPE)) | (result == -EPIPE ? 0 : SIGNAL_BIT(SIGXFSZ));

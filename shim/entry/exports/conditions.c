@@ -110,7 +110,7 @@ static int wait_on_clock(pthread_cond_t *condition, pthread_mutex_t *mutex, cloc
     return wait_until(condition, mutex, (Deadline){clock, at});
 }
 
-static ON_SWITCH_PATH int on_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+static FLATTEN int on_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
     return is_ours(condition) ? wait_until(condition, mutex, NO_DEADLINE)
                               : original.wait(condition, mutex);
@@ -138,7 +138,7 @@ static int wake(pthread_cond_t *condition, int most)
     return 0;
 }
 
-static ON_SWITCH_PATH int on_signal(pthread_cond_t *condition)
+static FLATTEN int on_signal(pthread_cond_t *condition)
 {
     return is_ours(condition) ? wake(condition, 1) : original.signal(condition);
 }
