@@ -1,7 +1,7 @@
 /* The kernel wakes a thread sooner than the netpoller wakes a G, but a waiter then takes an M. So a
  * G waits directly in two cases: it is its P's only waiter, or its group has only a few, and a
- * cheaper switch would save nothing, since it sleeps or runs for long between waits. Either way its
- * M must have nothing else to run. */
+ * cheaper switch would save nothing, since it runs for long between waits or only sleeps. A long
+ * sleep is not worth one of the few places. Either way its M must have nothing else to run. */
 #include "runtime/sched/direct.h"
 
 #include "runtime/mechanism/kick.h"
@@ -20,14 +20,15 @@ static bool has_other_work(M *m, P *p)
            (m->p == p && (!runq_is_empty(&p->queue) || idle_has_shared_work(p->group)));
 }
 
-bool call_prefers_direct(bool is_sleep)
+bool call_prefers_direct(Nanos sleep)
 {
     M *m = m_current();
     G *g = g_current();
     P *p = &sched.ps[g->last_p];
     bool is_alone = PEEK(p->waiting.g) == g && PEEK(p->waiting.streak) >= STREAK;
-    return (is_alone || ((is_sleep || g->usage >= 2 * WAKE_COST) && has_few_waiters(p->group))) &&
-           m->kind == M_WORKER && !has_other_work(m, p);
+    bool is_suited = sleep ? sleep <= STALL : g->usage >= 2 * WAKE_COST;
+    return (is_alone || (is_suited && has_few_waiters(p->group))) && m->kind == M_WORKER &&
+           !has_other_work(m, p);
 }
 
 /* Both fields are only hints, so a G that has lost the P may write them too. */

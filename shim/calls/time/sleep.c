@@ -13,7 +13,8 @@ static long sleep_until(Call *call, Deadline deadline)
     struct timespec at = to_timespec(deadline.at);
     const long args[6] = {deadline.clock, TIMER_ABSTIME, (long)&at};
     long result = DIRECT_CALL_CUT;
-    if (call->number == SYS_clock_nanosleep && call_prefers_direct(true) && !thread_bound(thread))
+    if (call->number == SYS_clock_nanosleep && call_prefers_direct(deadline_remaining(deadline)) &&
+        !thread_bound(thread))
         result = real_call_with(thread, SYS_clock_nanosleep, args, CALL_DIRECT);
     call_note_wait();
     if (result != DIRECT_CALL_CUT)
