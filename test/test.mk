@@ -75,7 +75,7 @@ $(SANITIZED_PROGRAMS): $(TEST_BUILD)/programs/sanitized-%: test/programs/workloa
 		$(SUPPORT_OBJECTS)
 	$(CC) $(LANGUAGE) $(CFLAGS) $(WARNINGS) $(LDFLAGS) -fsanitize=$* -o $@ $^
 
-$(PLUGIN) $(addprefix $(TEST_BUILD)/programs/,libtally.so libsequence.so): \
+$(PLUGIN) $(addprefix $(TEST_BUILD)/programs/,libtally.so libposts.so libsequence.so): \
 		$(TEST_BUILD)/programs/lib%.so: \
 		test/programs/plugins/%.c test/programs/plugins/%.h
 	@mkdir -p $(@D)
@@ -102,6 +102,7 @@ $(TEST_BUILD)/programs/foreign: private LDLIBS := -lz -lm
 $(TEST_BUILD)/programs/foreign_go: $(TEST_BUILD)/programs/libgopher.so
 $(TEST_BUILD)/programs/before_main: $(PLUGIN)
 $(TEST_BUILD)/programs/lock_wrapper: $(TEST_BUILD)/programs/libtally.so
+$(TEST_BUILD)/programs/semaphore_wrapper: $(TEST_BUILD)/programs/libposts.so
 $(TEST_BUILD)/programs/rseq_imported: $(TEST_BUILD)/programs/libsequence.so
 $(TEST_BUILD)/programs/rseq_found_later: | $(TEST_BUILD)/programs/libsequence.so
 $(TEST_BUILD)/programs/registers: $(call objects,test/programs/machine/*_$(ARCH).[cS])
