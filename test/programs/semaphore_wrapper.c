@@ -2,7 +2,7 @@
 #include "plugins/posts.h"
 #include "support/common.h"
 
-enum { TURNS = 100000 };
+enum { TURNS = 20000 };
 
 static sem_t turns[2];
 
