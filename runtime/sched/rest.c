@@ -84,8 +84,10 @@ static M *_Atomic *become_watcher(M *m)
     return NULL;
 }
 
-/* Returns whether it is worth watching again: not if what it found only joined a backlog. */
-static bool watch(M *m, M *_Atomic *post)
+/* Returns how many more fruitless wake-ups the M will bear, given that it would bear `patience`.
+ * While every P is busy, events for Gs that are not waiting only take the processor from those, and
+ * so do events that only join a backlog. */
+static unsigned watch(M *m, M *_Atomic *post, unsigned patience)
 {
     Group *group = m->group;
     GList woken = {0};
@@ -97,7 +99,7 @@ static bool watch(M *m, M *_Atomic *post)
     chaos_window();
     atomic_store(post, NULL);
     if (!woken.first)
-        return true;
+        return patience - !PEEK(group->idle_p_count);
     Nanos now = clock_now();
     POKE(group->watched_at, now);
     run_restart(m, now);
@@ -106,7 +108,7 @@ static bool watch(M *m, M *_Atomic *post)
     if (has_p && PEEK(group->idle_p_count) && idle_is_unwatched(group) &&
         policy_watcher_limit(group))
         idle_start_m(group);
-    return !is_backlog;
+    return is_backlog ? 0 : STREAK;
 }
 
 /* Returns false if the M has been idle for so long that it should end. */
@@ -150,14 +152,14 @@ G *rest_until_needed(M *m)
 {
     if (m->p && !release_p(m))
         return NULL;
-    for (bool may_watch = true; !m->p && !take_p_for_work(m);) {
+    for (unsigned patience = STREAK; !m->p && !take_p_for_work(m);) {
         G *g = take_for_outside(m);
         if (g)
             return g;
-        M *_Atomic *post = may_watch ? become_watcher(m) : NULL;
+        M *_Atomic *post = patience ? become_watcher(m) : NULL;
         if (!post)
             sleep_until_needed(m);
-        may_watch = !post || watch(m, post);
+        patience = post ? watch(m, post, patience) : STREAK;
     }
     return NULL;
 }
