@@ -163,10 +163,10 @@ struct Group {
     OWN_LINE _Atomic Nanos alarm; /* See alarm.c. */
     Lock alarm_lock;
 
-    OWN_LINE Lock lock;          /* Guards the rest. */
-    unsigned made;               /* How many Ps it has. */
-    _Atomic Nanos flooded_until; /* See policy_count_light. Only a hint, so it needs no lock. */
-    GList light;                 /* Gs that go before all others. */
+    OWN_LINE Lock lock;                        /* Guards the rest. */
+    unsigned made;                             /* How many Ps it has. */
+    _Atomic Nanos flooded_until, misled_until; /* See policy.c. Hints, so they need no lock. */
+    GList light;                               /* Gs that go before all others. */
     GList shared;
     P *idle_ps;
     M *idle_ms, *outside_ms;

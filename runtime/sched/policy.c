@@ -11,7 +11,7 @@ static uint32_t most_outside(Group *group)
 bool policy_is_light(const G *g, P *p)
 {
     M *m = PEEK(p->m);
-    if (!m || PEEK(p->is_brisk))
+    if (!m || PEEK(p->is_brisk) || g->usage > LIGHT_RUN)
         return false;
     Nanos bar = 2 * nanos_max(g->usage, WAKE_COST);
     return PEEK(p->pace.mean_run) > bar || (m_running(m) && clock_now() - PEEK(m->run.start) > bar);
@@ -21,20 +21,34 @@ static bool has_backlog_of_long_runs(P *p)
 {
     uint32_t count = 0;
     for (G *g; count < STREAK && (g = runq_peek(&p->queue, count)); count++)
-        if (g->usage <= SHORT_RUN)
+        if (g->usage <= LIGHT_RUN)
             return false;
     return count > 1;
 }
 
+/* A leaky bucket of time, which is kept as the moment until which it overflows. */
+static void pour(_Atomic Nanos *overflows_until, Nanos amount, Nanos capacity)
+{
+    Nanos now = clock_now(), level = nanos_max(0, PEEK(*overflows_until) + capacity - now);
+    POKE(*overflows_until, now - capacity + nanos_min(level + amount, 2 * capacity));
+}
+
 /* In a busy server most Gs are alike, yet each seems light whenever the kernel sets a P's M aside.
- * A leaky bucket notices such a flood. Gs that would wait behind long runs add nothing to it. */
+ * Gs that would wait behind long runs are no such flood. */
 void policy_count_light(Group *group, uint32_t count)
 {
     FOR_EACH_P (p, group)
         if (has_backlog_of_long_runs(p))
             return;
-    Nanos now = clock_now(), level = nanos_max(0, PEEK(group->flooded_until) + SLICE - now);
-    POKE(group->flooded_until, now - SLICE + nanos_min(level + count * FLOOD_GAP, 2 * SLICE));
+    pour(&group->flooded_until, count * FLOOD_GAP, SLICE);
+}
+
+/* A pool's workers wait briefly for a lock many times, and then run for as long as there are tasks.
+ * To start each at once only makes a crowd of heavy Gs. A young G's usage has yet to settle. */
+void policy_count_light_run(Group *group, const G *g, Nanos cpu_time)
+{
+    if (cpu_time > LIGHT_RUN && PEEK(g->parks) > STREAK * STREAK)
+        pour(&group->misled_until, STALL, 2 * STALL);
 }
 
 bool policy_wants_help(P *p, bool is_running)
@@ -75,7 +89,7 @@ bool policy_has_room_for_light(Group *group)
     unsigned processors = PEEK(group->processors);
     return !policy_is_strict() && PEEK(group->outside_counts[OUTSIDE_LIGHT]) < processors &&
            outside_count_running(group) < most_outside(group) + processors &&
-           clock_now() >= PEEK(group->flooded_until);
+           clock_now() >= nanos_max(PEEK(group->flooded_until), PEEK(group->misled_until));
 }
 
 /* Then the spinner has a processor to itself, and another M would only take that from it. */

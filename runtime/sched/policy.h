@@ -15,6 +15,8 @@
 #define SHORT_RUN (50 * MICROSECOND)
 /* Light Gs that keep coming closer together than this are the load itself. */
 #define FLOOD_GAP (200 * MICROSECOND)
+/* A G that runs for longer than this between waits is not light, whatever the others do. */
+#define LIGHT_RUN (200 * MICROSECOND)
 /* A G that runs this long while others wait is left to the kernel. Sysmon's longest tick. */
 #define LONG_RUN MILLISECOND
 /* How long such a G runs while others like it wait. */
@@ -84,6 +86,9 @@ bool policy_is_light(const G *g, P *p);
 
 /* Call before `count` Gs go first on those grounds. */
 void policy_count_light(Group *group, uint32_t count);
+
+/* For sysmon: call when one of them, outside the Ps, has run for too long to count as light. */
+void policy_count_light_run(Group *group, const G *g, Nanos cpu_time);
 
 /* Whether the Gs that wait on `p` are worth waking an M for. `is_running`: a G is running there. */
 bool policy_wants_help(P *p, bool is_running);

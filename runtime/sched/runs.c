@@ -153,6 +153,8 @@ static void watch_outside_m(M *m, Look *look)
                                                  : OUTSIDE_RUNNING;
     if (verdict == IS_STALLED)
         m->seen.run_used = 0;
+    if (old == OUTSIDE_LIGHT && outside == OUTSIDE_RUNNING)
+        policy_count_light_run(m->group, g, run.cpu_time);
     if (outside != old)
         outside_reclassify(m, m->seen.run, outside);
     if (verdict == PREEMPT && !run.stalled_for)

@@ -95,6 +95,32 @@ Test(policy, light_gs_behind_long_runs_are_no_flood)
     cr_assert_gt(group.flooded_until, 0);
 }
 
+Test(policy, light_gs_that_keep_running_long_get_no_ms)
+{
+    static G young, old = {.parks = MAX_MS};
+    for (int i = 0; i < WINDOW; i++) {
+        policy_count_light_run(&group, &young, SLICE);
+        policy_count_light_run(&group, &old, LIGHT_RUN);
+    }
+    policy_count_light_run(&group, &old, SLICE);
+    cr_assert(policy_has_room_for_light(&group));
+    Nanos before = clock_now();
+    for (int i = 0; i < MAX_MS; i++)
+        policy_count_light_run(&group, &old, SLICE);
+    cr_assert_gt(group.misled_until, before + STALL);
+    group.misled_until = FOREVER;
+    cr_assert_not(policy_has_room_for_light(&group));
+}
+
+Test(policy, g_of_long_runs_is_not_light_beside_longer_ones)
+{
+    static M m;
+    static P p = {.m = &m, .pace.mean_run = LONG_RUN};
+    m.cpu.context = &m.idle;
+    cr_assert(policy_is_light(&(G){.usage = LIGHT_RUN}, &p));
+    cr_assert_not(policy_is_light(&(G){.usage = LIGHT_RUN + 1}, &p));
+}
+
 Test(policy, p_beyond_the_processors_is_not_spare)
 {
     set_size(8, 2);
