@@ -173,3 +173,73 @@ CASE(credentials_that_stay_as_they_are)
     MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
     thread_run(restate_credentials, 0);
 }
+
+static void act_for_nobody_and_back(long unused UNUSED)
+{
+    setfsgid(NOBODY);
+    MUST(syscall(SYS_setresuid, -1, NOBODY, -1));
+    MUST(syscall(SYS_setresuid, -1, 0, -1));
+    reschedule();
+    CHECK_EQ(setfsgid(0), NOBODY);
+    check_offspring_are_unbound();
+    CHECK_EQ(seteuid(NOBODY), 0);
+    CHECK_EQ(setfsuid(-1), NOBODY);
+}
+
+CASE(credentials_that_are_put_back)
+{
+    require(geteuid() == 0 && getegid() == 0, "root");
+    thread_run(act_for_nobody_and_back, 0);
+}
+
+static void put_ids_back_but_keep_flag(long unused UNUSED)
+{
+    setfsuid(NOBODY);
+    MUST(prctl(PR_SET_KEEPCAPS, 1));
+    setfsuid(0);
+    reschedule();
+    CHECK_EQ(prctl(PR_GET_KEEPCAPS), 1);
+}
+
+static void put_ids_back_after_others_changed(long unused UNUSED)
+{
+    setfsuid(NOBODY);
+    pthread_barrier_wait(&gathering);
+    pthread_barrier_wait(&gathering);
+    setfsuid(0);
+    reschedule();
+    CHECK_EQ(prctl(PR_GET_KEEPCAPS), 0);
+}
+
+CASE(ids_that_are_put_back_leave_other_credentials_apart)
+{
+    require(geteuid() == 0, "root");
+    thread_run(put_ids_back_but_keep_flag, 0);
+    pthread_barrier_init(&gathering, NULL, 2);
+    pthread_t thread = thread_start(put_ids_back_after_others_changed, 0);
+    pthread_barrier_wait(&gathering);
+    MUST(prctl(PR_SET_KEEPCAPS, 1));
+    pthread_barrier_wait(&gathering);
+    thread_join(thread);
+}
+
+/* Each Thread is at times the only one that has the process's own ids. */
+static void change_ids_and_back(long index)
+{
+    for (int i = 0; i < 6; i++) {
+        CHECK_EQ(setfsuid(1 + index), 0);
+        sched_yield();
+        CHECK_EQ(setfsuid(0), 1 + index);
+        sched_yield();
+    }
+}
+
+CASE(ids_stay_with_their_threads_while_those_come_and_go)
+{
+    require(geteuid() == 0, "root");
+    for (int round = 0; round < 50; round++) {
+        Crowd crowd = crowd_start(2, change_ids_and_back);
+        change_ids_and_back(2);
+        crowd_join(crowd);
+    }
+}

@@ -1,6 +1,6 @@
 /* glibc's wrappers promise to change every thread, so they reach every kernel thread, weft's own
  * too. A raw call changes one thread, so it binds that Thread, which then has credentials of its
- * own.
+ * own. It shares again once its ids, groups and capabilities are back to what the others have.
  *
  * The other kernel threads share one set of credentials, and must never keep what every Thread has
  * given up. So some Thread always shares that set too. When the last such Thread makes a raw call,
@@ -17,6 +17,9 @@
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/m_local.h"
 
+/* A Thread that keeps changing its ids, as in a file server, is quicker if it stays bound. */
+enum { MOST_COMPARISONS = 16 };
+
 typedef struct Change {
     const Call *call;
     long result;
@@ -28,6 +31,8 @@ static PER_RUN struct {
     _Atomic bool may_differ;
     _Atomic bool may_differ_if_sealed; /* The kernel spreads no_new_privs along with a filter. */
     bool were_copied;
+    bool
+        are_beyond_comparison; /* The shared ones have had a change that Privileges may not show. */
 } credentials;
 
 /* Whether an M is the home of a Thread with credentials of its own. */
@@ -84,20 +89,45 @@ static bool is_last_sharer(Thread *thread)
     return !(thread_bound(thread) & BOUND_CREDENTIALS) && !thread_find(is_other_sharer, thread);
 }
 
-/* At home, unless it is the last sharer. Returns whether it now has credentials of its own. */
-static bool change_one(Thread *thread, Change *change)
+static void read_here(void *privileges)
 {
+    privileges_read(privileges);
+}
+
+static bool has_put_back(Thread *thread)
+{
+    if (thread_bound(thread) & (BOUND_STATE | BOUND_FILTER) || credentials.are_beyond_comparison ||
+        binding_of(thread)->id_changes == MOST_COMPARISONS)
+        return false;
+    binding_of(thread)->id_changes++;
+    Privileges *own = pages_map(2 * sizeof *own), *shared = own + 1;
+    if (!own)
+        return false;
+    privileges_read(own);
+    cross_call(sysmon_m(), read_here, shared);
+    bool are_same = privileges_are_same(own, shared);
+    pages_unmap(own, 2 * sizeof *own);
+    return are_same;
+}
+
+/* Only a Thread that is bound for `reason`, and at home, may come to differ from the others.
+ * Returns whether it is now free of that reason. */
+static bool change_one(Thread *thread, Change *change, unsigned reason, bool was_bound)
+{
+    bool is_free = !was_bound;
     lock_take(&credentials.lock);
-    bool is_last = is_last_sharer(thread);
-    bool is_own = !is_last && !lead(change);
-    if (is_last)
+    if (is_last_sharer(thread)) {
+        credentials.are_beyond_comparison |= reason != BOUND_IDS;
         cross_call_all(lead, follow_if_sharing, change);
-    if (is_own) {
-        bind_mark(thread, BOUND_CREDENTIALS, true);
-        *has_own_credentials(m_current()) = true;
+    } else if (!(thread_bound(thread) & reason) || home_of(thread_g(thread)) != m_current()) {
+        change->result = RESTART_ALWAYS; /* Another Thread has just become a sharer. */
+    } else if (!lead(change)) {
+        is_free = has_put_back(thread);
+        bind_mark(thread, BOUND_CREDENTIALS, !is_free);
+        *has_own_credentials(m_current()) = !is_free;
     }
     lock_drop(&credentials.lock);
-    return is_own;
+    return is_free;
 }
 
 /* Such calls are how a program asks, or makes sure of what a container has set already. */
@@ -142,13 +172,15 @@ long sys_set_own_credentials(Call *call)
     credentials.may_differ = true;
     if (call->number != SYS_prctl || call->arg[0] != PR_SET_NO_NEW_PRIVS)
         credentials.may_differ_if_sealed = true;
-    /* The last sharer stays so, for only it can make another. */
-    bool must_bind = !(thread_bound(thread) & BOUND_STATE) && !is_last_sharer(thread);
-    if (must_bind && bind_by_id(PEEK(thread->tid), BOUND_STATE) < 0)
+    unsigned reason = call->number == SYS_prctl || call->number == SYS_landlock_restrict_self
+                          ? BOUND_STATE
+                          : BOUND_IDS;
+    bool was_bound = thread_bound(thread) & reason;
+    if (!was_bound && !is_last_sharer(thread) && bind_by_id(PEEK(thread->tid), reason) < 0)
         return -EAGAIN;
     home_settle();
-    if (!change_one(thread, &change) && must_bind)
-        bind_undo(thread, BOUND_STATE);
+    if (change_one(thread, &change, reason, was_bound))
+        bind_undo(thread, reason);
     return change.result;
 }
 
@@ -184,11 +216,6 @@ bool credentials_bind_new_thread(Thread *child, Thread *parent, uint64_t unshare
     return is_bound;
 }
 
-static void read_here(void *privileges)
-{
-    privileges_read(privileges);
-}
-
 static long assume_if_sharing(void *privileges)
 {
     if (!*has_own_credentials(m_current()))
@@ -219,7 +246,7 @@ static void mend(void *model)
     Privileges *privileges;
     while (!(privileges = pages_map(sizeof *privileges)))
         thread_nap();
-    credentials.were_copied = true;
+    credentials.were_copied = credentials.are_beyond_comparison = true;
     if (model) {
         share_those_of(model, privileges);
     } else {

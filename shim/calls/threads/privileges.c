@@ -19,11 +19,17 @@ void privileges_read(Privileges *privileges)
     uint32_t *users = privileges->users, *groups = privileges->groups;
     SYS(getresuid, &users[0], &users[1], &users[2]);
     SYS(getresgid, &groups[0], &groups[1], &groups[2]);
+    /* Where these are refused, no thread can have made them differ from the effective ids. */
+    users[3] = SYS(setfsuid, UINT32_MAX);
+    groups[3] = SYS(setfsgid, UINT32_MAX);
     privileges->extra_group_count = SYS(getgroups, NGROUPS_MAX, privileges->extra_groups);
     read_capabilities(0, privileges->capabilities);
-    privileges->bounding_set = 0;
-    for (int bit = 0; bit < CAPABILITY_BITS; bit++)
+    privileges->bounding_set = privileges->ambient_set = 0;
+    for (int bit = 0; bit < CAPABILITY_BITS; bit++) {
         privileges->bounding_set |= (uint64_t)(SYS(prctl, PR_CAPBSET_READ, bit) > 0) << bit;
+        privileges->ambient_set |=
+            (uint64_t)(SYS(prctl, PR_CAP_AMBIENT, PR_CAP_AMBIENT_IS_SET, bit) > 0) << bit;
+    }
     privileges->forgoes_new = SYS(prctl, PR_GET_NO_NEW_PRIVS) > 0;
 }
 
@@ -63,4 +69,15 @@ void privileges_assume(const Privileges *privileges)
     set_capabilities(own);
     if (privileges->forgoes_new)
         SYS(prctl, PR_SET_NO_NEW_PRIVS, true);
+}
+
+bool privileges_are_same(const Privileges *one, const Privileges *other)
+{
+    if (one->extra_group_count < 0)
+        return false;
+    const char *end = (const char *)&one->extra_groups[one->extra_group_count];
+    for (const char *a = (const char *)one, *b = (const char *)other; a < end; a++, b++)
+        if (*a != *b)
+            return false;
+    return true;
 }

@@ -7,9 +7,9 @@
 #include "runtime/sys.h"
 
 typedef struct Privileges {
-    uint32_t users[3], groups[3]; /* Real, effective and saved. */
+    uint32_t users[4], groups[4]; /* Real, effective, saved and for files. */
     struct __user_cap_data_struct capabilities[_LINUX_CAPABILITY_U32S_3];
-    uint64_t bounding_set;
+    uint64_t bounding_set, ambient_set;
     bool forgoes_new;
     long extra_group_count;
     uint32_t extra_groups[NGROUPS_MAX];
@@ -22,3 +22,6 @@ void privileges_guess(Privileges *privileges, int tid);
 
 /* The calling kernel thread takes them on, as far as it has the right to. */
 void privileges_assume(const Privileges *privileges);
+
+/* For two that privileges_read filled in zeroed memory. */
+bool privileges_are_same(const Privileges *one, const Privileges *other);

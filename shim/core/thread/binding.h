@@ -1,5 +1,5 @@
 /* Bound Threads: those that have changed what the kernel keeps for a thread, and so run on a home
- * for good. On a G. */
+ * until they put it back. On a G. */
 #pragma once
 
 #include "runtime/machine.h"
@@ -11,16 +11,18 @@ enum {
     BOUND_SCHEDULING = 1, /* Affinity, policy or priority. */
     BOUND_STATE = 2,      /* Anything else that a new thread inherits. */
     BOUND_FILTER = 4,
-    BOUND_FILES = 8,        /* It has a descriptor table of its own. */
-    BOUND_CREDENTIALS = 16, /* They are its own; see credentials.c. Always with BOUND_STATE. */
-    BOUND_IDLE = 32,        /* Its policy is SCHED_IDLE. Always with BOUND_SCHEDULING. */
+    BOUND_FILES = 8, /* It has a descriptor table of its own. */
+    BOUND_CREDENTIALS =
+        16,          /* They are its own; see credentials.c. With BOUND_STATE or BOUND_IDS. */
+    BOUND_IDLE = 32, /* Its policy is SCHED_IDLE. Always with BOUND_SCHEDULING. */
     BOUND_PREFERENCES = 64, /* Memory policy or personality. */
-    BOUND_INHERITED = 127,
-    BOUND_PRIVATE = 128,     /* State that a new thread does not inherit. */
-    BOUND_STRICT = 256,      /* Its filter is seccomp's strict mode. */
-    BOUND_WATCHED = 512,     /* Its filter may kill its home; see watcher.c. */
-    BOUND_INHERITING = 1024, /* It may be lent a priority; see inherit.c. */
-    BOUND_NEEDLESSLY = 2048, /* With BOUND_SCHEDULING, once that has been put back. */
+    BOUND_IDS = 128,        /* User ids, group ids or capability sets. */
+    BOUND_INHERITED = 255,
+    BOUND_PRIVATE = 256,     /* State that a new thread does not inherit. */
+    BOUND_STRICT = 512,      /* Its filter is seccomp's strict mode. */
+    BOUND_WATCHED = 1024,    /* Its filter may kill its home; see watcher.c. */
+    BOUND_INHERITING = 2048, /* It may be lent a priority; see inherit.c. */
+    BOUND_NEEDLESSLY = 4096, /* With BOUND_SCHEDULING, once that has been put back. */
 };
 
 typedef struct Binding {
@@ -29,6 +31,7 @@ typedef struct Binding {
     _Atomic bool is_making;   /* A thread, at home; see bind_all. */
     _Atomic uint16_t filters; /* Which it has; see verdict.h. */
     BindCause cause;          /* Of the first reason. */
+    uint8_t id_changes;       /* See credentials.c. */
 } Binding;
 
 DEFINE_PART(Binding, binding_of, Thread, parts.binding)
