@@ -35,6 +35,14 @@ DEFINE_MONOPOLY_SWAP(monopoly_swap, uint32_t)
 DEFINE_MONOPOLY_SWAP(monopoly_swap_wide, uint64_t)
 DEFINE_MONOPOLY_SWAP(monopoly_swap_pointer, void *)
 
+/* A sequentially consistent store, to such a word that is likely to hold `old`. */
+#define MONOPOLY_STORE(word, old, new)         \
+    (_Generic(*(word), uint64_t                \
+              : monopoly_swap_wide, uint32_t   \
+              : monopoly_swap)(word, old, new) \
+         ? (void)0                             \
+         : atomic_store(word, new))
+
 static inline bool monopoly_is_held(void)
 {
     return PEEK(monopoly.state) > MONOPOLY_ENDING;

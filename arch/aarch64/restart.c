@@ -8,6 +8,7 @@
 #include <sys/time.h>
 
 #include "arch/aarch64/state.h"
+#include "arch/transfer.h"
 
 static bool has_timeout(long fd, int direction)
 {
@@ -50,25 +51,12 @@ static bool never_restarts(long number)
 
 bool call_restarts(long number, const long args[6], bool may_ask)
 {
+    Transfer transfer =
+        number == SYS_sendfile || number == SYS_connect ? TRANSFER_OUT : transfer_of(number);
+    if (transfer)
+        return !may_ask ||
+               !has_timeout(args[0], transfer == TRANSFER_IN ? SO_RCVTIMEO : SO_SNDTIMEO);
     switch (number) {
-    case SYS_read:
-    case SYS_readv:
-    case SYS_preadv2:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
-    case SYS_accept:
-    case SYS_accept4:
-        return !may_ask || !has_timeout(args[0], SO_RCVTIMEO);
-    case SYS_write:
-    case SYS_writev:
-    case SYS_pwritev2:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-    case SYS_sendfile:
-    case SYS_connect:
-        return !may_ask || !has_timeout(args[0], SO_SNDTIMEO);
     case SYS_splice:
         return !may_ask ||
                (!has_timeout(args[0], SO_RCVTIMEO) && !has_timeout(args[2], SO_SNDTIMEO));

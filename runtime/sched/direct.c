@@ -20,15 +20,23 @@ static bool has_other_work(M *m, P *p)
            (m->p == p && (!runq_is_empty(&p->queue) || idle_has_shared_work(p->group)));
 }
 
-bool call_prefers_direct(Nanos sleep)
+static bool prefers_direct(G *g, bool is_suited)
 {
     M *m = m_current();
-    G *g = g_current();
     P *p = &sched.ps[g->last_p];
     bool is_alone = PEEK(p->waiting.g) == g && PEEK(p->waiting.streak) >= STREAK;
-    bool is_suited = sleep ? sleep <= STALL : g->usage >= 2 * WAKE_COST;
     return (is_alone || (is_suited && has_few_waiters(p->group))) && m->kind == M_WORKER &&
            !has_other_work(m, p);
+}
+
+bool call_prefers_direct(void)
+{
+    return prefers_direct(g_current(), g_current()->usage >= 2 * WAKE_COST);
+}
+
+bool call_prefers_direct_sleep(Nanos span)
+{
+    return prefers_direct(g_current(), span <= STALL);
 }
 
 /* Both fields are only hints, so a G that has lost the P may write them too. */

@@ -149,7 +149,7 @@ static ON_CALL_PATH long run(Blocking *blocking)
     File *file = blocking->file;
     uint32_t generation = file->generation;
     bool is_direct =
-        blocking->may_be_direct && call_prefers_direct(0) && !netpoll_has_waits(&file->poll);
+        blocking->may_be_direct && call_prefers_direct() && !netpoll_has_waits(&file->poll);
     bool skips_first = is_direct || blocking->skips_first;
     long result = skips_first ? -EAGAIN : blocking->attempt(blocking, false);
     if (result != -EAGAIN)

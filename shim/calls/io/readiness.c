@@ -146,7 +146,7 @@ long readiness_await(Readiness *readiness, Nanos span)
     if (UNLIKELY(result || thread_bound(readiness->call->thread)))
         return result ? result : readiness->ask(readiness, span);
     readiness->interests = readiness->first_few;
-    readiness->is_direct = call_prefers_direct(0);
+    readiness->is_direct = call_prefers_direct();
     bool is_listed = readiness->list(readiness);
     readiness->is_direct &= is_listed;
     result = readiness->is_direct ? 0 : readiness->ask(readiness, 0);

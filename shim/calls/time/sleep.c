@@ -7,13 +7,13 @@
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 
-static long sleep_until(Call *call, Deadline deadline)
+static long sleep_until(Call *call, Deadline deadline, Nanos span)
 {
     Thread *thread = call->thread;
     struct timespec at = to_timespec(deadline.at);
     const long args[6] = {deadline.clock, TIMER_ABSTIME, (long)&at};
     long result = DIRECT_CALL_CUT;
-    if (call->number == SYS_clock_nanosleep && call_prefers_direct(deadline_remaining(deadline)) &&
+    if (call->number == SYS_clock_nanosleep && call_prefers_direct_sleep(span) &&
         !thread_bound(thread))
         result = real_call_with(thread, SYS_clock_nanosleep, args, CALL_DIRECT);
     call_note_wait();
@@ -31,7 +31,7 @@ static long sleep_for(Call *call, long request, long remainder)
     if (result)
         return result;
     Deadline deadline = deadline_after(span);
-    if (!sleep_until(call, deadline))
+    if (!sleep_until(call, deadline, span))
         return 0;
     struct timespec left = to_timespec(deadline_remaining(deadline));
     return remainder && COPY_OUT(remainder, left) ? -EFAULT : -EINTR;
@@ -52,7 +52,7 @@ long sys_clock_nanosleep(Call *call)
     if (!is_absolute)
         return sleep_for(call, call->arg[2], call->arg[3]);
     long error = timespec_read(call->arg[2], &deadline.at);
-    return error ? error : sleep_until(call, deadline);
+    return error ? error : sleep_until(call, deadline, deadline_remaining(deadline));
 }
 
 long sys_sched_yield(Call *call)

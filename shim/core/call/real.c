@@ -2,6 +2,7 @@
 
 #include <poll.h>
 
+#include "arch/transfer.h"
 #include "shim/core/files/files.h"
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/expose.h"
@@ -147,28 +148,10 @@ static ON_CALL_PATH bool call_once(Thread *thread, long number, const long args[
  * terminal, like sendfile, looks for a signal before it looks at the mode. */
 static short awaited_events(long number, int fd)
 {
-    if (files_peek_kind(fd) == FILE_TERMINAL)
+    Transfer transfer = transfer_of(number);
+    if (!transfer || files_peek_kind(fd) == FILE_TERMINAL)
         return 0;
-    switch (number) {
-    case SYS_read:
-    case SYS_readv:
-    case SYS_preadv2:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
-    case SYS_recvmmsg:
-    case SYS_accept:
-    case SYS_accept4:
-        return POLLIN | POLLRDHUP;
-    case SYS_write:
-    case SYS_writev:
-    case SYS_pwritev2:
-    case SYS_sendto:
-    case SYS_sendmsg:
-    case SYS_sendmmsg:
-        return POLLOUT;
-    default:
-        return 0;
-    }
+    return transfer == TRANSFER_IN ? POLLIN | POLLRDHUP : POLLOUT;
 }
 
 /* Returns false if the file has ended or failed. poll goes by the number, which a close may take

@@ -10,8 +10,7 @@ void mask_set(Thread *thread, SignalSet mask)
 {
     SignalSet old = signal_mask(thread);
     mask &= ~UNBLOCKABLE_SIGNALS;
-    if (!monopoly_swap_wide(&signals_of(thread)->mask, old, mask))
-        signals_of(thread)->mask = mask;
+    MONOPOLY_STORE(&signals_of(thread)->mask, old, mask);
     chaos_window();
     if (UNLIKELY(signals_of(thread)->offered & mask))
         process_decline(thread);

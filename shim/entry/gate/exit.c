@@ -64,8 +64,7 @@ static void end_thread(Thread *thread, int signal)
     signals_begin_exit(thread);
     credentials_begin_exit(thread);
     lock_take(&thread->lock);
-    if (!monopoly_swap((_Atomic uint32_t *)&thread->tid, thread->id, 0))
-        atomic_store(&thread->tid, 0);
+    MONOPOLY_STORE((_Atomic uint32_t *)&thread->tid, thread->id, 0);
     lock_drop(&thread->lock);
     futex_end_exit(thread);
     signals_end_exit(thread);
