@@ -5,6 +5,7 @@
 #include "runtime/mechanism/cpu_time.h"
 
 #define MARK_PERIOD MILLISECOND
+#define RECENT (2 * MICROSECOND)
 #define UNSEEN_RUN ((Nanos)100)
 
 Nanos m_cpu_time(M *m)
@@ -45,11 +46,23 @@ Nanos run_charge(M *m, G *g, Nanos now)
     return used;
 }
 
+/* The calling M's clock. The kernel cannot have set it aside and brought it back within one switch
+ * of Gs, so a reading that recent serves the next G too. */
+static Nanos read_own_clock(M *m)
+{
+    Nanos age = clock_now() - m->run.read_at;
+    if (age <= RECENT)
+        return m->run.reading + age;
+    m->run.reading = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    m->run.read_at = clock_now();
+    return m->run.reading;
+}
+
 void cpu_time_switch_in(G *g)
 {
     sched.config.meter(g, true);
     lock_take(&g->meter_lock);
-    g->meter_start = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    g->meter_start = read_own_clock(m_current());
     g->is_meter_running = true;
     lock_drop(&g->meter_lock);
 }
@@ -58,7 +71,7 @@ void cpu_time_switch_out(G *g)
 {
     sched.config.meter(g, false);
     lock_take(&g->meter_lock);
-    g->cpu_time += clock_read(CLOCK_THREAD_CPUTIME_ID) - g->meter_start;
+    g->cpu_time += read_own_clock(m_current()) - g->meter_start;
     g->is_meter_running = false;
     lock_drop(&g->meter_lock);
 }

@@ -78,6 +78,7 @@ typedef struct Delays {
 typedef struct RunClock {
     _Atomic Nanos start, cpu_mark, unmarked;
     _Atomic uint32_t number;
+    Nanos reading, read_at; /* Of the M's own clock, for Gs that are metered. */
 } RunClock;
 
 /* An M as sysmon last saw it. */
