@@ -75,6 +75,13 @@ static inline void policy_add_to_burst(G *g, Nanos used)
     g->burst = nanos_min(g->burst + used, LONG_RUN);
 }
 
+/* A G that gives way is not heavy, but the work that it did before still counts toward its usage.
+ */
+static inline void policy_note_yield(G *g)
+{
+    g->burst = nanos_min(g->burst, SHORT_RUN);
+}
+
 /* Whether a G that was preempted waits among the heavy ones. */
 static inline bool policy_is_heavy(const G *g)
 {

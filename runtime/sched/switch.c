@@ -4,6 +4,7 @@
 #include "runtime/mechanism/cpu_time.h"
 #include "runtime/mechanism/procs.h"
 #include "runtime/mechanism/trace.h"
+#include "runtime/sched/balance.h"
 #include "runtime/sched/delay.h"
 #include "runtime/sched/find.h"
 #include "runtime/sched/home.h"
@@ -169,7 +170,7 @@ static G *commit_yield(M *m, G *g)
 {
     P *p = m->p;
     G *other = p ? find_other(m) : NULL;
-    g->burst = 0;
+    policy_note_yield(g);
     if (!p && m->kind == M_WORKER && (policy_is_strict() || PEEK(sched.heavy.count))) {
         ready_heavy(g);
         return NULL;
@@ -185,10 +186,36 @@ static G *commit_yield(M *m, G *g)
     return other;
 }
 
+static bool has_none_to_yield_to(M *m, P *p)
+{
+    Group *group = m->group;
+    if (PEEK(sched.heavy.count))
+        return false;
+    if (!p)
+        return PEEK(m->outside) == OUTSIDE_RUNNING && !policy_is_strict();
+    return runq_is_empty(&p->queue) && !idle_has_work_for_p(group) && !balance_crowded(group) &&
+           !idle_is_unwatched(group);
+}
+
+/* Only begins a new run, if a switch would come straight back. A wrong guess lasts until the next
+ * yield, and no queued G depends on one. A trace shows every yield as a switch. */
+static bool yield_in_place(M *m)
+{
+    if (!has_none_to_yield_to(m, m->p) || trace_is_on())
+        return false;
+    p_enter(m);
+    pace_end_run(m, g_current());
+    policy_note_yield(g_current());
+    POKE(m->run.number, PEEK(m->run.number) + 1);
+    p_leave(m);
+    return m->owes_yield = true;
+}
+
 /* Not on the M's own stack, where its P could not be taken for as long as others ran. */
 void g_yield(void)
 {
-    sched_switch(commit_yield, STOP_YIELD);
+    if (!yield_in_place(m_current()))
+        sched_switch(commit_yield, STOP_YIELD);
     M *m = m_current();
     if (m->owes_yield) {
         m->owes_yield = false;

@@ -144,6 +144,18 @@ static void run_for(G *g, Nanos span)
     policy_end_burst(g);
 }
 
+Test(policy, work_before_a_yield_counts_but_makes_no_g_heavy)
+{
+    static G g;
+    for (int i = 0; i < WINDOW; i++) {
+        policy_add_to_burst(&g, SLICE);
+        policy_note_yield(&g);
+        cr_assert_not(policy_is_heavy(&g));
+        policy_end_burst(&g);
+    }
+    cr_assert_geq(g.usage, 2 * WAKE_COST);
+}
+
 Test(policy, one_stretched_run_does_not_make_a_g_seem_heavy)
 {
     static M m;
