@@ -103,3 +103,16 @@ long text_each_line(const char *path, void (*visit)(const char *line, void *arg)
     SYS(close, fd);
     return got;
 }
+
+static void visit_number(const char *line, void *number)
+{
+    uint64_t found;
+    if (text_read_number(&line, 10, &found))
+        *(uint64_t *)number = found;
+}
+
+uint64_t text_number_in_file(const char *path, uint64_t otherwise)
+{
+    text_each_line(path, visit_number, &otherwise);
+    return otherwise;
+}

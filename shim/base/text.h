@@ -35,3 +35,6 @@ bool text_equals(const char *a, const char *b);
 /* Calls `visit` with each line of a file, cut short if very long. Returns 0 or minus an error.
  * Not for an active process: it takes the lowest free descriptor for a moment. */
 long text_each_line(const char *path, void (*visit)(const char *line, void *arg), void *arg);
+
+/* The number that a file starts with, or `otherwise`. Likewise not for an active process. */
+uint64_t text_number_in_file(const char *path, uint64_t otherwise);

@@ -2,11 +2,14 @@
 #include "support/common.h"
 #include "support/filter.h"
 
+#include <grp.h>
+#include <linux/capability.h>
 #include <linux/mempolicy.h>
 #include <linux/seccomp.h>
 #include <sys/fsuid.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
 static pthread_barrier_t gathering;
 
@@ -189,6 +192,7 @@ static void act_for_nobody_and_back(long unused UNUSED)
 CASE(credentials_that_are_put_back)
 {
     require(geteuid() == 0 && getegid() == 0, "root");
+    require(prctl(PR_GET_SECCOMP) == 0, "no seccomp filter");
     thread_run(act_for_nobody_and_back, 0);
 }
 
@@ -242,4 +246,81 @@ CASE(ids_stay_with_their_threads_while_those_come_and_go)
         change_ids_and_back(2);
         crowd_join(crowd);
     }
+}
+
+enum { OUTER_GROUP = 5000, OUTER_ROOT = 100000 };
+
+static void replace_groups_with_nobody(long unused UNUSED)
+{
+    MUST(close(MUST(open("for_group", O_RDONLY))));
+    MUST(syscall(SYS_setgroups, 1, &(gid_t){NOBODY}));
+    reschedule();
+    CHECK_EQ(open("for_group", O_RDONLY), -1);
+}
+
+static void enter_namespace_with_unmapped_group(long unused UNUSED)
+{
+    MUST(setgroups(1, &(gid_t){OUTER_GROUP}));
+    if (unshare(CLONE_NEWUSER))
+        _exit(EXIT_SKIPPED);
+    MUST(raise(SIGSTOP));
+    MUST(setresgid(0, 0, 0));
+    MUST(setresuid(0, 0, 0));
+    thread_run(replace_groups_with_nobody, 0);
+}
+
+static void map_ids(pid_t child, const char *map)
+{
+    char path[64];
+    MUST(snprintf(path, sizeof path, "/proc/%d/%s", child, map));
+    int fd = MUST(open(path, O_WRONLY));
+    MUST(dprintf(fd, "0 %d 65536", OUTER_ROOT));
+    MUST(close(fd));
+}
+
+/* The kernel shows both as 65534. */
+CASE(unmapped_group_is_not_taken_for_nobody)
+{
+    int status;
+    require(geteuid() == 0, "root");
+    int fd = MUST(open("for_group", O_CREAT | O_WRONLY, 0));
+    MUST(fchown(fd, 0, OUTER_GROUP));
+    MUST(fchmod(fd, S_IRGRP));
+    MUST(chmod(".", 0755));
+    make_first_thread();
+    pid_t child = child_start(enter_namespace_with_unmapped_group, 0);
+    MUST(waitpid(child, &status, WUNTRACED));
+    require(WIFSTOPPED(status), "user namespaces");
+    map_ids(child, "uid_map");
+    map_ids(child, "gid_map");
+    MUST(kill(child, SIGCONT));
+    child_join(child);
+}
+
+static void drop_capabilities(long unused UNUSED)
+{
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    MUST(syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0},
+                 none));
+    reschedule();
+    CHECK_EQ(open("for_none", O_RDONLY), -1);
+}
+
+SCENARIO(drops_capabilities_in_a_thread)
+{
+    MUST(close(MUST(open("for_none", O_CREAT | O_WRONLY, 0))));
+    thread_run(drop_capabilities, 0);
+}
+
+static void exec_where_credentials_cannot_be_read(long unused UNUSED)
+{
+    filter_install((Rule){.number = SYS_capget, .verdict = SECCOMP_RET_ERRNO | EPERM}, 0);
+    filter_install((Rule){.number = SYS_setfsuid, .verdict = SECCOMP_RET_KILL_PROCESS}, 0);
+    scenario_exec("drops_capabilities_in_a_thread");
+}
+
+CASE(capabilities_stay_dropped_under_a_filter_that_hides_them)
+{
+    make_first_thread();
+    child_join(child_start(exec_where_credentials_cannot_be_read, 0));
 }

@@ -25,18 +25,10 @@ static PER_RUN struct {
     Stack *vacant;
 } space;
 
-static void read_limit(const char *line, void *arg)
-{
-    uint64_t number, *limit = arg;
-    if (text_read_number(&line, 10, &number) && number)
-        *limit = number;
-}
-
 bool stack_space_init(void)
 {
-    uint64_t mappings = USUAL_MAP_LIMIT, threads = UINT32_MAX;
-    text_each_line("/proc/sys/vm/max_map_count", read_limit, &mappings);
-    text_each_line("/proc/sys/kernel/threads-max", read_limit, &threads);
+    uint64_t mappings = text_number_in_file("/proc/sys/vm/max_map_count", USUAL_MAP_LIMIT);
+    uint64_t threads = text_number_in_file("/proc/sys/kernel/threads-max", UINT32_MAX);
     /* The rest, nearly a tenth of the mappings, stay the program's however many threads it has. */
     space.loose_max = nanos_min((long)mappings * 7 / 16, (long)threads);
     space.runs_max = (long)mappings / 32;

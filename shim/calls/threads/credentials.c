@@ -89,22 +89,22 @@ static bool is_last_sharer(Thread *thread)
     return !(thread_bound(thread) & BOUND_CREDENTIALS) && !thread_find(is_other_sharer, thread);
 }
 
-static void read_here(void *privileges)
+static void read_for_comparison(void *privileges)
 {
-    privileges_read(privileges);
+    privileges_read_for_comparison(privileges);
 }
 
 static bool has_put_back(Thread *thread)
 {
     if (thread_bound(thread) & (BOUND_STATE | BOUND_FILTER) || credentials.are_beyond_comparison ||
-        binding_of(thread)->id_changes == MOST_COMPARISONS)
+        binding_of(thread)->id_changes == MOST_COMPARISONS || SYS(prctl, PR_GET_SECCOMP))
         return false;
     binding_of(thread)->id_changes++;
     Privileges *own = pages_map(2 * sizeof *own), *shared = own + 1;
     if (!own)
         return false;
-    privileges_read(own);
-    cross_call(sysmon_m(), read_here, shared);
+    privileges_read_for_comparison(own);
+    cross_call(sysmon_m(), read_for_comparison, shared);
     bool are_same = privileges_are_same(own, shared);
     pages_unmap(own, 2 * sizeof *own);
     return are_same;
@@ -214,6 +214,11 @@ bool credentials_bind_new_thread(Thread *child, Thread *parent, uint64_t unshare
         *has_own_credentials(home_of(thread_g(child))) = thread_bound(child) & BOUND_CREDENTIALS;
     lock_drop(&credentials.lock);
     return is_bound;
+}
+
+static void read_here(void *privileges)
+{
+    privileges_read(privileges);
 }
 
 static long assume_if_sharing(void *privileges)

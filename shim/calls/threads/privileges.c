@@ -2,11 +2,23 @@
 
 #include <linux/prctl.h>
 
+#include "shim/base/text.h"
+
 enum { NOBODY = 65534, CAPABILITY_BITS = 64 };
 
-static void read_capabilities(int tid, struct __user_cap_data_struct *sets)
+/* What the kernel shows for any id that the user namespace does not map. */
+static PER_RUN uint32_t overflow_user, overflow_group;
+
+void privileges_init(void)
 {
-    SYS(capget, &((struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, tid}), sets);
+    overflow_user = text_number_in_file("/proc/sys/kernel/overflowuid", NOBODY);
+    overflow_group = text_number_in_file("/proc/sys/kernel/overflowgid", NOBODY);
+}
+
+static long read_capabilities(int tid, struct __user_cap_data_struct *sets)
+{
+    return SYS(capget, &((struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, tid}),
+               sets);
 }
 
 static void set_capabilities(const struct __user_cap_data_struct *sets)
@@ -17,19 +29,14 @@ static void set_capabilities(const struct __user_cap_data_struct *sets)
 void privileges_read(Privileges *privileges)
 {
     uint32_t *users = privileges->users, *groups = privileges->groups;
-    SYS(getresuid, &users[0], &users[1], &users[2]);
-    SYS(getresgid, &groups[0], &groups[1], &groups[2]);
-    /* Where these are refused, no thread can have made them differ from the effective ids. */
-    users[3] = SYS(setfsuid, UINT32_MAX);
-    groups[3] = SYS(setfsgid, UINT32_MAX);
-    privileges->extra_group_count = SYS(getgroups, NGROUPS_MAX, privileges->extra_groups);
-    read_capabilities(0, privileges->capabilities);
-    privileges->bounding_set = privileges->ambient_set = 0;
-    for (int bit = 0; bit < CAPABILITY_BITS; bit++) {
+    long errors = SYS(getresuid, &users[0], &users[1], &users[2]);
+    errors |= SYS(getresgid, &groups[0], &groups[1], &groups[2]);
+    errors |= privileges->extra_group_count = SYS(getgroups, NGROUPS_MAX, privileges->extra_groups);
+    errors |= read_capabilities(0, privileges->capabilities);
+    privileges->is_whole = errors >= 0;
+    privileges->bounding_set = 0;
+    for (int bit = 0; bit < CAPABILITY_BITS; bit++)
         privileges->bounding_set |= (uint64_t)(SYS(prctl, PR_CAPBSET_READ, bit) > 0) << bit;
-        privileges->ambient_set |=
-            (uint64_t)(SYS(prctl, PR_CAP_AMBIENT, PR_CAP_AMBIENT_IS_SET, bit) > 0) << bit;
-    }
     privileges->forgoes_new = SYS(prctl, PR_GET_NO_NEW_PRIVS) > 0;
 }
 
@@ -71,9 +78,35 @@ void privileges_assume(const Privileges *privileges)
         SYS(prctl, PR_SET_NO_NEW_PRIVS, true);
 }
 
+void privileges_read_for_comparison(Privileges *privileges)
+{
+    privileges_read(privileges);
+    privileges->file_user = SYS(setfsuid, UINT32_MAX);
+    privileges->file_group = SYS(setfsgid, UINT32_MAX);
+    for (int bit = 0; bit < CAPABILITY_BITS; bit++)
+        privileges->ambient_set |=
+            (uint64_t)(SYS(prctl, PR_CAP_AMBIENT, PR_CAP_AMBIENT_IS_SET, bit) > 0) << bit;
+}
+
+static bool includes(const uint32_t *ids, long count, uint32_t id)
+{
+    while (count--)
+        if (ids[count] == id)
+            return true;
+    return false;
+}
+
+static bool may_have_unmapped_id(const Privileges *privileges)
+{
+    return privileges->file_user == overflow_user || privileges->file_group == overflow_group ||
+           includes(privileges->users, COUNT_OF(privileges->users), overflow_user) ||
+           includes(privileges->groups, COUNT_OF(privileges->groups), overflow_group) ||
+           includes(privileges->extra_groups, privileges->extra_group_count, overflow_group);
+}
+
 bool privileges_are_same(const Privileges *one, const Privileges *other)
 {
-    if (one->extra_group_count < 0)
+    if (!one->is_whole || may_have_unmapped_id(one))
         return false;
     const char *end = (const char *)&one->extra_groups[one->extra_group_count];
     for (const char *a = (const char *)one, *b = (const char *)other; a < end; a++, b++)

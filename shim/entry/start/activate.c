@@ -16,6 +16,7 @@
 #include "shim/calls/memory/stacks.h"
 #include "shim/calls/signals/timers.h"
 #include "shim/calls/threads/make.h"
+#include "shim/calls/threads/privileges.h"
 #include "shim/calls/threads/rseq.h"
 #include "shim/calls/threads/scheduling.h"
 #include "shim/calls/time/usage.h"
@@ -134,6 +135,7 @@ static const char *start_scheduler(const ProcessStatus *status, uint64_t mask)
     thread_adopt_first(thread_of(g));
     slack_adopt_first(thread_first, config.timer_slack);
     usage_adopt_first();
+    privileges_init();
     signals_adopt_first(thread_first, mask, status->pending);
     if (!ids_init())
         return "no thread ids can be claimed in this pid namespace";
