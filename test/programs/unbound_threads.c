@@ -7,6 +7,7 @@
 #include <linux/mempolicy.h>
 #include <linux/seccomp.h>
 #include <sys/fsuid.h>
+#include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -250,12 +251,29 @@ CASE(ids_stay_with_their_threads_while_those_come_and_go)
 
 enum { OUTER_GROUP = 5000, OUTER_ROOT = 100000 };
 
+static char guarded_path[64];
+
+/* The file has no name, but an `open` through /proc is checked against its mode all the same. */
+static int make_guarded_file(mode_t mode)
+{
+    int fd = MUST(memfd_create("guarded", 0));
+    MUST(fchmod(fd, mode));
+    MUST(snprintf(guarded_path, sizeof guarded_path, "/proc/self/fd/%d", fd));
+    return fd;
+}
+
+static void check_guarded_file_is_refused(void)
+{
+    reschedule();
+    CHECK_EQ(open(guarded_path, O_RDONLY), -1);
+    CHECK_EQ(errno, EACCES);
+}
+
 static void replace_groups_with_nobody(long unused UNUSED)
 {
-    MUST(close(MUST(open("for_group", O_RDONLY))));
+    MUST(close(MUST(open(guarded_path, O_RDONLY))));
     MUST(syscall(SYS_setgroups, 1, &(gid_t){NOBODY}));
-    reschedule();
-    CHECK_EQ(open("for_group", O_RDONLY), -1);
+    check_guarded_file_is_refused();
 }
 
 static void enter_namespace_with_unmapped_group(long unused UNUSED)
@@ -283,10 +301,7 @@ CASE(unmapped_group_is_not_taken_for_nobody)
 {
     int status;
     require(geteuid() == 0, "root");
-    int fd = MUST(open("for_group", O_CREAT | O_WRONLY, 0));
-    MUST(fchown(fd, 0, OUTER_GROUP));
-    MUST(fchmod(fd, S_IRGRP));
-    MUST(chmod(".", 0755));
+    MUST(fchown(make_guarded_file(S_IRGRP), 0, OUTER_GROUP));
     make_first_thread();
     pid_t child = child_start(enter_namespace_with_unmapped_group, 0);
     MUST(waitpid(child, &status, WUNTRACED));
@@ -302,13 +317,12 @@ static void drop_capabilities(long unused UNUSED)
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     MUST(syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0},
                  none));
-    reschedule();
-    CHECK_EQ(open("for_none", O_RDONLY), -1);
+    check_guarded_file_is_refused();
 }
 
 SCENARIO(drops_capabilities_in_a_thread)
 {
-    MUST(close(MUST(open("for_none", O_CREAT | O_WRONLY, 0))));
+    make_guarded_file(0);
     thread_run(drop_capabilities, 0);
 }
 
