@@ -72,10 +72,10 @@ static InstructionKind classify(const ZydisDecodedInstruction *decoded, Instruct
         return INSTRUCTION_OTHER;
     case ZYDIS_MNEMONIC_ENDBR64:
         return INSTRUCTION_PROLOGUE;
+    case ZYDIS_MNEMONIC_NOP: /* A long one may be dead padding, which late.c takes for an island. */
+        return decoded->length > ARCH_JUMP_SIZE ? INSTRUCTION_PROLOGUE
+                                                : classify_operands(decoded, instruction);
     case ZYDIS_MNEMONIC_PUSH:
-    case ZYDIS_MNEMONIC_CMP:
-    case ZYDIS_MNEMONIC_TEST:
-    case ZYDIS_MNEMONIC_SHR:
         return classify_operands(decoded, instruction) == INSTRUCTION_OTHER ? INSTRUCTION_OTHER
                                                                             : INSTRUCTION_PROLOGUE;
     case ZYDIS_MNEMONIC_JMP:
@@ -90,7 +90,10 @@ static InstructionKind classify(const ZydisDecodedInstruction *decoded, Instruct
     case ZYDIS_MNEMONIC_ADD:
     case ZYDIS_MNEMONIC_SUB:
     case ZYDIS_MNEMONIC_SHL:
-    case ZYDIS_MNEMONIC_NOP:
+    case ZYDIS_MNEMONIC_SHR:
+    case ZYDIS_MNEMONIC_CMP:
+    case ZYDIS_MNEMONIC_TEST:
+    case ZYDIS_MNEMONIC_CMOVB ... ZYDIS_MNEMONIC_CMOVZ:
         return classify_operands(decoded, instruction);
     default:
         if (is_wide_vector(decoded))

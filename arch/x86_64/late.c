@@ -195,3 +195,17 @@ void arch_late_divert(const LateSite *late, const uint8_t *stub, void (*barrier)
     barrier(arg);
     store_head(at, bytes, head);
 }
+
+static void await_nobody(void *unused)
+{
+    (void)unused;
+}
+
+size_t arch_late_patch_early(const LateSite *late, uint8_t *stub, const void *entry)
+{
+    uint8_t *at = stub_write_head(&late->site, stub, late->site.call + ARCH_SYSCALL_SIZE, false);
+    if (!at || !arch_patch_write_jump(at, entry) || !arch_late_reaches(late, (Code){stub, at}))
+        return 0;
+    arch_late_divert(late, stub, await_nobody, NULL);
+    return at + ARCH_JUMP_SIZE - stub;
+}

@@ -32,3 +32,8 @@ size_t arch_late_write_stub(const LateSite *late, uint8_t *stub);
  * that it fetched before. */
 void arch_late_divert(const LateSite *late, const uint8_t *stub, void (*barrier)(void *),
                       void *arg);
+
+/* For a site of libc's, while the process has one thread: writes a stub that leads to the same
+ * entry as patch.h's, and diverts the site there. Returns the stub's size, or 0 if it is out of
+ * reach. */
+size_t arch_late_patch_early(const LateSite *late, uint8_t *stub, const void *entry);

@@ -22,6 +22,7 @@ typedef struct Plan {
     const void *table;
     Site *sites;
     size_t count, capacity;
+    Leftovers *leftovers;
 } Plan;
 
 /* One function's jumps are checked against its own sites. */
@@ -132,7 +133,14 @@ static bool is_safe(const Survey *survey, const Site *site)
         if (is_marked(survey, survey->entered, at) ||
             (survey->entered_anywhere && is_marked(survey, survey->starts, at)))
             return false;
-    return !is_signal_return(site);
+    return true;
+}
+
+static void leave_over(Leftovers *leftovers, const Site *site)
+{
+    if (site->start < site->call &&
+        leftovers->count < sizeof leftovers->calls / sizeof *leftovers->calls)
+        leftovers->calls[leftovers->count++] = site->call;
 }
 
 static bool list_sites(Plan *plan, Survey *survey)
@@ -188,7 +196,9 @@ static void plan_function(Plan *plan, Code function)
             survey_cold_parts(&survey);
             survey.cold_count = 0;
         }
-        if (is_safe(&survey, &plan->sites[i]) && !overlaps_last(plan, &plan->sites[i]))
+        if (!is_safe(&survey, &plan->sites[i]))
+            leave_over(plan->leftovers, &plan->sites[i]);
+        else if (!is_signal_return(&plan->sites[i]) && !overlaps_last(plan, &plan->sites[i]))
             plan->sites[plan->count++] = plan->sites[i];
     }
 }
@@ -292,9 +302,11 @@ static __attribute__((target("sse2"), noinline)) uint8_t *find_syscall(uint8_t *
 }
 
 size_t arch_patch_plan(Code text, FunctionFinder *find, const void *table, Site *sites,
-                       size_t capacity)
+                       size_t capacity, Leftovers *leftovers)
 {
-    Plan plan = {.find = find, .table = table, .sites = sites, .capacity = capacity};
+    Plan plan = {
+        .find = find, .table = table, .sites = sites, .capacity = capacity, .leftovers = leftovers};
+    leftovers->count = 0;
     const uint8_t *last = text.end - ARCH_SYSCALL_SIZE;
     /* Decoding is slow, so only functions that hold the two bytes are decoded. */
     for (uint8_t *at = text.start; (at = find_syscall(at + 1, text.end));) {

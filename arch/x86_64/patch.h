@@ -16,9 +16,15 @@ enum { ARCH_STUB_MAX = 64 };
 long arch_decoder_open(void);
 void arch_decoder_close(void);
 
-/* Lists the sites in `text` that are safe to patch; any other is left to trap. */
+/* Some `syscall`s before which there is no safe place for a jump. late.h may find one. */
+typedef struct Leftovers {
+    size_t count;
+    uint8_t *calls[32];
+} Leftovers;
+
+/* Lists the sites in `text` that are safe to patch. */
 size_t arch_patch_plan(Code text, FunctionFinder *find, const void *table, Site *sites,
-                       size_t capacity);
+                       size_t capacity, Leftovers *leftovers);
 
 /* Writes a stub for `site` that ends at `entry`. Returns its size, or 0 if out of reach. */
 size_t arch_patch_write_stub(const Site *site, uint8_t *stub, const void *entry);

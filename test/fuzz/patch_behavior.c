@@ -102,7 +102,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         set_up();
     assemble((Input){data, data + size}, arena->code, arena->data, functions);
     Code text = {arena->code, functions[1].end};
-    size_t count = arch_patch_plan(text, find, functions, sites, SITES_MAX);
+    size_t count = arch_patch_plan(text, find, functions, sites, SITES_MAX, &(Leftovers){0});
     if (!count)
         return 0;
     run(&before);

@@ -58,7 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         functions[i].end = at += data[i] < end - at ? data[i] : end - at;
     }
     Site sites[SITES_MAX];
-    size_t count = arch_patch_plan((Code){code, end}, find, functions, sites, SITES_MAX);
+    size_t count =
+        arch_patch_plan((Code){code, end}, find, functions, sites, SITES_MAX, &(Leftovers){0});
     at = code;
     for (Site *site = sites; site < sites + count; site++) {
         REQUIRE(site->start >= at);

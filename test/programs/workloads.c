@@ -2,6 +2,7 @@
 #include "support/common.h"
 
 #include <linux/futex.h>
+#include <pwd.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/uio.h>
@@ -86,6 +87,15 @@ static void wait_in_every_way(int epoll)
     MUST(usleep(1));
 }
 
+/* Little comes before the `syscall` in these, or nothing that is simple to move. */
+static void look_things_up(void)
+{
+    cpu_set_t processors;
+    MUST(sched_getaffinity(0, sizeof processors, &processors));
+    CHECK_EQ(pthread_getaffinity_np(pthread_self(), sizeof processors, &processors), 0);
+    CHECK(getpwuid(0));
+}
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
 
@@ -110,6 +120,7 @@ SCENARIO(calls_of_a_server)
         crowd_run(3, contend);
         transfer_in_every_way(channel);
         wait_in_every_way(epoll);
+        look_things_up();
         int client = listener_connect(listener), server = MUST(accept(listener, NULL, NULL));
         MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, server, &(struct epoll_event){.events = EPOLLIN}));
         MUST(fcntl(server, F_SETFL, O_NONBLOCK));

@@ -45,9 +45,12 @@ static void load(const char *bytes, size_t size)
     functions[0] = (Code){page + CODE_AT, page + CODE_AT + size};
 }
 
+static Leftovers leftovers;
+
 static size_t plan(size_t capacity)
 {
-    return arch_patch_plan((Code){page, page + ENTRY_AT}, find, functions, sites, capacity);
+    return arch_patch_plan((Code){page, page + ENTRY_AT}, find, functions, sites, capacity,
+                           &leftovers);
 }
 
 /* Where in the function its only patch starts. */
@@ -64,6 +67,20 @@ Test(patch, moves_as_few_instructions_as_make_room)
     cr_assert_eq(START_IN(LOAD_GETPID COPY_RCX CLEAR_EAX SYSCALL RET), 5);
     cr_assert_eq(sites[0].call, functions[0].start + 10);
     cr_assert_eq(START_IN(CLEAR_EAX SYSCALL RET), UNPATCHED);
+}
+
+Test(patch, leaves_over_a_site_that_has_too_little_room)
+{
+    cr_assert_eq(START_IN(CLEAR_EAX SYSCALL RET), UNPATCHED);
+    cr_assert_eq(leftovers.count, 1);
+    cr_assert_eq(leftovers.calls[0], functions[0].start + 2);
+    cr_assert_eq(START_IN(LOAD_GETPID SYSCALL RET), 0);
+    cr_assert_eq(leftovers.count, 0);
+}
+
+Test(patch, takes_no_padding_that_could_be_an_island)
+{
+    cr_assert_eq(START_IN("\xeb\x06\x66\x0f\x1f\x44\0\0" CLEAR_EAX SYSCALL RET), UNPATCHED);
 }
 
 Test(patch, moves_nothing_that_may_fault_or_branch)

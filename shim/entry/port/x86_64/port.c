@@ -4,7 +4,7 @@
 #include <gnu/lib-names.h>
 
 #include "arch/frame.h"
-#include "arch/x86_64/patch.h"
+#include "arch/x86_64/late.h"
 #include "shim/base/code.h"
 #include "shim/base/symbols.h"
 #include "shim/entry/port/port.h"
@@ -52,18 +52,30 @@ static uint8_t *write_calls(const Plan *plan, uint8_t *stub)
     return stub;
 }
 
+/* These go first, since the other jumps leave their functions impossible to decode. */
+static uint8_t *write_leftovers(const Leftovers *leftovers, const ObjectCode *libc, uint8_t *stub)
+{
+    LateSite late;
+    for (size_t i = 0; i < leftovers->count; i++)
+        if (arch_late_plan(leftovers->calls[i], eh_frame_find, &libc->unwind, &late))
+            stub += arch_late_patch_early(&late, stub, arch_gate_entry);
+    return stub;
+}
+
 /* Returns false if code may not be written. */
 static bool patch_libc(const ObjectCode *libc, const Detour *detours, size_t detour_count)
 {
     static Plan entries, calls;
+    Leftovers leftovers;
     plan_detours(&entries, libc, detours, detour_count);
-    calls.count = arch_patch_plan(libc->text, eh_frame_find, &libc->unwind, calls.sites, SITES_MAX);
+    calls.count = arch_patch_plan(libc->text, eh_frame_find, &libc->unwind, calls.sites, SITES_MAX,
+                                  &leftovers);
     if (!code_unseal(arch_stub_space()))
         return false;
     bool is_open = code_unseal(libc->text);
     if (is_open) {
-        trapped_sites_init(
-            write_calls(&calls, write_detours(&entries, detours, arch_stub_space().start)));
+        uint8_t *stub = write_leftovers(&leftovers, libc, arch_stub_space().start);
+        trapped_sites_init(write_calls(&calls, write_detours(&entries, detours, stub)));
         code_protect(libc->text, libc->rights);
     }
     code_protect(arch_stub_space(), CODE_RIGHTS);
