@@ -31,7 +31,7 @@ struct PollWait {
     bool is_exclusive; /* An event fires one such wait, which passes it on when it leaves. */
     bool is_direct;    /* Its G makes the blocking call itself, so the descriptor is not watched for
                           it. */
-    bool was_fired;
+    _Atomic bool was_fired;
 };
 
 /* Only a hint. */
@@ -60,6 +60,10 @@ bool netpoll_take_firing(PollWait *wait);
 /* Bracket one system call. Returns the descriptor to use, which is the same file as at the join. */
 int netpoll_begin_try(PollWait *wait, bool may_block);
 void netpoll_end_try(PollWait *wait);
+
+/* Before an exclusive wait leaves: lets it off passing its firing on, unless `is_ready` says that
+ * the file has more for the others. */
+void netpoll_spare_others(PollWait *wait, bool (*is_ready)(void *), void *arg);
 
 /* Returns the PollDesc that it left, still locked: weft's own, if it had no duplicate. */
 PollDesc *netpoll_leave(PollWait *wait);

@@ -84,7 +84,7 @@ static PollWait *after(PollDesc *desc, PollWait *wait)
 
 static void fire(PollWait *wait, GList *woken)
 {
-    wait->was_fired = true;
+    POKE(wait->was_fired, true);
     atomic_store_explicit(&wait->is_fired, true, memory_order_release); /* Pairs with the taker. */
     g_wake_onto(wait->g, woken);
 }
@@ -114,7 +114,7 @@ long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges)
     if (error)
         return error;
     wait->g = g_current();
-    wait->was_fired = false;
+    POKE(wait->was_fired, false);
     POKE(wait->desc, desc);
     POKE(wait->is_fired, PEEK(desc->edges) != edges);
     POKE(wait->trying, TRY_NONE);
@@ -191,12 +191,23 @@ static __attribute__((noinline)) void pass_firing_on(PollDesc *desc, unsigned ev
     ready_all(&woken);
 }
 
+/* An event that `is_ready` is too early for sets the flag again. */
+void netpoll_spare_others(PollWait *wait, bool (*is_ready)(void *), void *arg)
+{
+    if (__atomic_load_n(&wait->next, __ATOMIC_RELAXED) == wait ||
+        !atomic_exchange(&wait->was_fired, false))
+        return;
+    chaos_window();
+    if (is_ready(arg))
+        POKE(wait->was_fired, true);
+}
+
 PollDesc *netpoll_leave(PollWait *wait)
 {
     PollDesc *desc = lock_desc_of(wait);
     delist(desc, wait);
     wait->g = NULL;
-    if (desc->waits && wait->is_exclusive && wait->was_fired)
+    if (desc->waits && wait->is_exclusive && PEEK(wait->was_fired))
         pass_firing_on(desc, wait->events);
     return desc;
 }

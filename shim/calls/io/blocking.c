@@ -144,6 +144,11 @@ static long call_directly(Blocking *blocking, Deadline deadline)
                                               : wait_and_attempt(blocking, deadline);
 }
 
+static bool is_readable(void *blocking)
+{
+    return blocking_poll(blocking, POLLIN | POLLRDHUP);
+}
+
 static ON_CALL_PATH long run(Blocking *blocking)
 {
     File *file = blocking->file;
@@ -169,6 +174,9 @@ static ON_CALL_PATH long run(Blocking *blocking)
     call_note_wait();
     blocking->wait = &wait;
     result = (is_direct ? call_directly : wait_and_attempt)(blocking, deadline_after(patience));
+    /* Asking costs less than waking another G to try. What a signalfd holds depends on who asks. */
+    if (wait.is_exclusive && wait.events == POLLER_READ && PEEK(file->kind) <= FILE_PIPE)
+        netpoll_spare_others(&wait, is_readable, blocking);
     blocking->wait = NULL;
     files_leave(&wait);
     return result;

@@ -68,11 +68,23 @@ static long note_accepted(const Call *call, long result, FileKind kind, uint32_t
     return note_files(result, kind, call->number == SYS_accept4 ? call->arg[3] : 0, 0, era);
 }
 
+typedef struct Acceptance {
+    Blocking blocking;
+    bool is_listener; /* Once this call has found it so. */
+} Acceptance;
+
+static bool must_await_client(Blocking *blocking)
+{
+    bool *is_listener = &((Acceptance *)blocking)->is_listener;
+    return !blocking_poll(blocking, POLLIN) &&
+           (*is_listener || (*is_listener = blocking_option(blocking, SO_ACCEPTCONN)));
+}
+
 /* No flag makes one accept nonblocking. So look first; another process may still get there before
  * the call, which then blocks as any other does. */
 static long attempt_accept(Blocking *blocking, bool may_block)
 {
-    if (!may_block && !blocking_poll(blocking, POLLIN) && blocking_option(blocking, SO_ACCEPTCONN))
+    if (!may_block && must_await_client(blocking))
         return -EAGAIN;
     FileKind kind = PEEK(blocking->file->kind);
     Call real = *blocking->call;
@@ -100,13 +112,14 @@ long sys_accept(Call *call)
         uint32_t era = files_era();
         return note_accepted(call, files_call_keeping(call), target.kind, era);
     }
-    return blocking_run(&(Blocking){.call = call,
-                                    .file = file,
-                                    .attempt = attempt_accept,
-                                    .direction = POLLER_READ,
-                                    .is_exclusive = true,
-                                    .may_be_direct = true,
-                                    .edges = netpoll_edges(&file->poll)});
+    Acceptance acceptance = {.blocking = {.call = call,
+                                          .file = file,
+                                          .attempt = attempt_accept,
+                                          .direction = POLLER_READ,
+                                          .is_exclusive = true,
+                                          .may_be_direct = true,
+                                          .edges = netpoll_edges(&file->poll)}};
+    return blocking_run(&acceptance.blocking);
 }
 
 long sys_setsockopt(Call *call)
