@@ -51,6 +51,9 @@ static inline uint32_t netpoll_edges(PollDesc *desc)
  */
 long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges);
 
+/* Makes an ordinary wait a direct one, after a try that found nothing. */
+void netpoll_begin_direct(PollWait *wait);
+
 /* Makes a direct wait an ordinary one, after its call was cut. Returns as netpoll_join does. */
 long netpoll_end_direct(PollWait *wait);
 

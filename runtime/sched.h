@@ -142,8 +142,9 @@ void call_pause(void);
 
 /* Whether the calling G is one of very few that wait for descriptors or sleep, and its P has
  * nothing else to do. The kernel then wakes it sooner than the netpoller would, from a CALL_DIRECT.
- */
+ * The second is for a G that waits with others for the clients of one socket. */
 bool call_prefers_direct(void);
+bool call_prefers_direct_in_pool(void);
 bool call_prefers_direct_sleep(Nanos span);
 
 /* Call once for each such call that waits, in either way. */

@@ -1,7 +1,8 @@
 /* The kernel wakes a thread sooner than the netpoller wakes a G, but a waiter then takes an M. So a
  * G waits directly in two cases: it is its P's only waiter, or its group has only a few, and a
- * cheaper switch would save nothing, since it runs for long between waits or only sleeps. A long
- * sleep is not worth one of the few places. Either way its M must have nothing else to run. */
+ * cheaper switch would save nothing, since it runs for long between waits, only sleeps, or is woken
+ * by other processes. A long sleep is not worth one of the few places. Either way its M must have
+ * nothing else to run. */
 #include "runtime/sched/direct.h"
 
 #include "runtime/mechanism/kick.h"
@@ -32,6 +33,11 @@ static bool prefers_direct(G *g, bool is_suited)
 bool call_prefers_direct(void)
 {
     return prefers_direct(g_current(), g_current()->usage >= 2 * WAKE_COST);
+}
+
+bool call_prefers_direct_in_pool(void)
+{
+    return has_few_waiters(group_of(g_current())) && prefers_direct(g_current(), true);
 }
 
 bool call_prefers_direct_sleep(Nanos span)

@@ -93,6 +93,8 @@ static void fire_waits(PollDesc *desc, unsigned events, bool only_exclusive, GLi
 {
     unsigned unclaimed = events;
     for (PollWait *wait = desc->waits; wait; wait = after(desc, wait)) {
+        if (wait->is_direct)
+            continue;
         if (wait->is_exclusive ? wait->events & unclaimed
                                : wait->events & events && !only_exclusive)
             fire(wait, woken);
@@ -104,13 +106,19 @@ static void fire_waits(PollDesc *desc, unsigned events, bool only_exclusive, GLi
     }
 }
 
+/* An event would wake a watcher as well as a direct call. */
+static long unwatch_if_all_direct(PollDesc *desc)
+{
+    for (PollWait *wait = desc->waits; wait; wait = after(desc, wait))
+        if (wait->events && !wait->is_direct)
+            return 0;
+    return set_watch(desc, 0);
+}
+
 long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges)
 {
     follow(desc);
-    /* An event would wake a watcher as well as the call. */
-    long error = !wait->is_direct ? watch(desc, wait->events)
-                 : desc->waits    ? 0
-                                  : set_watch(desc, 0);
+    long error = wait->is_direct ? unwatch_if_all_direct(desc) : watch(desc, wait->events);
     if (error)
         return error;
     wait->g = g_current();
@@ -166,6 +174,14 @@ static PollDesc *lock_desc_of(PollWait *wait)
             return desc;
         lock_drop(&desc->lock);
     }
+}
+
+void netpoll_begin_direct(PollWait *wait)
+{
+    PollDesc *desc = lock_desc_of(wait);
+    wait->is_direct = true;
+    unwatch_if_all_direct(desc);
+    lock_drop(&desc->lock);
 }
 
 long netpoll_end_direct(PollWait *wait)

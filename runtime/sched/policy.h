@@ -75,8 +75,7 @@ static inline void policy_add_to_burst(G *g, Nanos used)
     g->burst = nanos_min(g->burst + used, LONG_RUN);
 }
 
-/* A G that gives way is not heavy, but the work that it did before still counts toward its usage.
- */
+/* A G that gives way is not heavy, but its work so far still counts toward its usage. */
 static inline void policy_note_yield(G *g)
 {
     g->burst = nanos_min(g->burst, SHORT_RUN);

@@ -15,7 +15,7 @@ bool is_locked[2], is_watched[2], has_edge[2], is_closed, is_closing;
 byte edges[2], desc_of[WAITS] = NONE, first_in_line = NONE, messages, sent;
 bool is_exclusive[WAITS], is_fired[WAITS], was_fired[WAITS], is_notified[WAITS];
 bool trying[WAITS], is_off_m[WAITS], is_blocked[WAITS];
-bool is_in_direct_call, is_kicked;
+bool is_direct = DIRECT, is_in_direct_call, is_kicked;
 
 inline lock(d) { atomic { !is_locked[d] -> is_locked[d] = true } }
 inline unlock(d) { is_locked[d] = false }
@@ -31,7 +31,9 @@ inline fire_unless_exclusive(w) {
 
 inline fire_first_exclusive(d) {
     if
-    :: first_in_line != NONE && desc_of[first_in_line] == d -> fire(first_in_line)
+    :: first_in_line != NONE && !(first_in_line == 0 && is_direct) && desc_of[first_in_line] == d ->
+       fire(first_in_line)
+    :: first_in_line == 0 && is_direct && is_exclusive[1] && desc_of[1] == d -> fire(1)
     :: else
     fi
 }
@@ -68,6 +70,7 @@ inline call_directly() {
     if
     :: !is_done -> /* netpoll_end_direct */
        lock_desc();
+       is_direct = false;
 #ifndef BROKEN_cut_call_is_not_watched
        watch(d);
 #endif
@@ -149,6 +152,17 @@ active [WAITS] proctype waiter() {
        :: trying[_pid] = false
        fi
     od;
+    if /* netpoll_spare_others */
+    :: is_exclusive[_pid] && was_fired[_pid] ->
+#ifdef BROKEN_ask_before_clearing
+       is_done = messages > 0;
+       was_fired[_pid] = is_done
+#else
+       was_fired[_pid] = false;
+       atomic { was_fired[_pid] = was_fired[_pid] || messages > 0 }
+#endif
+    :: true
+    fi;
     lock_desc();
     atomic {
         desc_of[_pid] = NONE;

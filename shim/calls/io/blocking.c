@@ -107,6 +107,20 @@ static bool is_nonblocking(Blocking *blocking)
     return flags >= 0 && flags & O_NONBLOCK;
 }
 
+/* What wait_and_attempt returns once its wait has become a direct one. */
+enum { GOES_DIRECT = DIRECT_CALL_CUT };
+
+/* After a wake-up that found nothing. Another of its pool, which waits directly, has probably got
+ * there first, and will go on doing so while the descriptor is watched for this one. */
+static bool goes_direct(Blocking *blocking, Deadline deadline)
+{
+    if (!blocking->serves_clients || deadline.at != FOREVER || !call_prefers_direct_in_pool())
+        return false;
+    blocking->serves_clients = false;
+    netpoll_begin_direct(blocking->wait);
+    return true;
+}
+
 /* A last attempt follows a time-out or a signal, since what came first may not have been seen. */
 static long wait_and_attempt(Blocking *blocking, Deadline deadline)
 {
@@ -127,6 +141,8 @@ static long wait_and_attempt(Blocking *blocking, Deadline deadline)
             error = 0;
         blocking->edges = netpoll_edges(&blocking->file->poll);
         result = blocking->attempt(blocking, false);
+        if (result == -EAGAIN && !error && goes_direct(blocking, deadline))
+            return GOES_DIRECT;
     }
     if (result != -EAGAIN || error == -ETIMEDOUT ||
         (blocking->heeds_new_mode && is_nonblocking(blocking)))
@@ -134,14 +150,29 @@ static long wait_and_attempt(Blocking *blocking, Deadline deadline)
     return deadline.at == FOREVER ? RESTART_IF_ALLOWED : -EINTR;
 }
 
-/* Makes the plain blocking call. If that is cut, the rest of its time is spent parked. */
-static long call_directly(Blocking *blocking, Deadline deadline)
+/* Makes the plain blocking call. If that is cut, the rest of its time is spent parked. So it is if
+ * the call had begun to wait already, and the file has been made non-blocking since. */
+static long call_directly(Blocking *blocking, Deadline deadline, bool has_waited)
 {
     long result = blocking->attempt(blocking, true);
-    if (LIKELY(result != DIRECT_CALL_CUT))
+    if (LIKELY(result != DIRECT_CALL_CUT && (result != -EAGAIN || !has_waited)))
         return result;
     return netpoll_end_direct(blocking->wait) ? blocking->attempt(blocking, true)
                                               : wait_and_attempt(blocking, deadline);
+}
+
+static ON_CALL_PATH long wait_until_done(Blocking *blocking, Deadline deadline)
+{
+    long result = blocking->wait->is_direct ? call_directly(blocking, deadline, false)
+                                            : wait_and_attempt(blocking, deadline);
+    return UNLIKELY(result == GOES_DIRECT) ? call_directly(blocking, deadline, true) : result;
+}
+
+static bool prefers_direct(Blocking *blocking)
+{
+    if (netpoll_has_waits(&blocking->file->poll))
+        return blocking->serves_clients && call_prefers_direct_in_pool();
+    return blocking->may_be_direct && call_prefers_direct();
 }
 
 static bool is_readable(void *blocking)
@@ -153,8 +184,7 @@ static ON_CALL_PATH long run(Blocking *blocking)
 {
     File *file = blocking->file;
     uint32_t generation = file->generation;
-    bool is_direct =
-        blocking->may_be_direct && call_prefers_direct() && !netpoll_has_waits(&file->poll);
+    bool is_direct = prefers_direct(blocking);
     bool skips_first = is_direct || blocking->skips_first;
     long result = skips_first ? -EAGAIN : blocking->attempt(blocking, false);
     if (result != -EAGAIN)
@@ -173,7 +203,7 @@ static ON_CALL_PATH long run(Blocking *blocking)
     release(blocking);
     call_note_wait();
     blocking->wait = &wait;
-    result = (is_direct ? call_directly : wait_and_attempt)(blocking, deadline_after(patience));
+    result = wait_until_done(blocking, deadline_after(patience));
     /* Asking costs less than waking another G to try. What a signalfd holds depends on who asks. */
     if (wait.is_exclusive && wait.events == POLLER_READ && PEEK(file->kind) <= FILE_PIPE)
         netpoll_spare_others(&wait, is_readable, blocking);

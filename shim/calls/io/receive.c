@@ -134,6 +134,7 @@ static long receive(Call *call, File *file, FileKind kind, int flags)
                                     .direction = POLLER_READ,
                                     .is_exclusive = !(flags & MSG_PEEK),
                                     .may_be_direct = !(flags & MSG_WAITALL),
+                                    .serves_clients = kind == FILE_DATAGRAM && !(flags & MSG_PEEK),
                                     .is_held = flags & MSG_WAITALL,
                                     .edges = netpoll_edges(&file->poll)},
                        .kind = kind,

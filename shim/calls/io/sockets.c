@@ -118,6 +118,7 @@ long sys_accept(Call *call)
                                           .direction = POLLER_READ,
                                           .is_exclusive = true,
                                           .may_be_direct = true,
+                                          .serves_clients = true,
                                           .edges = netpoll_edges(&file->poll)}};
     return blocking_run(&acceptance.blocking);
 }

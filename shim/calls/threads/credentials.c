@@ -31,8 +31,7 @@ static PER_RUN struct {
     _Atomic bool may_differ;
     _Atomic bool may_differ_if_sealed; /* The kernel spreads no_new_privs along with a filter. */
     bool were_copied;
-    bool
-        are_beyond_comparison; /* The shared ones have had a change that Privileges may not show. */
+    bool are_beyond_comparison; /* The shared ones have had a change that Privileges may miss. */
 } credentials;
 
 /* Whether an M is the home of a Thread with credentials of its own. */

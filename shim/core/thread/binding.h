@@ -11,10 +11,9 @@ enum {
     BOUND_SCHEDULING = 1, /* Affinity, policy or priority. */
     BOUND_STATE = 2,      /* Anything else that a new thread inherits. */
     BOUND_FILTER = 4,
-    BOUND_FILES = 8, /* It has a descriptor table of its own. */
-    BOUND_CREDENTIALS =
-        16,          /* They are its own; see credentials.c. With BOUND_STATE or BOUND_IDS. */
-    BOUND_IDLE = 32, /* Its policy is SCHED_IDLE. Always with BOUND_SCHEDULING. */
+    BOUND_FILES = 8,        /* It has a descriptor table of its own. */
+    BOUND_CREDENTIALS = 16, /* Its own; see credentials.c. With BOUND_STATE or BOUND_IDS. */
+    BOUND_IDLE = 32,        /* Its policy is SCHED_IDLE. Always with BOUND_SCHEDULING. */
     BOUND_PREFERENCES = 64, /* Memory policy or personality. */
     BOUND_IDS = 128,        /* User ids, group ids or capability sets. */
     BOUND_INHERITED = 255,
