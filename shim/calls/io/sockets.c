@@ -63,6 +63,11 @@ long sys_eventfd(Call *call)
     return make_files(call, FILE_COUNTER, call->number == SYS_eventfd2 ? call->arg[1] : 0, 0);
 }
 
+long sys_timerfd_create(Call *call)
+{
+    return make_files(call, FILE_COUNTER, call->arg[1], 0);
+}
+
 static long note_accepted(const Call *call, long result, FileKind kind, uint32_t era)
 {
     return note_files(result, kind, call->number == SYS_accept4 ? call->arg[3] : 0, 0, era);

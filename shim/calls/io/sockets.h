@@ -1,6 +1,7 @@
-/* Making sockets, pipes and eventfds, accepting connections, and setting sockets' options. */
+/* Making sockets, pipes and counters, accepting connections, and setting sockets' options. */
 #pragma once
 
 #include "shim/core/call/call.h"
 
-Handler sys_socket, sys_socketpair, sys_pipe, sys_eventfd, sys_accept, sys_setsockopt;
+Handler sys_socket, sys_socketpair, sys_pipe, sys_eventfd, sys_timerfd_create, sys_accept,
+    sys_setsockopt;

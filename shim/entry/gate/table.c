@@ -329,7 +329,7 @@ static const Rule rules[] = {
     RULE(timer_gettime, real_call, BRIEF, 0),
     RULE(sched_get_priority_max, real_call, BRIEF, 0),
     RULE(sched_get_priority_min, real_call, BRIEF, 0),
-    RULE(timerfd_create, real_call, BRIEF, NEW_FD),
+    RULE(timerfd_create, sys_timerfd_create, BRIEF, NEW_FD),
     RULE(mincore, real_call, BRIEF, 0),
     RULE(pkey_alloc, real_call, BRIEF, 0),
     RULE(pkey_free, real_call, BRIEF, 0),
