@@ -75,6 +75,9 @@ PollDesc *netpoll_leave(PollWait *wait);
  * that has none yet; without one they are fired and their tries get -1. */
 void netpoll_close(PollDesc *desc, PollDesc *duplicate);
 
+/* Stops watching a descriptor unless a wait depends on it. It takes desc->lock. */
+void netpoll_rest(PollDesc *desc);
+
 /* With desc->lock held: stops watching, and fires every wait. */
 void netpoll_forsake(PollDesc *desc);
 

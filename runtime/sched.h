@@ -147,6 +147,11 @@ bool call_prefers_direct(void);
 bool call_prefers_direct_in_pool(void);
 bool call_prefers_direct_sleep(Nanos span);
 
+/* Makes the first tries of a call that waits for input, and may let other Gs run in between. Each
+ * try returns whether the call is done, and so does this. */
+typedef bool Try(void *arg, bool has_given_way);
+bool call_try_in_turn(Try *attempt, void *arg);
+
 /* Call once for each such call that waits, in either way. */
 void call_note_wait(void);
 

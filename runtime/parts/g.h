@@ -36,6 +36,7 @@ struct G {
     Nanos meter_start, cpu_time_shown;
     M *_Atomic home;
     Nanos ready_at, delay;
+    uint8_t turns, waits_since_turn; /* See turns.c. */
 };
 
 static inline void glist_push(GList *list, G *g)

@@ -175,10 +175,15 @@ G *find_runnable(M *m)
     return g ? g : search(m);
 }
 
+G *find_brief(M *m)
+{
+    G *g = take_queued(m, m->p);
+    return g ? g : take_any(m, m->p);
+}
+
 G *find_other(M *m)
 {
-    P *p = m->p;
     /* The caller may be spinning on a lock that a preempted G holds. */
-    G *g = take_shared(p, &sched.heavy, &sched.heavy_lock);
-    return g || (g = take_queued(m, p)) || (g = take_any(m, p)) ? g : steal_once(m);
+    G *g = take_shared(m->p, &sched.heavy, &sched.heavy_lock);
+    return g || (g = find_brief(m)) ? g : steal_once(m);
 }

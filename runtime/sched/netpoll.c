@@ -132,6 +132,15 @@ long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges)
     return 0;
 }
 
+void netpoll_rest(PollDesc *desc)
+{
+    if (LIKELY(!PEEK(desc->watched)) || netpoll_has_waits(desc))
+        return;
+    lock_take(&desc->lock);
+    unwatch_if_all_direct(desc);
+    lock_drop(&desc->lock);
+}
+
 bool netpoll_take_firing(PollWait *wait)
 {
     return atomic_load(&wait->is_fired) && atomic_exchange(&wait->is_fired, false);

@@ -68,6 +68,12 @@ bool policy_polls_for_itself(P *p)
     return p->pace.fruitful_polls % STREAK == 0 && PEEK(p->pace.mean_run) < 2 * WAKE_COST;
 }
 
+bool policy_may_give_way(P *p, const G *g)
+{
+    return g->usage < 2 * WAKE_COST && PEEK(p->pace.mean_run) < 2 * WAKE_COST &&
+           runq_length(&p->queue) <= FEW_WAITERS && !group_has_queued(p->group);
+}
+
 /* A second watcher notices the next event while the first runs a G, with nothing ticking. */
 unsigned policy_watcher_limit(Group *group)
 {

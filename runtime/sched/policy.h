@@ -35,6 +35,8 @@ enum {
     OUTSIDE_PER_PROCESSOR = 4,
     /* The most Gs of a group that wait directly, beyond one for each P. */
     FEW_WAITERS = 6,
+    /* Ordinary waits for input after which a G sees whether giving way would do instead. */
+    TRIAL_WAITS = 64,
 };
 
 /* With fewer Ps than processors the kernel would not enforce the limit, so every G needs a P. */
@@ -101,6 +103,9 @@ bool policy_wants_help(P *p, bool is_running);
 
 /* Whether `p` switches and polls so often that a watcher would only race with it. */
 bool policy_polls_for_itself(P *p);
+
+/* Whether `g`, which is about to wait on `p`, would soon be back if it only gave way. */
+bool policy_may_give_way(P *p, const G *g);
 
 /* How many idle Ms may wait in the netpoller. */
 unsigned policy_watcher_limit(Group *group);

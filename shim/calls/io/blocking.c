@@ -180,15 +180,35 @@ static bool is_readable(void *blocking)
     return blocking_poll(blocking, POLLIN | POLLRDHUP);
 }
 
+typedef struct FirstTry {
+    Blocking *blocking;
+    uint32_t generation;
+    long result;
+} FirstTry;
+
+/* While it gave way, the number may have gone to another kind of file. */
+static ON_CALL_PATH bool try_first(void *arg, bool has_given_way)
+{
+    FirstTry *first = arg;
+    Blocking *blocking = first->blocking;
+    first->result = has_given_way && blocking->file->generation != first->generation
+                        ? RESTART_ALWAYS
+                        : blocking->attempt(blocking, false);
+    if (has_given_way && first->result >= 0)
+        netpoll_rest(&blocking->file->poll);
+    return first->result != -EAGAIN;
+}
+
 static ON_CALL_PATH long run(Blocking *blocking)
 {
     File *file = blocking->file;
     uint32_t generation = file->generation;
     bool is_direct = prefers_direct(blocking);
     bool skips_first = is_direct || blocking->skips_first;
-    long result = skips_first ? -EAGAIN : blocking->attempt(blocking, false);
-    if (result != -EAGAIN)
-        return result;
+    FirstTry first = {blocking, generation, -EAGAIN};
+    if (!skips_first &&
+        (blocking->may_be_direct ? call_try_in_turn(try_first, &first) : try_first(&first, false)))
+        return first.result;
     Nanos patience = files_patience(blocking->call->thread, file, blocking->direction);
     if (!patience)
         return skips_first ? blocking->attempt(blocking, false) : -EAGAIN;
@@ -203,7 +223,7 @@ static ON_CALL_PATH long run(Blocking *blocking)
     release(blocking);
     call_note_wait();
     blocking->wait = &wait;
-    result = wait_until_done(blocking, deadline_after(patience));
+    long result = wait_until_done(blocking, deadline_after(patience));
     /* Asking costs less than waking another G to try. What a signalfd holds depends on who asks. */
     if (wait.is_exclusive && wait.events == POLLER_READ && PEEK(file->kind) <= FILE_PIPE)
         netpoll_spare_others(&wait, is_readable, blocking);

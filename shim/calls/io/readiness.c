@@ -136,6 +136,15 @@ static long join_and_wait(Readiness *readiness)
     return has_joined ? result : ask_kernel(readiness);
 }
 
+static bool ask_first(void *arg, bool has_given_way)
+{
+    Readiness *readiness = arg;
+    readiness->first_answer = readiness->ask(readiness, 0);
+    for (unsigned i = 0; has_given_way && readiness->first_answer > 0 && i < readiness->count; i++)
+        netpoll_rest(&readiness->interests[i].file->poll);
+    return readiness->first_answer;
+}
+
 long readiness_await(Readiness *readiness, Nanos span)
 {
     if (!span)
@@ -149,8 +158,9 @@ long readiness_await(Readiness *readiness, Nanos span)
     readiness->is_direct = call_prefers_direct();
     bool is_listed = readiness->list(readiness);
     readiness->is_direct &= is_listed;
-    result = readiness->is_direct ? 0 : readiness->ask(readiness, 0);
-    if (!result)
+    if (!readiness->is_direct && call_try_in_turn(ask_first, readiness))
+        result = readiness->first_answer;
+    else
         result = is_listed ? join_and_wait(readiness) : ask_kernel(readiness);
     if (readiness->interests != readiness->first_few)
         pool_give(&pool, readiness->interests);

@@ -25,6 +25,7 @@ struct Readiness {
     bool is_exclusive, is_direct;
     Deadline deadline; /* Set by readiness_await. */
 
+    long first_answer;
     unsigned count;
     Interest *interests, first_few[INTERESTS_INLINE];
 };
