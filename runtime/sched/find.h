@@ -9,5 +9,5 @@ G *find_runnable(M *m);
 /* For a yield, on the stack of a worker that has a P: returns another G to run, or NULL. */
 G *find_other(M *m);
 
-/* The same, but it takes no heavy G, and none of another P's. */
+/* The same, but a heavy G only in its usual turn, and none of another P's. */
 G *find_brief(M *m);

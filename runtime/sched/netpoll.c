@@ -238,7 +238,7 @@ PollDesc *netpoll_leave(PollWait *wait)
 }
 
 /* A G that is off its M is past the system call, and may be waiting for the caller's own P. A
- * direct call is cut, and then goes on as an ordinary wait. */
+ * direct call is cut, and then goes on as an ordinary wait, unless it alone keeps the file. */
 static void await_try(PollWait *wait)
 {
     unsigned steps = 0;
@@ -246,7 +246,7 @@ static void await_try(PollWait *wait)
     M *m;
     for (uint8_t trying; (trying = atomic_load(&wait->trying)) && (m = atomic_load(&wait->g->m)) &&
                          (trying == TRY_BRIEF || clock_now() < until);) {
-        if (wait->is_direct && kick_direct_call(m))
+        if (wait->is_direct && !netpoll_is_closed(PEEK(wait->desc)) && kick_direct_call(m))
             thread_nap();
         else
             backoff(&steps);

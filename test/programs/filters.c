@@ -112,6 +112,30 @@ CASE(signals_arrive_under_a_filter_on_all_threads)
     run_apart(signal_every_way, 0);
 }
 
+static void read_shared_pipe(long index UNUSED)
+{
+    arrived++;
+    CHECK_EQ(receive_byte(channel.reader), 'x');
+}
+
+static void feed_two_readers(long unused UNUSED)
+{
+    channel = pipe_channel();
+    Crowd crowd = crowd_start(2, read_shared_pipe);
+    AWAIT(arrived == 2);
+    settle();
+    allow_little(SECCOMP_FILTER_FLAG_TSYNC);
+    for (int i = 0; i < 2; i++, settle())
+        send_byte(channel.writer, 'x');
+    for (int i = 0; i < 2; i++)
+        thread_join(crowd.threads[i]);
+}
+
+CASE(readers_of_one_pipe_make_no_other_call_under_a_filter)
+{
+    run_apart(feed_two_readers, 0);
+}
+
 static void await_timer(long unused UNUSED)
 {
     timer_t timer;

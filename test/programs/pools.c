@@ -134,3 +134,29 @@ CASE(waits_outlast_a_change_of_mode)
     }
     crowd_join(pool);
 }
+
+static void serve_until_signal(long index)
+{
+    waiters[index] = gettid();
+    if (recv(channel.reader, &(char){0}, 1, 0) == -1)
+        CHECK_EQ(errno, EINTR);
+}
+
+/* The signal follows a wake-up that finds nothing, so it may come while the thread is not parked.
+ */
+CASE(one_signal_ends_a_wait_that_was_woken_for_nothing)
+{
+    handle(SIGUSR1, do_nothing, 0);
+    channel = datagram_channel();
+    for (long i = 0; i < 10L * ROUNDS; i++) {
+        waiters[0] = 0;
+        pthread_t waiter = thread_start(serve_until_signal, 0);
+        AWAIT(waiters[0]);
+        await_asleep(waiters[0]);
+        give_byte();
+        burn(i % ROUNDS * MS / 1000);
+        recv(channel.reader, &(char){0}, 1, MSG_DONTWAIT);
+        pthread_kill(waiter, SIGUSR1);
+        thread_join(waiter);
+    }
+}

@@ -114,7 +114,8 @@ enum { GOES_DIRECT = DIRECT_CALL_CUT };
  * there first, and will go on doing so while the descriptor is watched for this one. */
 static bool goes_direct(Blocking *blocking, Deadline deadline)
 {
-    if (!blocking->serves_clients || deadline.at != FOREVER || !call_prefers_direct_in_pool())
+    if (!blocking->serves_clients || deadline.at != FOREVER ||
+        !PEEK(blocking->wait->desc->watched) || !call_prefers_direct_in_pool())
         return false;
     blocking->serves_clients = false;
     netpoll_begin_direct(blocking->wait);
@@ -150,11 +151,13 @@ static long wait_and_attempt(Blocking *blocking, Deadline deadline)
     return deadline.at == FOREVER ? RESTART_IF_ALLOWED : -EINTR;
 }
 
-/* Makes the plain blocking call. If that is cut, the rest of its time is spent parked. So it is if
- * the call had begun to wait already, and the file has been made non-blocking since. */
+/* Makes the plain blocking call. If that is cut, the rest of its time is spent parked. One that
+ * `has_waited` has begun for the program: a signal interrupts it, and a new mode does not. */
 static long call_directly(Blocking *blocking, Deadline deadline, bool has_waited)
 {
     long result = blocking->attempt(blocking, true);
+    if (has_waited && result == RESTART_ALWAYS)
+        return RESTART_IF_ALLOWED;
     if (LIKELY(result != DIRECT_CALL_CUT && (result != -EAGAIN || !has_waited)))
         return result;
     return netpoll_end_direct(blocking->wait) ? blocking->attempt(blocking, true)
@@ -175,9 +178,11 @@ static bool prefers_direct(Blocking *blocking)
     return blocking->may_be_direct && call_prefers_direct();
 }
 
-static bool is_readable(void *blocking)
+/* A filter that has bound the Thread meanwhile may forbid asking. */
+static bool may_be_readable(void *arg)
 {
-    return blocking_poll(blocking, POLLIN | POLLRDHUP);
+    Blocking *blocking = arg;
+    return thread_bound(blocking->call->thread) || blocking_poll(blocking, POLLIN | POLLRDHUP);
 }
 
 typedef struct FirstTry {
@@ -186,12 +191,13 @@ typedef struct FirstTry {
     long result;
 } FirstTry;
 
-/* While it gave way, the number may have gone to another kind of file. */
+/* While it gave way, it may have been bound, or the number may have gone to another file. */
 static ON_CALL_PATH bool try_first(void *arg, bool has_given_way)
 {
     FirstTry *first = arg;
     Blocking *blocking = first->blocking;
-    first->result = has_given_way && blocking->file->generation != first->generation
+    first->result = has_given_way && (thread_bound(blocking->call->thread) ||
+                                      blocking->file->generation != first->generation)
                         ? RESTART_ALWAYS
                         : blocking->attempt(blocking, false);
     if (has_given_way && first->result >= 0)
@@ -226,7 +232,7 @@ static ON_CALL_PATH long run(Blocking *blocking)
     long result = wait_until_done(blocking, deadline_after(patience));
     /* Asking costs less than waking another G to try. What a signalfd holds depends on who asks. */
     if (wait.is_exclusive && wait.events == POLLER_READ && PEEK(file->kind) <= FILE_PIPE)
-        netpoll_spare_others(&wait, is_readable, blocking);
+        netpoll_spare_others(&wait, may_be_readable, blocking);
     blocking->wait = NULL;
     files_leave(&wait);
     return result;

@@ -139,6 +139,10 @@ static long join_and_wait(Readiness *readiness)
 static bool ask_first(void *arg, bool has_given_way)
 {
     Readiness *readiness = arg;
+    if (has_given_way && UNLIKELY(thread_bound(readiness->call->thread))) {
+        readiness->first_answer = ask_kernel(readiness);
+        return true;
+    }
     readiness->first_answer = readiness->ask(readiness, 0);
     for (unsigned i = 0; has_given_way && readiness->first_answer > 0 && i < readiness->count; i++)
         netpoll_rest(&readiness->interests[i].file->poll);
