@@ -54,7 +54,8 @@ static void serve(long index UNUSED)
  * raise few events, and none of them may be left for a thread that has had one. */
 static void check_burst_reaches_all(long size)
 {
-    served = serves_one_each = 0;
+    served = 0;
+    serves_one_each = false;
     pthread_barrier_init(&all_served, NULL, size);
     Crowd pool = crowd_start(size, serve);
     for (long i = 0; i < ROUNDS; i++) {
