@@ -2,7 +2,6 @@
 #include "support/common.h"
 
 #include <linux/futex.h>
-#include <pwd.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/uio.h>
@@ -93,7 +92,8 @@ static void look_things_up(void)
     cpu_set_t processors;
     MUST(sched_getaffinity(0, sizeof processors, &processors));
     CHECK_EQ(pthread_getaffinity_np(pthread_self(), sizeof processors, &processors), 0);
-    CHECK(getpwuid(0));
+    FILE *file = fopen("/dev/null", "rc"); /* As glibc opens the files of its name services. */
+    CHECK(file && fgetc(file) == EOF && !fclose(file));
 }
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

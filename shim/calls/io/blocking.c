@@ -151,14 +151,14 @@ static long wait_and_attempt(Blocking *blocking, Deadline deadline)
     return deadline.at == FOREVER ? RESTART_IF_ALLOWED : -EINTR;
 }
 
-/* Makes the plain blocking call. If that is cut, the rest of its time is spent parked. One that
- * `has_waited` has begun for the program: a signal interrupts it, and a new mode does not. */
+/* Makes the plain blocking call. If that is cut, the rest of its time is spent parked. The wait has
+ * begun for the program, so a signal that keeps the call from the kernel must interrupt it too. One
+ * that `has_waited` before is not ended by a new mode. */
 static long call_directly(Blocking *blocking, Deadline deadline, bool has_waited)
 {
     long result = blocking->attempt(blocking, true);
-    if (has_waited && result == RESTART_ALWAYS)
-        return RESTART_IF_ALLOWED;
-    if (LIKELY(result != DIRECT_CALL_CUT && (result != -EAGAIN || !has_waited)))
+    if (LIKELY(result != DIRECT_CALL_CUT && result != RESTART_ALWAYS &&
+               (result != -EAGAIN || !has_waited)))
         return result;
     return netpoll_end_direct(blocking->wait) ? blocking->attempt(blocking, true)
                                               : wait_and_attempt(blocking, deadline);
