@@ -133,10 +133,11 @@ void policy_set_outside_limit(Group *group, unsigned busy_ps, unsigned queued)
         POKE(group->outside_limit, limit);
 }
 
-/* Without a sign of faults, the kernel has most likely just set the M aside. */
+/* Without a sign of faults, the kernel has most likely just set the M aside. In a brief call it
+ * more likely waits for a lock, such as the address space's, and another M would only join it. */
 static bool is_stalled(const RunReport *run)
 {
-    return run->stalled_for >= (run->may_be_faulting ? SHORT_RUN : STALL);
+    return run->stalled_for >= (run->may_be_faulting && run->in_call_for < 0 ? SHORT_RUN : STALL);
 }
 
 static bool is_blocked_in_call(const RunReport *run)
