@@ -133,16 +133,21 @@ void policy_set_outside_limit(Group *group, unsigned busy_ps, unsigned queued)
         POKE(group->outside_limit, limit);
 }
 
-/* Without a sign of faults, the kernel has most likely just set the M aside. In a brief call it
- * more likely waits for a lock, such as the address space's, and another M would only join it. */
+/* Without a sign of faults, the kernel has most likely just set the M aside. A call has a rule of
+ * its own. */
 static bool is_stalled(const RunReport *run)
 {
     return run->stalled_for >= (run->may_be_faulting && run->in_call_for < 0 ? SHORT_RUN : STALL);
 }
 
+/* A brief call that lasts most likely waits for a lock, such as the address space's, and more Ms
+ * would only join it. So it counts as a long run, of which only so many go on outside. The strict
+ * case has no room for any. */
 static bool is_blocked_in_call(const RunReport *run)
 {
-    return run->in_call_for >= (run->is_brief_call ? SLICE : WAKE_COST);
+    return run->in_call_for >= (!run->is_brief_call  ? WAKE_COST
+                                : policy_is_strict() ? SLICE
+                                                     : STALL);
 }
 
 Verdict policy_judge_on_p(Group *group, const RunReport *run, bool are_gs_queued)

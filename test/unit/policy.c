@@ -168,3 +168,25 @@ Test(policy, one_stretched_run_does_not_make_a_g_seem_heavy)
         run_for(&g, SLICE);
     cr_assert_not(policy_is_light(&g, &p));
 }
+
+Test(policy, brief_calls_that_last_take_only_the_room_for_long_runs)
+{
+    RunReport run = {.age = SLICE, .stalled_for = SLICE, .in_call_for = SLICE};
+    cr_assert_eq(policy_judge_on_p(&group, &run, true), IS_IN_CALL);
+    run.is_brief_call = run.may_be_faulting = true;
+    cr_assert_eq(policy_judge_on_p(&group, &run, true), LEAVE_P);
+    group.outside_counts[OUTSIDE_RUNNING] = 2 * OUTSIDE_PER_PROCESSOR;
+    cr_assert_eq(policy_judge_on_p(&group, &run, true), LET_RUN);
+    cr_assert_eq(policy_judge_outside(&group, &run), LET_RUN);
+    run.in_call_for = STALL;
+    cr_assert_eq(policy_judge_on_p(&group, &run, true), IS_IN_CALL);
+}
+
+Test(policy, brief_call_keeps_its_p_for_one_slice_in_the_strict_case)
+{
+    set_size(2, 3);
+    RunReport run = {.age = SLICE, .in_call_for = SLICE - 1, .is_brief_call = true};
+    cr_assert_eq(policy_judge_on_p(&group, &run, true), LET_RUN);
+    run.in_call_for = SLICE;
+    cr_assert_eq(policy_judge_on_p(&group, &run, true), IS_IN_CALL);
+}
