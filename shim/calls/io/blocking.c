@@ -1,6 +1,6 @@
 #include "shim/calls/io/blocking.h"
 
-#include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 
 #include "shim/calls/io/files_mode.h"
@@ -12,118 +12,19 @@
 
 #define RETRY_MIN (20 * MILLISECOND)
 #define RETRY_MAX SECOND
-
-static void release(Blocking *blocking)
-{
-    if (blocking->is_held)
-        files_release(blocking->file);
-    blocking->is_held = false;
-}
-
-int blocking_begin_try(Blocking *blocking, bool may_block)
-{
-    if (UNLIKELY(may_block))
-        release(blocking);
-    return blocking->wait ? netpoll_begin_try(blocking->wait, may_block) : blocking->file->poll.fd;
-}
-
-void blocking_end_try(Blocking *blocking)
-{
-    if (blocking->wait)
-        netpoll_end_try(blocking->wait);
-}
-
-CallKind blocking_kind(const Blocking *blocking)
-{
-    return blocking->wait && blocking->wait->is_direct ? CALL_DIRECT : CALL_BLOCKS;
-}
-
-static __attribute__((noinline)) long call_and_block(Blocking *blocking, long number,
-                                                     const long args[6])
-{
-    Call call = {.number = number,
-                 .arg = {args[0], args[1], args[2], args[3], args[4], args[5]},
-                 .thread = blocking->call->thread,
-                 .kind = blocking_kind(blocking)};
-    return files_call_waiting(&call, blocking->wait);
-}
-
-ON_CALL_PATH long blocking_call(Blocking *blocking, long number, long args[6], bool may_block)
-{
-    args[0] = blocking_begin_try(blocking, may_block);
-    long result = UNLIKELY(may_block) ? call_and_block(blocking, number, args)
-                                      : real_try_in_line(blocking->call->thread, number, args);
-    blocking_end_try(blocking);
-    return result;
-}
-
-long blocking_poll(Blocking *blocking, short events)
-{
-    struct pollfd entry = {blocking_begin_try(blocking, false), events, 0};
-    const long args[6] = {(long)&entry, 1, ARCH_POLL_AT_ONCE};
-    long ready = entry.fd < 0 ? -EBADF : real_try(blocking->call->thread, ARCH_SYS_POLL, args);
-    blocking_end_try(blocking);
-    return ready < 0 ? POLLNVAL : entry.revents;
-}
-
-bool blocking_was_unusual(const Blocking *blocking)
-{
-    PollDesc *desc = blocking->wait ? blocking->wait->desc : &blocking->file->poll;
-    return PEEK(desc->was_unusual);
-}
-
-/* POLLERR alone may only mean a message in the error queue. */
-bool blocking_has_failed(Blocking *blocking)
-{
-    return !(~blocking_poll(blocking, 0) & (POLLERR | POLLHUP));
-}
-
-int blocking_ask(Blocking *blocking, unsigned long request)
-{
-    int answer = 0;
-    TRY(blocking->call->thread, ioctl, blocking_begin_try(blocking, false), (long)request,
-        (long)&answer);
-    blocking_end_try(blocking);
-    return answer;
-}
-
-int blocking_option(Blocking *blocking, int name)
-{
-    int value =
-        files_socket_option(blocking->call->thread, blocking_begin_try(blocking, false), name);
-    blocking_end_try(blocking);
-    return value;
-}
-
-bool blocking_is_in_place(const Blocking *blocking)
-{
-    return !blocking->wait || blocking->wait->desc == &blocking->file->poll;
-}
-
-static bool is_nonblocking(Blocking *blocking)
-{
-    long flags = TRY(blocking->call->thread, fcntl, blocking_begin_try(blocking, false), F_GETFL);
-    blocking_end_try(blocking);
-    return flags >= 0 && flags & O_NONBLOCK;
-}
-
-/* What wait_and_attempt returns once its wait has become a direct one. */
-enum { GOES_DIRECT = DIRECT_CALL_CUT };
+/* In place of a result: the wait has become a direct one, which it may do only once. */
+#define WENT_DIRECT LONG_MIN
 
 /* After a wake-up that found nothing. Another of its pool, which waits directly, has probably got
  * there first, and will go on doing so while the descriptor is watched for this one. */
-static bool goes_direct(Blocking *blocking, Deadline deadline)
+static bool should_go_direct(const Blocking *blocking, Deadline deadline)
 {
-    if (!blocking->serves_clients || deadline.at != FOREVER ||
-        !PEEK(blocking->wait->desc->watched) || !call_prefers_direct_in_pool())
-        return false;
-    blocking->serves_clients = false;
-    netpoll_begin_direct(blocking->wait);
-    return true;
+    return blocking->serves_clients && deadline.at == FOREVER &&
+           PEEK(blocking->wait->desc->watched) && call_prefers_direct_in_pool();
 }
 
 /* A last attempt follows a time-out or a signal, since what came first may not have been seen. */
-static long wait_and_attempt(Blocking *blocking, Deadline deadline)
+static long wait_and_attempt(Blocking *blocking, Deadline deadline, bool may_go_direct)
 {
     Thread *thread = blocking->call->thread;
     long result = -EAGAIN, error = 0;
@@ -142,11 +43,13 @@ static long wait_and_attempt(Blocking *blocking, Deadline deadline)
             error = 0;
         blocking->edges = netpoll_edges(&blocking->file->poll);
         result = blocking->attempt(blocking, false);
-        if (result == -EAGAIN && !error && goes_direct(blocking, deadline))
-            return GOES_DIRECT;
+        if (result == -EAGAIN && !error && may_go_direct && should_go_direct(blocking, deadline)) {
+            netpoll_begin_direct(blocking->wait);
+            return WENT_DIRECT;
+        }
     }
     if (result != -EAGAIN || error == -ETIMEDOUT ||
-        (blocking->heeds_new_mode && is_nonblocking(blocking)))
+        (blocking->heeds_new_mode && blocking_is_nonblocking(blocking)))
         return result;
     return deadline.at == FOREVER ? RESTART_IF_ALLOWED : -EINTR;
 }
@@ -161,14 +64,14 @@ static long call_directly(Blocking *blocking, Deadline deadline, bool has_waited
                (result != -EAGAIN || !has_waited)))
         return result;
     return netpoll_end_direct(blocking->wait) ? blocking->attempt(blocking, true)
-                                              : wait_and_attempt(blocking, deadline);
+                                              : wait_and_attempt(blocking, deadline, !has_waited);
 }
 
 static ON_CALL_PATH long wait_until_done(Blocking *blocking, Deadline deadline)
 {
     long result = blocking->wait->is_direct ? call_directly(blocking, deadline, false)
-                                            : wait_and_attempt(blocking, deadline);
-    return UNLIKELY(result == GOES_DIRECT) ? call_directly(blocking, deadline, true) : result;
+                                            : wait_and_attempt(blocking, deadline, true);
+    return UNLIKELY(result == WENT_DIRECT) ? call_directly(blocking, deadline, true) : result;
 }
 
 static bool prefers_direct(Blocking *blocking)
@@ -226,7 +129,7 @@ static ON_CALL_PATH long run(Blocking *blocking)
                      .is_direct = is_direct};
     if (UNLIKELY(!files_join(file, &wait, blocking->is_held, generation, blocking->edges)))
         return blocking->attempt(blocking, true);
-    release(blocking);
+    blocking_release(blocking);
     call_note_wait();
     blocking->wait = &wait;
     long result = wait_until_done(blocking, deadline_after(patience));
@@ -243,7 +146,7 @@ ON_CALL_PATH long blocking_run(Blocking *blocking)
     if (blocking->is_held && UNLIKELY(!(blocking->is_held = files_hold(blocking->file))))
         return blocking->attempt(blocking, true);
     long result = run(blocking);
-    release(blocking);
+    blocking_release(blocking);
     return result;
 }
 
