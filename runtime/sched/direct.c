@@ -32,7 +32,7 @@ static bool prefers_direct(G *g, bool is_suited)
 
 bool call_prefers_direct(void)
 {
-    return prefers_direct(g_current(), g_current()->usage >= 2 * WAKE_COST);
+    return prefers_direct(g_current(), g_current()->usage >= BRIEF_RUN);
 }
 
 bool call_prefers_direct_in_pool(void)

@@ -60,17 +60,17 @@ bool policy_wants_help(P *p, bool is_running)
     queued -= queued && !PEEK(p->queue.next);
     /* Gs that are cheaper than a wake-up are worth one only in large numbers. */
     Nanos mean = PEEK(p->pace.mean_run);
-    return queued * mean >= (mean > 2 * WAKE_COST ? SHORT_RUN : STREAK * SHORT_RUN);
+    return queued * mean >= (mean > BRIEF_RUN ? SHORT_RUN : STREAK * SHORT_RUN);
 }
 
 bool policy_polls_for_itself(P *p)
 {
-    return p->pace.fruitful_polls % STREAK == 0 && PEEK(p->pace.mean_run) < 2 * WAKE_COST;
+    return p->pace.fruitful_polls % STREAK == 0 && PEEK(p->pace.mean_run) < BRIEF_RUN;
 }
 
 bool policy_may_give_way(P *p, const G *g)
 {
-    return g->usage < 2 * WAKE_COST && PEEK(p->pace.mean_run) < 2 * WAKE_COST &&
+    return g->usage < BRIEF_RUN && PEEK(p->pace.mean_run) < BRIEF_RUN &&
            runq_length(&p->queue) <= FEW_WAITERS && !group_has_queued(p->group);
 }
 

@@ -8,6 +8,8 @@
 
 /* What it costs to wake a kernel thread. Less work than this is not worth another M. */
 #define WAKE_COST (5 * MICROSECOND)
+/* Beside a longer run, a wake-up through the kernel matters little. */
+#define BRIEF_RUN (2 * WAKE_COST)
 /* Gs that switch or wake more often than this run faster on one processor than on two. */
 #define BRISK_EVENT MICROSECOND
 /* About the longest that the kernel keeps a woken thread waiting. It bounds a chain of Gs that wake
