@@ -71,6 +71,38 @@ CASE(call_keeps_its_file_at_the_hard_limit)
     close_with_a_full_table(128);
 }
 
+static atomic_long bytes_taken;
+
+static void take_bytes(long count)
+{
+    for (; bytes_taken < count; bytes_taken++)
+        take_byte('x');
+}
+
+/* A thread that keeps waiting alone comes to make the plain blocking call. */
+CASE(lone_waiter_keeps_its_file_at_the_hard_limit)
+{
+    enum { WAITS = 20 };
+    drop_root();
+    MUST(setrlimit(RLIMIT_NOFILE, &(struct rlimit){128, 128}));
+    channel = socket_channel();
+    pthread_t reader = thread_start(take_bytes, WAITS);
+    while (dup(STDIN_FILENO) != -1)
+        continue;
+    for (long i = 1; i < WAITS; i++) {
+        burn(MS);
+        send_byte(channel.writer, 'x');
+        while (bytes_taken < i)
+            continue;
+    }
+    settle();
+    MUST(close(channel.reader));
+    CHECK_EQ(dup(STDIN_FILENO), channel.reader);
+    settle();
+    send_byte(channel.writer, 'x');
+    thread_join(reader);
+}
+
 CASE(file_that_a_call_keeps_takes_no_descriptor)
 {
     enum { LIMIT = 128 };

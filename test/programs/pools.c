@@ -143,8 +143,7 @@ static void serve_until_signal(long index)
         CHECK_EQ(errno, EINTR);
 }
 
-/* The signal follows a wake-up that finds nothing, so it may come while the thread is not parked.
- */
+/* The signal follows a wake-up that finds nothing, so the thread may not be parked. */
 CASE(one_signal_ends_a_wait_that_was_woken_for_nothing)
 {
     handle(SIGUSR1, do_nothing, 0);

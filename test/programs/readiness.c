@@ -14,13 +14,6 @@ static void send_late(long fd)
     send_byte((int)fd, 'x');
 }
 
-static int watch(int fd, uint32_t events)
-{
-    int epoll = MUST(epoll_create1(0));
-    MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){events, {.fd = fd}}));
-    return epoll;
-}
-
 static int events_within(int epoll, int milliseconds)
 {
     return MUST(epoll_wait(epoll, &(struct epoll_event){0}, 1, milliseconds));
@@ -48,12 +41,12 @@ static void time_out(long way)
         CHECK_EQ(poll(NULL, 0, 5), 0);
         break;
     case 4:
-        CHECK_EQ(events_within(watch(channel.reader, EPOLLIN), 5), 0);
+        CHECK_EQ(events_within(epoll_watching(channel.reader, EPOLLIN), 5), 0);
         break;
     default:
-        CHECK_EQ(
-            epoll_pwait2(watch(channel.reader, EPOLLIN), &(struct epoll_event){0}, 1, &span, NULL),
-            0);
+        CHECK_EQ(epoll_pwait2(epoll_watching(channel.reader, EPOLLIN), &(struct epoll_event){0}, 1,
+                              &span, NULL),
+                 0);
     }
     check_reached(CLOCK_MONOTONIC, deadline);
 }
@@ -154,7 +147,7 @@ CASE(select_keeps_its_sets_while_it_waits)
 static void check_trigger(uint32_t mode, int again_unchanged, int again_after_more)
 {
     channel = socket_channel();
-    int epoll = watch(channel.reader, EPOLLIN | mode);
+    int epoll = epoll_watching(channel.reader, EPOLLIN | mode);
     pthread_t writer = thread_start(send_late, channel.writer);
     CHECK_EQ(events_within(epoll, -1), 1);
     thread_join(writer);
@@ -191,7 +184,7 @@ CASE(epoll_wakes_waiters_for_descriptors_added_later)
 CASE(one_level_event_wakes_every_waiter)
 {
     channel = pipe_channel();
-    shared_epoll = watch(channel.reader, EPOLLIN);
+    shared_epoll = epoll_watching(channel.reader, EPOLLIN);
     Crowd crowd = crowd_start(SEVERAL, await_an_event);
     send_late(channel.writer);
     crowd_join(crowd);
@@ -203,7 +196,7 @@ CASE(epoll_nests_as_deep_as_the_kernel_allows)
     channel = pipe_channel();
     int epoll = channel.reader;
     for (int depth = 0; depth < 5; depth++) {
-        epoll = watch(epoll, EPOLLIN);
+        epoll = epoll_watching(epoll, EPOLLIN);
         pthread_t writer = thread_start(send_late, channel.writer);
         CHECK_EQ(events_within(epoll, -1), 1);
         thread_join(writer);
@@ -291,7 +284,7 @@ static void watch_exclusively(void)
 {
     channel = pipe_channel();
     for (int i = 0; i < SEVERAL; i++)
-        epolls[i] = watch(channel.reader, EPOLLIN | EPOLLET | EPOLLEXCLUSIVE);
+        epolls[i] = epoll_watching(channel.reader, EPOLLIN | EPOLLET | EPOLLEXCLUSIVE);
 }
 
 static void count_wake_up(long index)
@@ -351,7 +344,7 @@ CASE(samples_of_a_perf_ring_wake_poll_and_epoll)
     require(ring >= 0, "perf events");
     MUST(mmap(NULL, 17 * PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, ring, 0));
     make_first_thread();
-    int epoll = watch(ring, EPOLLIN);
+    int epoll = epoll_watching(ring, EPOLLIN);
     for (int round = 0; round < 4; round++) {
         send_byte(channel.writer, 'x');
         CHECK_EQ(round % 2 ? events_within(epoll, -1) : await_events(ring, POLLIN) == POLLIN, 1);
@@ -369,7 +362,7 @@ static void open_with_signal_pending(long is_ignored)
     if (!is_ignored)
         handle(SIGUSR1, do_nothing, 0);
     /* A copy, of which weft knows nothing yet. */
-    int epoll = MUST(dup(watch(channel.reader, EPOLLIN)));
+    int epoll = MUST(dup(epoll_watching(channel.reader, EPOLLIN)));
     struct epoll_event event;
     MUST(kill(getpid(), SIGUSR1));
     send_byte(channel.writer, 'x');

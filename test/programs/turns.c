@@ -1,7 +1,9 @@
 /* Two threads that have answered each other many times give way instead of waiting. Each case then
  * breaks the habit. */
 #include "support/common.h"
+#include "support/filter.h"
 
+#include <linux/seccomp.h>
 #include <sys/epoll.h>
 
 enum { ROUNDS = 1000 };
@@ -12,13 +14,6 @@ static Way way;
 static _Atomic pid_t asker_id;
 static atomic_bool has_ended;
 static void (*ask_again)(int epoll);
-
-static int epoll_on(int fd)
-{
-    int epoll = MUST(epoll_create1(0));
-    MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN}));
-    return epoll;
-}
 
 static long take(int fd, int epoll, char *byte)
 {
@@ -37,7 +32,7 @@ static void expect_byte(int fd, int epoll, char wanted)
 
 static void ask(long unused UNUSED)
 {
-    int epoll = epoll_on(answers.reader);
+    int epoll = epoll_watching(answers.reader, EPOLLIN);
     asker_id = gettid();
     for (long i = 0; i < ROUNDS; i++) {
         send_byte(questions.writer, (char)i);
@@ -57,7 +52,7 @@ static void check_each_way(void (*asker)(int epoll), void (*instead)(pthread_t a
         questions = kind < WAYS ? pipe_channel() : socket_channel();
         answers = kind < WAYS ? pipe_channel() : socket_channel();
         has_ended = false;
-        int epoll = epoll_on(questions.reader);
+        int epoll = epoll_watching(questions.reader, EPOLLIN);
         pthread_t thread = thread_start(ask, 0);
         for (long i = 0; i < ROUNDS; i++) {
             expect_byte(questions.reader, epoll, (char)i);
@@ -127,4 +122,18 @@ CASE(signal_ends_the_wait)
 {
     handle(SIGUSR1, do_nothing, 0);
     check_each_way(expect_interruption, interrupt);
+}
+
+/* The program never makes that call, but weft would, to try a pipe without blocking. */
+static void filter_and_answer(pthread_t asker UNUSED)
+{
+    filter_install((Rule){.number = SYS_preadv2, .verdict = SECCOMP_RET_KILL_PROCESS},
+                   SECCOMP_FILTER_FLAG_TSYNC);
+    settle();
+    send_byte(answers.writer, '!');
+}
+
+CASE(filter_that_comes_before_the_answer_sees_only_the_programs_call)
+{
+    check_each_way(expect_answer, filter_and_answer);
 }

@@ -98,6 +98,7 @@ int listener_connect(int listener);
 int file_open(long size);
 int fifo_create(void); /* an O_PATH descriptor, for reopen */
 int reopen(int fd, int flags);
+int epoll_watching(int fd, uint32_t events); /* a new instance; its event's data is `fd` */
 void send_byte(int fd, char byte);
 char receive_byte(int fd);
 void drain(int fd, long size);

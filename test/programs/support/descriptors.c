@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <netinet/in.h>
 #include <pty.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
@@ -79,6 +80,13 @@ int reopen(int fd, int flags)
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
     return open(path, flags);
+}
+
+int epoll_watching(int fd, uint32_t events)
+{
+    int epoll = MUST(epoll_create1(0));
+    MUST(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){events, {.fd = fd}}));
+    return epoll;
 }
 
 void send_byte(int fd, char byte)
