@@ -10,45 +10,64 @@
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/leader.h"
 
-enum { AFFINITY_WORDS = 128, ATTRIBUTE_WORDS = 7 };
+enum { AFFINITY_WORDS = 128 };
 
-typedef struct Scheduling {
-    uint64_t words[AFFINITY_WORDS + ATTRIBUTE_WORDS + 1];
-} Scheduling;
+/* The parts of a kernel thread's scheduling. Each call changes one. */
+enum { AFFINITY = 1, ATTRIBUTES = 2, IO_PRIORITY = 4, ALL_PARTS = 7 };
 
-/* The first version of struct sched_attr, whose header clashes with libc's. */
-typedef struct Attributes {
-    uint32_t size, policy;
-    uint64_t flags;
-    int32_t nice, priority;
-    uint64_t runtime, deadline, period;
+/* The second version of struct sched_attr, whose header clashes with libc's. */
+typedef union Attributes {
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice, priority;
+    };
+    uint64_t words[7];
 } Attributes;
 
-static void read_scheduling(int tid, Scheduling *into)
+static Attributes read_attributes(int tid)
 {
-    uint64_t *attributes = into->words + AFFINITY_WORDS;
-    *into = (Scheduling){0};
-    SYS(sched_getaffinity, tid, AFFINITY_WORDS * sizeof(uint64_t), into->words);
-    SYS(sched_getattr, tid, attributes, ATTRIBUTE_WORDS * sizeof(uint64_t), 0);
-    attributes[ATTRIBUTE_WORDS] = SYS(ioprio_get, IOPRIO_WHO_PROCESS, tid);
+    Attributes attributes = {.words = {0}};
+    SYS(sched_getattr, tid, &attributes, sizeof attributes, 0);
+    return attributes;
 }
 
-static bool is_as_shared(int tid)
+static bool are_equal(const uint64_t *one, const uint64_t *other, long size)
 {
-    Scheduling own, shared;
-    read_scheduling(tid, &own);
-    read_scheduling(m_tid(sysmon_m()), &shared);
-    for (size_t i = 0; i < COUNT_OF(own.words); i++)
-        if (own.words[i] != shared.words[i])
+    for (long i = 0; i < size / (long)sizeof *one; i++)
+        if (one[i] != other[i])
             return false;
     return true;
 }
 
-static Attributes read_attributes(int tid)
+static bool have_same_affinity(int one, int other)
 {
-    Attributes attributes = {0};
-    SYS(sched_getattr, tid, &attributes, sizeof attributes, 0);
-    return attributes;
+    uint64_t first[AFFINITY_WORDS], second[AFFINITY_WORDS];
+    long size = SYS(sched_getaffinity, one, sizeof first, first);
+    return SYS(sched_getaffinity, other, sizeof second, second) == size &&
+           are_equal(first, second, size);
+}
+
+static bool have_same_attributes(int one, int other)
+{
+    Attributes first = read_attributes(one), second = read_attributes(other);
+    return are_equal(first.words, second.words, sizeof first);
+}
+
+static bool is_as_shared(int tid, unsigned parts)
+{
+    int shared = m_tid(sysmon_m());
+    return (!(parts & AFFINITY) || have_same_affinity(tid, shared)) &&
+           (!(parts & ATTRIBUTES) || have_same_attributes(tid, shared)) &&
+           (!(parts & IO_PRIORITY) || SYS(ioprio_get, IOPRIO_WHO_PROCESS, tid) ==
+                                          SYS(ioprio_get, IOPRIO_WHO_PROCESS, shared));
+}
+
+static unsigned part_changed_by(const Call *call)
+{
+    return call->number == SYS_sched_setaffinity ? AFFINITY
+           : call->number == SYS_ioprio_set      ? IO_PRIORITY
+                                                 : ATTRIBUTES;
 }
 
 /* What the futex table must know of a bound Thread. */
@@ -73,11 +92,13 @@ static long change(Call *call, long *id)
     M *home = home_hold(thread_g(thread), HOME_CLEAN);
     long result = -EAGAIN;
     bool is_plain = true;
+    /* A Thread that is not bound for its scheduling had it all as the shared Ms do. */
+    unsigned parts = thread_bound(thread) & BOUND_SCHEDULING ? ALL_PARTS : part_changed_by(call);
     if (home) {
         /* A filter may insist on 0 for the caller. */
         *id = home == m_current() ? 0 : m_tid(home);
         result = arch_syscall(call->number, call->arg[0], call->arg[1], call->arg[2], 0, 0, 0);
-        is_plain = !(thread_bound(self) & BOUND_FILTER) && is_as_shared(m_tid(home));
+        is_plain = !(thread_bound(self) & BOUND_FILTER) && is_as_shared(m_tid(home), parts);
     }
     if (!is_plain && !bind_locked(thread, BOUND_SCHEDULING))
         result = -EAGAIN;
@@ -135,7 +156,7 @@ long sys_set_priority(Call *call)
 bool scheduling_of_leader_has_changed(void)
 {
     return atomic_load(&thread_first->tid) && !(thread_bound(thread_first) & BOUND_SCHEDULING) &&
-           !is_as_shared(process_id);
+           !is_as_shared(process_id, ALL_PARTS);
 }
 
 void scheduling_follow_leader(void)
