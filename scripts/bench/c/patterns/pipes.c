@@ -34,6 +34,22 @@ static double bounce(void)
     return per(run_threads(2, return_tokens), 2 * shape->rounds);
 }
 
+static void take_own_token(long me UNUSED)
+{
+    uint64_t token;
+    for (long i = 0; i < shape->rounds; i++) {
+        send_token(0);
+        CHECK(read(channels[0][READER], &token, sizeof token) == sizeof token);
+    }
+}
+
+/* One thread reads what it has just written, so no call ever has to wait. */
+static double read_ready(void)
+{
+    shape->body(0);
+    return per(run_threads(1, take_own_token), shape->rounds);
+}
+
 static void pour_or_drain(long me)
 {
     static char buffers[2][LARGEST];
@@ -78,5 +94,7 @@ const Pattern pipe_patterns[] = {
     {"pipe_pages", stream, open_pipe, .width = 4096, .rounds = 80000},
     {"pipe_drip", stream, open_pipe, .width = 64, .rounds = 400000},
     {"socketpair_drip", stream, open_sockets, .width = 64, .rounds = 200000},
+    {"eventfd_ready", read_ready, open_eventfd, .rounds = 200000},
+    {"socketpair_ready", read_ready, open_sockets, .rounds = 100000},
     {0},
 };
