@@ -147,6 +147,10 @@ bool call_prefers_direct(void);
 bool call_prefers_direct_in_pool(void);
 bool call_prefers_direct_sleep(Nanos span);
 
+/* Whether the G's direct waits keep finding their input ready, and so give up its P for nothing.
+ * Then a try is cheaper. This holds until the G next waits. */
+bool call_expects_input(void);
+
 /* Makes the first tries of a call that waits for input, and may let other Gs run in between. Each
  * try returns whether the call is done, and so does this. */
 typedef bool Try(void *arg, bool has_given_way);

@@ -97,7 +97,7 @@ G *g_alloc(void)
     POKE(g->context.attention, 0);
     POKE(g->pins, 0);
     g->is_away = false;
-    g->burst = g->blocking_credit = g->turns = g->waits_since_turn = 0;
+    g->burst = g->blocking_credit = g->turns = g->waits_since_turn = g->needless_waits = 0;
     g->cpu_time_shown = g->delay = 0;
     POKE(g->parks, 0);
     POKE(g->metered, false);

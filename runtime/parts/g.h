@@ -37,6 +37,7 @@ struct G {
     M *_Atomic home;
     Nanos ready_at, delay;
     uint8_t turns, waits_since_turn; /* See turns.c. */
+    uint8_t needless_waits;          /* See direct.c. */
 };
 
 static inline void glist_push(GList *list, G *g)

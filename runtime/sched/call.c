@@ -106,10 +106,12 @@ static __attribute__((noinline)) void go_on_without_p(M *m, G *g)
     if (stays_uncounted(m, kind))
         return;
     /* A direct call does next to no work, which is not worth a reading of the M's clock. */
-    if (kind == CALL_DIRECT)
+    if (kind == CALL_DIRECT) {
+        direct_learn(m, g, now);
         run_restart(m, now);
-    else
+    } else {
         run_charge(m, g, now);
+    }
     g->burst = 0;
     POKE(m->run.number, PEEK(m->run.number) + 1);
     if (kind == CALL_BLOCKS && is_as_expected && policy_is_crowd_in_calls(m->group)) {

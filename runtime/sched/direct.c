@@ -45,6 +45,11 @@ bool call_prefers_direct_sleep(Nanos span)
     return prefers_direct(g_current(), span <= STALL);
 }
 
+bool call_expects_input(void)
+{
+    return g_current()->needless_waits >= TRIAL_WAITS;
+}
+
 /* Both fields are only hints, so a G that has lost the P may write them too. */
 void call_note_wait(void)
 {
@@ -52,6 +57,8 @@ void call_note_wait(void)
     Waiting *waiting = &sched.ps[g->last_p].waiting;
     POKE(waiting->streak, PEEK(waiting->g) == g ? nanos_min(PEEK(waiting->streak) + 1, STREAK) : 0);
     POKE(waiting->g, g);
+    if (UNLIKELY(call_expects_input()))
+        g->needless_waits = 0;
 }
 
 /* Among many waiters, one for each P waits directly, so that they do not gather an M each. */
@@ -87,4 +94,10 @@ void direct_begin(M *m, G *g)
 void direct_end(M *m)
 {
     m->group->direct_count--;
+}
+
+/* The run was last charged as the call began, or earlier. No sleep in the kernel is so short. */
+void direct_learn(M *m, G *g, Nanos now)
+{
+    g->needless_waits = now - PEEK(m->run.start) < WAKE_COST / 2 ? g->needless_waits + 1 : 0;
 }

@@ -37,7 +37,7 @@ enum {
     OUTSIDE_PER_PROCESSOR = 4,
     /* The most Gs of a group that wait directly, beyond one for each P. */
     FEW_WAITERS = 6,
-    /* Ordinary waits for input after which a G sees whether giving way would do instead. */
+    /* Waits for input after which a G sees whether giving way, or a try, would do instead. */
     TRIAL_WAITS = 64,
 };
 

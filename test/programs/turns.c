@@ -1,5 +1,5 @@
-/* Two threads that have answered each other many times give way instead of waiting. Each case then
- * breaks the habit. */
+/* Two threads that have answered each other many times give way instead of waiting, and one that
+ * always finds input stops preparing to wait. Each case then breaks the habit. */
 #include "support/common.h"
 #include "support/filter.h"
 
@@ -136,4 +136,31 @@ static void filter_and_answer(pthread_t asker UNUSED)
 CASE(filter_that_comes_before_the_answer_sees_only_the_programs_call)
 {
     check_each_way(expect_answer, filter_and_answer);
+}
+
+/* The first waits are real, so that the thread comes to wait directly. */
+static void read_what_is_ready_and_then_wait(long sleeps)
+{
+    int epoll = epoll_watching(answers.reader, EPOLLIN);
+    for (long i = 0; i < ROUNDS; i++) {
+        if (i < sleeps)
+            nap(MS / 10);
+        send_byte(answers.writer, (char)i);
+        expect_byte(answers.reader, epoll, (char)i);
+    }
+    asker_id = gettid();
+    expect_answer(epoll);
+}
+
+CASE(thread_that_always_found_input_can_wait_again)
+{
+    for (way = 0; way < WAYS; way++) {
+        answers = socket_channel();
+        asker_id = 0;
+        pthread_t thread = thread_start(read_what_is_ready_and_then_wait, 10);
+        while (!asker_id)
+            nap(10 * MS);
+        answer_late(thread);
+        thread_join(thread);
+    }
 }

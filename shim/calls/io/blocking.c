@@ -74,11 +74,13 @@ static ON_CALL_PATH long wait_until_done(Blocking *blocking, Deadline deadline)
     return UNLIKELY(result == WENT_DIRECT) ? call_directly(blocking, deadline, true) : result;
 }
 
+/* A try on a pipe would cost more than it saved. */
 static bool prefers_direct(Blocking *blocking)
 {
-    if (netpoll_has_waits(&blocking->file->poll))
-        return blocking->serves_clients && call_prefers_direct_in_pool();
-    return blocking->may_be_direct && call_prefers_direct();
+    bool is_suited = netpoll_has_waits(&blocking->file->poll)
+                         ? blocking->serves_clients && call_prefers_direct_in_pool()
+                         : blocking->may_be_direct && call_prefers_direct();
+    return is_suited && !(call_expects_input() && PEEK(blocking->file->kind) != FILE_PIPE);
 }
 
 /* A filter that has bound the Thread meanwhile may forbid asking. */

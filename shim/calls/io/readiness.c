@@ -159,7 +159,7 @@ long readiness_await(Readiness *readiness, Nanos span)
     if (UNLIKELY(result || thread_bound(readiness->call->thread)))
         return result ? result : readiness->ask(readiness, span);
     readiness->interests = readiness->first_few;
-    readiness->is_direct = call_prefers_direct();
+    readiness->is_direct = call_prefers_direct() && !call_expects_input();
     bool is_listed = readiness->list(readiness);
     readiness->is_direct &= is_listed;
     if (!readiness->is_direct && call_try_in_turn(ask_first, readiness))
