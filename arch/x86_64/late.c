@@ -5,8 +5,7 @@
 #include "arch/x86_64/decode.h"
 #include "arch/x86_64/stub.h"
 
-enum { SHORT_JUMP = 0xeb, SHORT_JUMP_SIZE = 2, RETURN = 0xc3, NOP = 0x90 };
-enum { BREAKPOINT = 0xcc, INVALID = 0x06 };
+enum { SHORT_JUMP_SIZE = 2, RETURN = 0xc3, NOP = 0x90, BREAKPOINT = 0xcc };
 enum { RUN_MAX = 8, MOVED_MAX = 64, INSTRUCTION_MAX = 15 };
 enum { FUNCTION_ALIGNMENT = 16 };
 
@@ -128,8 +127,8 @@ bool arch_late_plan(uint8_t *call, FunctionFinder *find, const void *table, Late
         sweep_function(&sweep, before, find, table);
     if (!choose(&sweep, late))
         return false;
-    uint8_t *start = late->site.start;
-    return (!late->island.start || stub_add_place(late->island)) &&
+    uint8_t *start = late->site.start, *island = late->island.start;
+    return (!island || stub_add_place((Code){island, island + 1})) &&
            (!straddles(start) || stub_add_place((Code){start, start + 1}));
 }
 
@@ -162,7 +161,7 @@ static void encode_jump(uint8_t *bytes, Code place, const uint8_t *to)
     bool is_short = place.end - place.start < ARCH_JUMP_SIZE;
     int32_t offset = (int32_t)(to - place.start - (is_short ? SHORT_JUMP_SIZE : ARCH_JUMP_SIZE));
     memset(bytes, NOP, place.end - place.start);
-    bytes[0] = is_short ? SHORT_JUMP : 0xe9;
+    bytes[0] = is_short ? OPCODE_SHORT_JUMP : OPCODE_JUMP;
     memcpy(bytes + 1, &offset, is_short ? 1 : sizeof offset);
 }
 
@@ -184,7 +183,8 @@ void arch_late_divert(const LateSite *late, const uint8_t *stub, void (*barrier)
 {
     uint8_t *at = late->site.start, bytes[INSTRUCTION_MAX];
     size_t head = straddles(at) ? 1 : SHORT_JUMP_SIZE;
-    const uint8_t hold[] = {head == 1 ? INVALID : SHORT_JUMP, (uint8_t)-SHORT_JUMP_SIZE};
+    const uint8_t hold[] = {head == 1 ? OPCODE_INVALID : OPCODE_SHORT_JUMP,
+                            (uint8_t)-SHORT_JUMP_SIZE};
     if (late->island.start)
         encode_jump(late->island.start, late->island, stub);
     encode_jump(bytes, (Code){at, at + late->length},

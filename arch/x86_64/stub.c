@@ -28,11 +28,20 @@ bool stub_add_place(Code place)
     return true;
 }
 
+/* The object may have been unloaded, and another's code be in its place. */
+static bool is_still_patch(const uint8_t *at)
+{
+    return *at == OPCODE_JUMP || *at == OPCODE_SHORT_JUMP || *at == OPCODE_INVALID;
+}
+
 bool stub_is_at(uintptr_t pc)
 {
-    for (size_t i = 0, count = places.count; i < count; i++)
-        if (code_holds(places.all[i], (const uint8_t *)pc))
+    for (size_t i = 0, count = places.count; i < count; i++) {
+        Code place = places.all[i];
+        if (code_holds(place, (const uint8_t *)pc) &&
+            (place.end - place.start > 1 || is_still_patch(place.start)))
             return true;
+    }
     return code_holds(arch_stub_space(), (const uint8_t *)pc);
 }
 
@@ -50,7 +59,7 @@ bool arch_patch_write_jump(uint8_t *from, const void *to)
 {
     if (!write_offset(from + 1, to))
         return false;
-    *from = 0xe9;
+    *from = OPCODE_JUMP;
     return true;
 }
 

@@ -80,6 +80,26 @@ CASE(code_that_the_program_can_write_is_left_alone)
     CHECK_EQ(with_room(), getpid());
 }
 
+static void end_well(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    _exit(0);
+}
+
+/* As when a library is unloaded, and another takes its place. */
+CASE(bad_instruction_where_a_patch_was_raises_its_signal)
+{
+    enum { TO_PADDING = 17 };
+    static const unsigned char undefined[] = {0x0f, 0x0b};
+    unsigned char *code = (unsigned char *)by_way_of_padding + TO_PADDING;
+    thread_run(call_often, (long)by_way_of_padding);
+    CHECK_EQ(*code == 0xe9, under_weft());
+    MUST(mprotect(code - (uintptr_t)code % PAGE, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC));
+    memcpy(code, undefined, sizeof undefined);
+    handle(SIGILL, end_well, 0);
+    ((Site *)code)();
+    FAIL("no signal came");
+}
+
 static atomic_int arrived;
 static atomic_bool is_over;
 
