@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 static pthread_barrier_t gathering;
@@ -114,6 +115,57 @@ static void set_slack_and_be_bound(long slack)
 CASE(timer_slack_goes_with_a_thread_that_is_bound_later)
 {
     thread_run(set_slack_and_be_bound, 1234);
+}
+
+static void set_policy(int policy)
+{
+    struct sched_param parameters = {sched_get_priority_min(policy)};
+    require(!sched_setscheduler(0, policy, &parameters), "a real-time policy");
+}
+
+static void leave_real_time(long expected)
+{
+    CHECK_EQ(timer_slack(), 0);
+    set_policy(SCHED_OTHER);
+    CHECK_EQ(timer_slack(), expected);
+}
+
+static void visit_real_time(long unused UNUSED)
+{
+    long initial = timer_slack();
+    MUST(prctl(PR_SET_TIMERSLACK, 1234));
+    set_policy(SCHED_FIFO);
+    require(timer_slack() == 0, "a kernel that gives real-time threads no slack");
+    thread_run(leave_real_time, 0);
+    leave_real_time(initial);
+    check_offspring_are_unbound();
+}
+
+CASE(timer_slack_is_reset_by_a_real_time_policy)
+{
+    thread_run(visit_real_time, 0);
+}
+
+static void be_nicer(long nice)
+{
+    MUST(setpriority(PRIO_PROCESS, 0, (int)nice + 1));
+    CHECK_EQ(getpriority(PRIO_PROCESS, 0), nice + 1);
+}
+
+static void be_bound_and_no_nicer(long nice)
+{
+    MUST(personality(personality(~0U) ^ ADDR_NO_RANDOMIZE));
+    CHECK_EQ(getpriority(PRIO_PROCESS, 0), nice);
+}
+
+/* There the value has no effect, and the kernel leaves it out of a thread's attributes. */
+CASE(nice_value_in_a_real_time_process_is_not_taken_for_unchanged)
+{
+    long nice = getpriority(PRIO_PROCESS, 0);
+    require(nice < PRIO_MAX - 1, "room to be nicer");
+    set_policy(SCHED_RR);
+    thread_run(be_nicer, nice);
+    thread_run(be_bound_and_no_nicer, nice);
 }
 
 CASE(memory_policy_that_is_put_back)

@@ -9,6 +9,7 @@
 #include "shim/core/call/real.h"
 #include "shim/core/thread/binding.h"
 #include "shim/core/thread/leader.h"
+#include "shim/core/thread/slack.h"
 
 enum { AFFINITY_WORDS = 128 };
 
@@ -32,6 +33,11 @@ static Attributes read_attributes(int tid)
     return attributes;
 }
 
+static bool is_real_time(const Attributes *attributes)
+{
+    return attributes->priority || attributes->policy == SCHED_DEADLINE;
+}
+
 static bool are_equal(const uint64_t *one, const uint64_t *other, long size)
 {
     for (long i = 0; i < size / (long)sizeof *one; i++)
@@ -48,10 +54,13 @@ static bool have_same_affinity(int one, int other)
            are_equal(first, second, size);
 }
 
+/* The attributes of a real-time thread leave out its nice value. */
 static bool have_same_attributes(int one, int other)
 {
     Attributes first = read_attributes(one), second = read_attributes(other);
-    return are_equal(first.words, second.words, sizeof first);
+    return are_equal(first.words, second.words, sizeof first) &&
+           (!is_real_time(&first) ||
+            SYS(getpriority, PRIO_PROCESS, one) == SYS(getpriority, PRIO_PROCESS, other));
 }
 
 static bool is_as_shared(int tid, unsigned parts)
@@ -70,12 +79,13 @@ static unsigned part_changed_by(const Call *call)
                                                  : ATTRIBUTES;
 }
 
-/* What the futex table must know of a bound Thread. */
+/* What the futex table and the timers must know of a bound Thread. */
 static void note_policy(Thread *thread, M *home)
 {
     Attributes own = read_attributes(m_tid(home)), shared = read_attributes(m_tid(sysmon_m()));
     bind_mark(thread, BOUND_IDLE, own.policy == SCHED_IDLE && shared.policy != SCHED_IDLE);
     bind_set_priority(thread, own.priority - shared.priority);
+    slack_follow_policy(thread, is_real_time(&own));
 }
 
 void scheduling_settle(Thread *thread)

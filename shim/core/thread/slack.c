@@ -49,6 +49,17 @@ void slack_bring_home(Thread *thread)
         run_unfiltered(apply_at_home, thread);
 }
 
+void slack_follow_policy(Thread *thread, bool is_real_time)
+{
+    Slack *slack = slack_of(thread);
+    if (is_real_time && slack->current != SLACK_UNKNOWN) {
+        slack->current = 0;
+    } else if (!slack->current) {
+        slack->current = slack->initial;
+        slack_bring_home(thread);
+    }
+}
+
 long slack_lend(Thread *thread)
 {
     uint32_t own = slack_of(thread)->current;

@@ -25,6 +25,10 @@ void slack_set(Thread *thread, uint64_t slack);
 /* For a Thread that has just been bound, whose waits are the kernel's from now on. */
 void slack_bring_home(Thread *thread);
 
+/* For a bound Thread. A real-time policy takes its slack away, and any other brings the initial one
+ * back. */
+void slack_follow_policy(Thread *thread, bool is_real_time);
+
 /* Around a fork or an exec, which passes on the kernel thread's. The first's result is for the
  * second. */
 long slack_lend(Thread *thread);
