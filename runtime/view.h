@@ -30,6 +30,9 @@ G *sched_find_running(bool (*matches)(G *, void *), void *arg);
 bool g_is_waiting(G *g);
 uint32_t g_park_count(G *g);
 
+/* Its parks, and the waits in the kernel that weft foresaw. */
+uint32_t g_wait_count(G *g);
+
 /* Tracing records what each P does, in a ring of fixed size that one reader empties. */
 /* Why a G's run on a P ended. */
 typedef enum Stop {

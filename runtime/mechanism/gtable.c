@@ -100,6 +100,7 @@ G *g_alloc(void)
     g->burst = g->blocking_credit = g->turns = g->waits_since_turn = g->needless_waits = 0;
     g->cpu_time_shown = g->delay = 0;
     POKE(g->parks, 0);
+    POKE(g->kernel_waits, 0);
     POKE(g->metered, false);
     POKE(g->cpu_time, 0);
     COUNT(m, gs_made);

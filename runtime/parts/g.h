@@ -38,6 +38,7 @@ struct G {
     Nanos ready_at, delay;
     uint8_t turns, waits_since_turn; /* See turns.c. */
     uint8_t needless_waits;          /* See direct.c. */
+    _Atomic uint32_t kernel_waits;   /* Those that weft foresaw. */
 };
 
 static inline void glist_push(GList *list, G *g)

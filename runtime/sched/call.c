@@ -49,6 +49,7 @@ static __attribute__((noinline)) CallKind prepare_to_block(M *m, G *g, CallKind 
 {
     if (m->is_call_predicted)
         kind = CALL_BLOCKS;
+    POKE(g->kernel_waits, PEEK(g->kernel_waits) + 1);
     bool is_uncounted = stays_uncounted(m, kind);
     if (m->kind == M_WORKER && !is_uncounted)
         give_up_p(m, g, kind);

@@ -50,6 +50,7 @@ static COLD bool sleep_on_home(G *g, Nanos deadline)
 {
     if (!begin_park(g, ASLEEP))
         return false;
+    POKE(g->kernel_waits, PEEK(g->kernel_waits) + 1);
     see_to_watcher(g);
     monopoly_sleep(m_current());
     bool timed_out = word_wait(&g->park, ASLEEP, deadline);

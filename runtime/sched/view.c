@@ -92,6 +92,11 @@ uint32_t g_park_count(G *g)
     return PEEK(g->parks);
 }
 
+uint32_t g_wait_count(G *g)
+{
+    return PEEK(g->parks) + PEEK(g->kernel_waits);
+}
+
 /* NOLINTBEGIN(bugprone-sizeof-expression): some fields are pointers */
 const Fact sched_facts[] = {
     {FACT_VARIABLE(g_table.tiers)},

@@ -163,3 +163,17 @@ CASE(waiters_do_not_gather_a_kernel_thread_each)
         start_sole_waiter(wait_on_own_socket, i);
     check_few_kernel_threads();
 }
+
+static void count_own_sleeps(long unused UNUSED)
+{
+    static const char field[] = "voluntary_ctxt_switches";
+    become_sole_waiter();
+    long before = field_of(read_text("/proc/thread-self/status"), field);
+    nap(50 * MS);
+    CHECK_LT(before, field_of(read_text("/proc/thread-self/status"), field));
+}
+
+CASE(each_shows_as_a_switch)
+{
+    thread_run(count_own_sleeps, 0);
+}

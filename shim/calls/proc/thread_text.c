@@ -28,7 +28,7 @@ typedef struct Snapshot {
     const char *state;
     Nanos cpu_time;
     SignalSet mask, pending, ignored, caught;
-    uint32_t parks;
+    uint32_t waits;
 } Snapshot;
 
 static bool take_snapshot(Place place, Snapshot *snapshot)
@@ -47,7 +47,7 @@ static bool take_snapshot(Place place, Snapshot *snapshot)
                            .cpu_time = is_alive ? cpu_time_estimate(g) : 0,
                            .mask = signals_blocked(thread) & ~UNBLOCKABLE_SIGNALS,
                            .pending = signals_pending(thread),
-                           .parks = g_park_count(g)};
+                           .waits = g_wait_count(g)};
     memcpy(snapshot->name, thread->name, sizeof snapshot->name);
     lock_drop(&thread->lock);
     FOR_EACH_SIGNAL (signal, ALL_SIGNALS) {
@@ -146,7 +146,7 @@ static bool add_status_value(Text *out, const Snapshot *thread, const char *line
     else if (text_skip(&line, "SigCgt:"))
         add_set(out, thread->caught);
     else if (text_skip(&line, "voluntary_ctxt_switches:"))
-        text_add_number(out, thread->parks);
+        text_add_number(out, thread->waits);
     else
         return false;
     return true;
@@ -177,7 +177,7 @@ bool thread_text_write(Text *out, Place place, const char *real)
     } else if (place.kind == PLACE_SCHEDSTAT) {
         /* Time on a processor, time spent waiting for one, and the number of runs. */
         text_add_number(out, thread.cpu_time);
-        text_add_field(out, " 0 ", thread.parks + 1);
+        text_add_field(out, " 0 ", thread.waits + 1);
         text_add(out, "\n");
     } else {
         text_add(out, thread.name);
