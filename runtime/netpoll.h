@@ -54,8 +54,9 @@ long netpoll_join(PollDesc *desc, PollWait *wait, uint32_t edges);
 /* Makes an ordinary wait a direct one, after a try that found nothing. */
 void netpoll_begin_direct(PollWait *wait);
 
-/* Makes a direct wait an ordinary one, after its call was cut. Returns as netpoll_join does. */
-long netpoll_end_direct(PollWait *wait);
+/* Makes a direct wait an ordinary one, after its call was cut. Returns as netpoll_join does.
+ * Without `may_watch` it makes no system call, and fails. */
+long netpoll_end_direct(PollWait *wait, bool may_watch);
 
 /* Whether there has been an event since the last time that this returned true. */
 bool netpoll_take_firing(PollWait *wait);

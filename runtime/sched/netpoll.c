@@ -193,10 +193,9 @@ void netpoll_begin_direct(PollWait *wait)
     lock_drop(&desc->lock);
 }
 
-long netpoll_end_direct(PollWait *wait)
+long netpoll_end_direct(PollWait *wait, bool may_watch)
 {
-    /* A pinned G will block in the kernel, and its filter may forbid the watch. */
-    if (atomic_load(&wait->g->pins)) {
+    if (!may_watch) {
         wait->is_direct = false;
         return -EPERM;
     }

@@ -235,31 +235,6 @@ CASE(closing_everything_leaves_waits_working)
     wait_once();
 }
 
-static _Atomic pid_t caller_id;
-
-/* Follow it at once with the call that is to block. */
-static void announce_call(void)
-{
-    for (caller_id = gettid(); caller_id;)
-        continue;
-}
-
-static long count_sleeps(pid_t id)
-{
-    return field_of(read_text("/proc/self/task/%d/status", id), "voluntary_ctxt_switches");
-}
-
-static pthread_t start_blocked(Body *body, long argument)
-{
-    pthread_t caller = thread_start(body, argument);
-    AWAIT(caller_id);
-    long sleeps = count_sleeps(caller_id);
-    pid_t id = atomic_exchange(&caller_id, 0);
-    AWAIT(count_sleeps(id) > sleeps);
-    await_asleep(id);
-    return caller;
-}
-
 static void write_until_it_fails(long error)
 {
     MUST(fcntl(channel.writer, F_SETFL, O_NONBLOCK));
@@ -288,6 +263,52 @@ CASE(signal_shows_a_pipe_writer_the_change_of_mode)
     MUST(fcntl(channel.writer, F_SETFL, O_NONBLOCK));
     CHECK_EQ(pthread_kill(writer, SIGUSR1), 0);
     thread_join(writer);
+}
+
+static void write_more_than_fits(long capacity)
+{
+    static char data[4 * MIB];
+    announce_call();
+    CHECK_EQ(write(channel.writer, data, sizeof data), 2 * capacity);
+}
+
+CASE(room_shows_a_pipe_writer_the_change_of_mode)
+{
+    static char data[MIB];
+    channel = pipe_channel();
+    long capacity = MUST(fcntl(channel.writer, F_GETPIPE_SZ));
+    pthread_t writer = start_blocked(write_more_than_fits, capacity);
+    AWAIT(bytes_queued(channel.reader) == capacity);
+    MUST(fcntl(channel.writer, F_SETFL, O_NONBLOCK));
+    CHECK_EQ(read(channel.reader, data, capacity), capacity);
+    thread_join(writer);
+}
+
+static void select_closed_and_ready(long alarm)
+{
+    int idle = pipe_channel().reader;
+    fd_set readable = {0}, unusual = {0};
+    FD_SET(channel.reader, &readable);
+    FD_SET(channel.reader, &unusual);
+    FD_SET(alarm, &readable);
+    FD_SET(alarm, &unusual);
+    FD_SET(idle, &readable);
+    announce_call();
+    CHECK_EQ(select(idle + 1, &readable, NULL, &unusual, NULL), 3);
+    CHECK(FD_ISSET(channel.reader, &readable) && FD_ISSET(channel.reader, &unusual));
+    CHECK(FD_ISSET(alarm, &readable) && !FD_ISSET(alarm, &unusual) && !FD_ISSET(idle, &readable));
+    FD_SET(idle, &readable);
+    CHECK_ERRNO(select(idle + 1, &readable, NULL, NULL, NULL), EBADF);
+}
+
+CASE(select_counts_what_was_closed_during_its_wait_as_ready)
+{
+    channel = socket_channel();
+    Channel alarm = pipe_channel();
+    pthread_t selector = start_blocked(select_closed_and_ready, alarm.reader);
+    MUST(close(channel.reader));
+    send_byte(alarm.writer, '!');
+    thread_join(selector);
 }
 
 /* EAGAIN is right only if the call began after the change of mode. */

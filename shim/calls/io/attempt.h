@@ -18,7 +18,7 @@ struct Blocking {
     bool is_exclusive;    /* It uses up what it finds, so one such call at a time is woken. */
     bool skips_first;     /* The File is known to have had nothing since its last event. */
     bool may_miss_events; /* Then it also tries again from time to time. */
-    bool heeds_new_mode;  /* A signal ends it with EAGAIN if O_NONBLOCK has been set meanwhile. */
+    bool heeds_new_mode;  /* An event or a signal ends it if O_NONBLOCK has been set meanwhile. */
     bool may_be_direct;   /* Its blocking call can be cut and made again with no trace. */
     bool serves_clients; /* Threads that wait here together are a pool that other processes wake. */
     /* Set it if an attempt can do part of the work: the rest must then go to the same file. */

@@ -23,6 +23,16 @@ static bool should_go_direct(const Blocking *blocking, Deadline deadline)
            PEEK(blocking->wait->desc->watched) && call_prefers_direct_in_pool();
 }
 
+/* For a Thread that was bound during its wait. The plain call would take the time-out and the mode
+ * afresh, so the wait goes on here if that would show, unless a filter forbids it. */
+static COLD bool moves_to_kernel(Blocking *blocking, Deadline deadline)
+{
+    Thread *thread = blocking->call->thread;
+    return thread_bound(thread) & BOUND_FILTER ||
+           (deadline.at == FOREVER && blocking_is_in_place(blocking) &&
+            files_patience(thread, blocking->file, blocking->direction) == FOREVER);
+}
+
 /* A last attempt follows a time-out or a signal, since what came first may not have been seen. */
 static long wait_and_attempt(Blocking *blocking, Deadline deadline, bool may_go_direct)
 {
@@ -33,23 +43,26 @@ static long wait_and_attempt(Blocking *blocking, Deadline deadline, bool may_go_
         Deadline step = deadline;
         if (blocking->may_miss_events)
             step.at = nanos_min(step.at, clock_now() + period);
-        while (!netpoll_take_firing(blocking->wait)) {
-            if (UNLIKELY(thread_bound(thread) || !PEEK(blocking->wait->desc->watched)))
+        bool has_fired;
+        do {
+            if (UNLIKELY(!PEEK(blocking->wait->desc->watched) ||
+                         (thread_bound(thread) && moves_to_kernel(blocking, deadline))))
                 return blocking->attempt(blocking, true);
-            if ((error = thread_wait(thread, step)) || expose_is_wanted(thread))
-                break;
-        }
+            has_fired = netpoll_take_firing(blocking->wait);
+        } while (!has_fired && !(error = thread_wait(thread, step)) && !expose_is_wanted(thread));
         if (error == -ETIMEDOUT && step.at < deadline.at)
             error = 0;
         blocking->edges = netpoll_edges(&blocking->file->poll);
         result = blocking->attempt(blocking, false);
+        if (result == -EAGAIN && blocking->heeds_new_mode && (has_fired || error) &&
+            blocking_is_nonblocking(blocking))
+            return result;
         if (result == -EAGAIN && !error && may_go_direct && should_go_direct(blocking, deadline)) {
             netpoll_begin_direct(blocking->wait);
             return WENT_DIRECT;
         }
     }
-    if (result != -EAGAIN || error == -ETIMEDOUT ||
-        (blocking->heeds_new_mode && blocking_is_nonblocking(blocking)))
+    if (result != -EAGAIN || error == -ETIMEDOUT)
         return result;
     return deadline.at == FOREVER ? RESTART_IF_ALLOWED : -EINTR;
 }
@@ -63,8 +76,10 @@ static long call_directly(Blocking *blocking, Deadline deadline, bool has_waited
     if (LIKELY(result != DIRECT_CALL_CUT && result != RESTART_ALWAYS &&
                (result != -EAGAIN || !has_waited)))
         return result;
-    return netpoll_end_direct(blocking->wait) ? blocking->attempt(blocking, true)
-                                              : wait_and_attempt(blocking, deadline, !has_waited);
+    bool may_watch = !(thread_bound(blocking->call->thread) & BOUND_FILTER);
+    return netpoll_end_direct(blocking->wait, may_watch)
+               ? blocking->attempt(blocking, true)
+               : wait_and_attempt(blocking, deadline, !has_waited);
 }
 
 static ON_CALL_PATH long wait_until_done(Blocking *blocking, Deadline deadline)

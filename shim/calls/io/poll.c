@@ -1,22 +1,15 @@
 #include "shim/calls/io/poll.h"
 
 #include <poll.h>
-#include <sys/select.h>
 
 #include "shim/base/user_memory.h"
 #include "shim/calls/io/epolls.h"
 #include "shim/calls/io/files_kind.h"
 #include "shim/calls/io/files_waits.h"
 #include "shim/calls/io/readiness.h"
-#include "shim/calls/io/table_size.h"
 #include "shim/core/call/real.h"
 #include "shim/core/hidden/hidden.h"
-#include "shim/core/signal/deliver.h"
 #include "shim/core/signal/expose.h"
-#include "shim/core/signal/mask.h"
-#include "shim/core/signal/state.h"
-
-enum { SELECT_SETS = 3, WRITE_SET = 1, WORD_BITS = 64, SELECT_WORDS = FD_SETSIZE / WORD_BITS };
 
 static Nanos from_milliseconds(long argument)
 {
@@ -26,29 +19,6 @@ static Nanos from_milliseconds(long argument)
 static long to_milliseconds(Nanos span)
 {
     return span == FOREVER ? -1 : nanos_min((span + MILLISECOND - 1) / MILLISECOND, INT32_MAX);
-}
-
-static long read_span(long address, Nanos *span)
-{
-    *span = FOREVER;
-    return address ? timespec_read(address, span) : 0;
-}
-
-static long await_masked(Readiness *readiness, Nanos span, long mask, long mask_size)
-{
-    Thread *thread = readiness->call->thread;
-    long result = mask_begin_swap(thread, mask, mask_size);
-    if (!result)
-        result = readiness_await(readiness, span);
-    /* poll and select, though not epoll, see a signal even when they do not wait. */
-    if (!result && !span && !readiness->is_exclusive && signal_is_due(thread))
-        result = -EINTR;
-    return mask_end_swap(thread, result);
-}
-
-static struct timespec time_left(const Readiness *readiness)
-{
-    return to_timespec(deadline_remaining(readiness->deadline));
 }
 
 /* The kernel has just written every entry, so they can be touched. */
@@ -93,166 +63,18 @@ static bool list_poll(Readiness *readiness)
     return true;
 }
 
-/* Field by field: most of a Readiness is for calls that must wait. */
-static void prepare(Readiness *readiness, Call *call, long (*ask)(Readiness *, Nanos),
-                    bool (*list)(Readiness *))
-{
-    readiness->call = call;
-    readiness->ask = ask;
-    readiness->list = list;
-    readiness->is_exclusive = readiness->is_direct = false;
-    readiness->deadline = (Deadline){CLOCK_MONOTONIC, 0};
-}
-
 long sys_poll(Call *call)
 {
     Readiness readiness;
-    prepare(&readiness, call, ask_poll, list_poll);
-    return await_masked(&readiness, from_milliseconds(call->arg[2]), 0, 0);
-}
-
-/* ppoll and pselect6 write back the time that is left. */
-static long await_timespec(Readiness *readiness, long address, long mask, long mask_size)
-{
-    Nanos span;
-    long result = read_span(address, &span);
-    if (result)
-        return result;
-    result = await_masked(readiness, span, mask, mask_size);
-    if (span && span != FOREVER && readiness->deadline.at) {
-        struct timespec left = time_left(readiness);
-        COPY_OUT(address, left);
-    }
-    return result;
+    readiness_prepare(&readiness, call, ask_poll, list_poll);
+    return readiness_await(&readiness, from_milliseconds(call->arg[2]), 0, 0);
 }
 
 long sys_ppoll(Call *call)
 {
     Readiness readiness;
-    prepare(&readiness, call, ask_poll, list_poll);
-    return await_timespec(&readiness, call->arg[2], call->arg[3], call->arg[4]);
-}
-
-/* The kernel overwrites the sets, so it is asked about copies. */
-typedef struct Selection {
-    Readiness readiness;
-    size_t size;
-    uint64_t sets[SELECT_SETS][SELECT_WORDS];
-} Selection;
-
-static long copy_sets(Selection *selection, bool is_out)
-{
-    for (int i = 0; i < SELECT_SETS; i++) {
-        void *theirs = (void *)selection->readiness.call->arg[1 + i], *ours = selection->sets[i];
-        if (theirs && arch_copy(is_out ? theirs : ours, is_out ? ours : theirs, selection->size))
-            return -EFAULT;
-    }
-    return 0;
-}
-
-/* Any fault is left for the call itself to find. */
-static bool selects_hidden(const Call *call)
-{
-    for (unsigned fd = 0; (fd = hidden_next(fd, (int)nanos_max(0, (int)call->arg[0]))) != ~0U; fd++)
-        for (int i = 0; i < SELECT_SETS; i++) {
-            uint8_t bits;
-            if (call->arg[1 + i] && !COPY_IN(bits, call->arg[1 + i] + fd / 8) && bits >> fd % 8 & 1)
-                return true;
-        }
-    return false;
-}
-
-static long ask_select(Readiness *readiness, Nanos span)
-{
-    Selection *selection = (Selection *)readiness;
-    const Call *call = readiness->call;
-    struct timespec time = to_timespec(span);
-    long arg[6] = {call->arg[0], [4] = span == FOREVER ? 0 : (long)&time};
-    if (call->number == SYS_select)
-        time.tv_nsec = (time.tv_nsec + MICROSECOND - 1) / MICROSECOND;
-    for (int i = 0; i < SELECT_SETS; i++)
-        arg[1 + i] =
-            call->arg[1 + i] && selection->size ? (long)selection->sets[i] : call->arg[1 + i];
-    if (selects_hidden(call))
-        return -EBADF;
-    return copy_sets(selection, false) ? -EFAULT
-                                       : readiness_call(readiness, call->number, arg, span);
-}
-
-static bool list_select(Readiness *readiness)
-{
-    Selection *selection = (Selection *)readiness;
-    const Call *call = readiness->call;
-    if (copy_sets(selection, false))
-        return false;
-    for (int set = 0; set < SELECT_SETS; set++)
-        for (size_t word = 0; call->arg[1 + set] && word < selection->size / 8; word++)
-            for (uint64_t bits = selection->sets[set][word]; bits; bits &= bits - 1) {
-                int fd = (int)word * WORD_BITS + __builtin_ctzll(bits);
-                if (fd < (int)call->arg[0] &&
-                    !readiness_add(readiness, fd, set == WRITE_SET ? POLLER_WRITE : POLLER_READ))
-                    return false;
-            }
-    return true;
-}
-
-/* Sets beyond the usual size go to the kernel as they are, in one blocking call. */
-static long select_large(Call *call, long mask, long mask_size)
-{
-    long error = mask_begin_swap(call->thread, mask, mask_size);
-    call->arg[5] = 0;
-    long result = error ? error : selects_hidden(call) ? -EBADF : real_call(call);
-    return mask_end_swap(call->thread, result == RESTART_ALWAYS ? -EINTR : result);
-}
-
-static bool prepare_selection(Selection *selection, Call *call)
-{
-    prepare(&selection->readiness, call, ask_select, list_select);
-    if ((int)call->arg[0] > 0)
-        call->arg[0] = table_size_clamp(call->thread, call->arg[0]);
-    selection->size = ((unsigned)call->arg[0] + WORD_BITS - 1UL) / WORD_BITS * sizeof(uint64_t);
-    return selection->size <= sizeof selection->sets[0];
-}
-
-static long finish_selection(Selection *selection, long result)
-{
-    return result >= 0 && copy_sets(selection, true) ? -EFAULT : result;
-}
-
-long sys_select(Call *call)
-{
-    Selection selection;
-    struct timeval time;
-    Nanos span = FOREVER;
-    if (!prepare_selection(&selection, call))
-        return select_large(call, 0, 0);
-    if (call->arg[4]) {
-        if (COPY_IN(time, call->arg[4]))
-            return -EFAULT;
-        struct timespec exact = {time.tv_sec + time.tv_usec / (SECOND / MICROSECOND),
-                                 time.tv_usec % (SECOND / MICROSECOND) * MICROSECOND};
-        if (timespec_read((long)&exact, &span))
-            return -EINVAL;
-    }
-    long result = await_masked(&selection.readiness, span, 0, 0);
-    if (span && span != FOREVER) {
-        struct timespec left = time_left(&selection.readiness);
-        time = (struct timeval){left.tv_sec, left.tv_nsec / MICROSECOND};
-        COPY_OUT(call->arg[4], time);
-    }
-    return finish_selection(&selection, result);
-}
-
-long sys_pselect6(Call *call)
-{
-    Selection selection;
-    long mask[2] = {0};
-    if (call->arg[5] && COPY_IN(mask, call->arg[5]))
-        return -EFAULT;
-    if (!prepare_selection(&selection, call))
-        return select_large(call, mask[0], mask[1]);
-    return finish_selection(&selection,
-                            await_timespec(&selection.readiness, call->arg[4], mask[0], mask[1]));
+    readiness_prepare(&readiness, call, ask_poll, list_poll);
+    return readiness_await_timespec(&readiness, call->arg[2], call->arg[3], call->arg[4]);
 }
 
 static long block_on_epoll(const Call *call, const long arg[6], PollWait *wait)
@@ -311,10 +133,10 @@ static bool list_epoll(Readiness *readiness)
 static long await_epoll(Call *call, Nanos span, long mask, long mask_size)
 {
     Readiness readiness;
-    prepare(&readiness, call, ask_epoll, list_epoll);
+    readiness_prepare(&readiness, call, ask_epoll, list_epoll);
     readiness.is_exclusive = true;
     readiness.count = 0;
-    return await_masked(&readiness, span, mask, mask_size);
+    return readiness_await(&readiness, span, mask, mask_size);
 }
 
 long sys_epoll_wait(Call *call)
@@ -330,6 +152,6 @@ long sys_epoll_pwait(Call *call)
 long sys_epoll_pwait2(Call *call)
 {
     Nanos span;
-    long error = read_span(call->arg[3], &span);
+    long error = readiness_read_span(call->arg[3], &span);
     return error ? error : await_epoll(call, span, call->arg[4], call->arg[5]);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "shim/base/pool.h"
+#include "shim/base/user_memory.h"
 #include "shim/calls/io/epolls.h"
 #include "shim/calls/io/files_kind.h"
 #include "shim/calls/io/files_waits.h"
@@ -10,6 +11,8 @@
 #include "shim/core/call/wait.h"
 #include "shim/core/signal/deliver.h"
 #include "shim/core/signal/expose.h"
+#include "shim/core/signal/mask.h"
+#include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 
 static PER_RUN Pool pool;
@@ -92,6 +95,7 @@ static long park_and_ask(Readiness *readiness)
 {
     Thread *thread = readiness->call->thread;
     long result = 0, error = 0;
+    readiness->has_waited = true;
     while (!result && !error) {
         if (!take_firings(readiness)) {
             if (UNLIKELY(!can_go_on_parking(readiness)))
@@ -114,8 +118,10 @@ static long ask_directly(Readiness *readiness)
     readiness->is_direct = false;
     if (LIKELY(result != DIRECT_CALL_CUT))
         return result;
+    /* A bound Thread goes back to the kernel. Parking checks what is watched. */
     for (unsigned i = 0; i < readiness->count; i++)
-        netpoll_end_direct(&readiness->interests[i].wait); /* Parking checks what is watched. */
+        netpoll_end_direct(&readiness->interests[i].wait, !thread_bound(readiness->call->thread));
+    readiness->has_waited = true;
     return (result = readiness->ask(readiness, 0)) ? result : park_and_ask(readiness);
 }
 
@@ -149,7 +155,7 @@ static bool ask_first(void *arg, bool has_given_way)
     return readiness->first_answer;
 }
 
-long readiness_await(Readiness *readiness, Nanos span)
+static long await_events(Readiness *readiness, Nanos span)
 {
     if (!span)
         return readiness->ask(readiness, 0);
@@ -168,5 +174,37 @@ long readiness_await(Readiness *readiness, Nanos span)
         result = is_listed ? join_and_wait(readiness) : ask_kernel(readiness);
     if (readiness->interests != readiness->first_few)
         pool_give(&pool, readiness->interests);
+    return result;
+}
+
+long readiness_await(Readiness *readiness, Nanos span, long mask, long mask_size)
+{
+    Thread *thread = readiness->call->thread;
+    long result = mask_begin_swap(thread, mask, mask_size);
+    if (!result)
+        result = await_events(readiness, span);
+    /* poll and select, though not epoll, see a signal even when they do not wait. */
+    if (!result && !span && !readiness->is_exclusive && signal_is_due(thread))
+        result = -EINTR;
+    return mask_end_swap(thread, result);
+}
+
+long readiness_read_span(long address, Nanos *span)
+{
+    *span = FOREVER;
+    return address ? timespec_read(address, span) : 0;
+}
+
+long readiness_await_timespec(Readiness *readiness, long address, long mask, long mask_size)
+{
+    Nanos span;
+    long result = readiness_read_span(address, &span);
+    if (result)
+        return result;
+    result = readiness_await(readiness, span, mask, mask_size);
+    if (span && span != FOREVER && readiness->deadline.at) {
+        struct timespec left = to_timespec(deadline_remaining(readiness->deadline));
+        COPY_OUT(address, left);
+    }
     return result;
 }

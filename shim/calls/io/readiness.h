@@ -23,6 +23,7 @@ struct Readiness {
     /* Calls readiness_add for each descriptor. Returns false if it cannot. */
     bool (*list)(Readiness *readiness);
     bool is_exclusive, is_direct;
+    bool has_waited;   /* Then the kernel would be past the checks with which the call begins. */
     Deadline deadline; /* Set by readiness_await. */
 
     long first_answer;
@@ -30,10 +31,27 @@ struct Readiness {
     Interest *interests, first_few[INTERESTS_INLINE];
 };
 
+/* Field by field: most of a Readiness is for calls that must wait. */
+static inline void readiness_prepare(Readiness *readiness, Call *call,
+                                     long (*ask)(Readiness *, Nanos), bool (*list)(Readiness *))
+{
+    readiness->call = call;
+    readiness->ask = ask;
+    readiness->list = list;
+    readiness->is_exclusive = readiness->is_direct = readiness->has_waited = false;
+    readiness->deadline = (Deadline){CLOCK_MONOTONIC, 0};
+}
+
 bool readiness_add(Readiness *readiness, int fd, unsigned directions);
 
-/* Returns what `ask` did, or -EINTR. */
-long readiness_await(Readiness *readiness, Nanos span);
+/* Waits under the program's signal mask at `mask`, if any. Returns what `ask` did, or -EINTR. */
+long readiness_await(Readiness *readiness, Nanos span, long mask, long mask_size);
+
+/* The same for the program's timespec at `address`, if any, which gets the time that is left. */
+long readiness_await_timespec(Readiness *readiness, long address, long mask, long mask_size);
+
+/* Reads such a timespec. None is FOREVER. */
+long readiness_read_span(long address, Nanos *span);
 
 /* For `ask`. */
 long readiness_call(Readiness *readiness, long number, const long args[6], Nanos span);

@@ -16,6 +16,7 @@
 #include "shim/calls/io/files_waits.h"
 #include "shim/calls/io/poll.h"
 #include "shim/calls/io/receive.h"
+#include "shim/calls/io/select.h"
 #include "shim/calls/io/sockets.h"
 #include "shim/calls/io/terminal.h"
 #include "shim/calls/io/transmit.h"

@@ -122,6 +122,9 @@ __attribute__((format(printf, 1, 2))) const char *read_text(const char *path_for
 long field_of(const char *text, const char *name);
 long own_status(const char *name);
 void await_asleep(pid_t thread);
+/* Returns once the body has blocked in the call that directly follows its announce_call. */
+pthread_t start_blocked(Body *body, long argument);
+void announce_call(void);
 long count_kernel_threads(void);
 void check_few_kernel_threads(void);
 /* The kernel's own view: call it from another process. */

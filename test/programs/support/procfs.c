@@ -85,3 +85,27 @@ long sum_over_tasks(pid_t process, long (*measure)(const char *status))
     closedir(tasks);
     return sum;
 }
+
+static _Atomic pid_t caller_id;
+
+void announce_call(void)
+{
+    for (caller_id = gettid(); caller_id;)
+        continue;
+}
+
+static long count_sleeps(pid_t id)
+{
+    return field_of(read_text("/proc/self/task/%d/status", id), "voluntary_ctxt_switches");
+}
+
+pthread_t start_blocked(Body *body, long argument)
+{
+    pthread_t caller = thread_start(body, argument);
+    AWAIT(caller_id);
+    long sleeps = count_sleeps(caller_id);
+    pid_t id = atomic_exchange(&caller_id, 0);
+    AWAIT(count_sleeps(id) > sleeps);
+    await_asleep(id);
+    return caller;
+}
