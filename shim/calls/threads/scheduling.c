@@ -41,6 +41,7 @@ static bool is_real_time(const Attributes *attributes)
 static bool are_equal(const uint64_t *one, const uint64_t *other, long size)
 {
     for (long i = 0; i < size / (long)sizeof *one; i++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): from the kernel. */
         if (one[i] != other[i])
             return false;
     return true;
