@@ -165,6 +165,23 @@ CASE(deferred_cancellation_takes_the_mutex_again)
     CHECK_EQ(pthread_mutex_destroy(&mutex), 0);
 }
 
+static void wait_when_announced(long expected)
+{
+    announce_call();
+    wait_once(expected);
+}
+
+/* POSIX allows either, but glibc's waiter hears of the request first. */
+CASE(cancellation_goes_before_a_later_broadcast)
+{
+    pthread_t waiter = start_blocked(wait_when_announced, 0);
+    CHECK_EQ(pthread_cancel(waiter), 0);
+    lock();
+    CHECK_EQ(pthread_cond_broadcast(condition), 0);
+    unlock();
+    CHECK(thread_join(waiter) == PTHREAD_CANCELED);
+}
+
 static void wait_with_asynchronous_cancellation(long expected)
 {
     /* NOLINTNEXTLINE(cert-pos47-c) */
@@ -461,4 +478,30 @@ CASE(forked_child_may_use_a_condition_that_its_parent_waits_on)
     child_join(child_start(use_in_child, 0));
     check_woken(0);
     wake_and_join(waiter);
+}
+
+static char *guarded;
+
+static void make_writable(int signal UNUSED, siginfo_t *info, void *context UNUSED)
+{
+    char *address = info->si_addr;
+    CHECK(address >= guarded && address < guarded + 2 * PAGE);
+    MUST(mprotect(address - (uintptr_t)address % PAGE, PAGE, PROT_READ | PROT_WRITE));
+}
+
+/* As under a collector that finds dirty pages by their faults. The second mutex lies across two. */
+CASE(mutex_may_be_write_protected)
+{
+    make_first_thread();
+    handle(SIGSEGV, make_writable, 0);
+    guarded = shared_memory(2 * PAGE);
+    for (long offset = 0; offset < PAGE; offset += PAGE - (long)sizeof(long)) {
+        pthread_mutex_t *own = (pthread_mutex_t *)(guarded + offset);
+        struct timespec deadline = deadline_in(CLOCK_REALTIME, MS);
+        CHECK_EQ(pthread_mutex_lock(own), 0);
+        MUST(mprotect(guarded, PAGE, PROT_READ));
+        CHECK_EQ(pthread_cond_timedwait(condition, own, &deadline), ETIMEDOUT);
+        CHECK_EQ(pthread_mutex_unlock(own), 0);
+        CHECK_EQ(pthread_mutex_destroy(own), 0);
+    }
 }

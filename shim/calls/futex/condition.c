@@ -12,6 +12,7 @@
 #include <linux/futex.h>
 
 #include "shim/base/pool.h"
+#include "shim/base/user_memory.h"
 #include "shim/calls/futex/futex.h"
 #include "shim/calls/futex/outsiders.h"
 #include "shim/calls/futex/plain_mutex.h"
@@ -90,9 +91,17 @@ static long only_join(Waiter *waiter, Thread *thread)
     return 0;
 }
 
+/* A collector may have write-protected the mutex, and the fault must then be the program's. This
+ * store proves only that its own page is writable. */
+static bool try_to_disown(pthread_mutex_t *mutex)
+{
+    const int nobody = 0;
+    return ((uintptr_t)&mutex->__data.__owner ^ (uintptr_t)mutex_word(mutex)) < ARCH_PAGE &&
+           !COPY_OUT(&mutex->__data.__owner, nobody);
+}
+
 static void unlock_plain(pthread_mutex_t *mutex)
 {
-    mutex->__data.__owner = 0;
     if (!monopoly_swap(mutex_word(mutex), 1, 0) && atomic_exchange(mutex_word(mutex), 0) > 1)
         futex_wake_private((uintptr_t)mutex_word(mutex), 1);
 }
@@ -104,19 +113,25 @@ static inline long wait(Call *call)
     if (UNLIKELY(call->arg[1]))
         return only_join(waiter, call->thread);
     if (LIKELY(waiter->stage == STAGE_NEW)) {
+        if (UNLIKELY(!try_to_disown(waiter->mutex)))
+            return CALLER_MUST_UNLOCK;
         join(waiter, &waiter->on_stack, call->thread);
         waiter->stage = STAGE_UNLOCKED;
         unlock_plain(waiter->mutex);
     } else if (waiter->place->thread != call->thread) {
         set_aside(waiter, call->thread);
     }
-    while (atomic_load(&waiter->place->key)) {
+    for (;;) {
+        /* Read first: a request to cancel that came before the wake-up goes before it. */
+        bool is_queued = atomic_load(&waiter->place->key);
         /* An exchange, so that glibc's relaxed load sees every request that this forgets. */
         if (UNLIKELY(futex_of(call->thread)->is_cancel_asked) &&
             atomic_exchange(&futex_of(call->thread)->is_cancel_asked, false)) {
             set_aside(waiter, call->thread);
             return CANCEL_WAS_ASKED;
         }
+        if (!is_queued)
+            break;
         long error = thread_wait(call->thread, waiter->deadline);
         if (UNLIKELY(error == -EINTR)) {
             set_aside(waiter, NULL);

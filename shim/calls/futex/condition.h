@@ -6,7 +6,8 @@
 #include "shim/calls/futex/table.h"
 #include "shim/core/call/call.h"
 
-enum { CANCEL_WAS_ASKED = 1 };
+/* Why sys_condition_wait may return before the wait is over. */
+enum { CANCEL_WAS_ASKED = 1, CALLER_MUST_UNLOCK };
 
 typedef enum Stage { STAGE_NEW, STAGE_QUEUED, STAGE_UNLOCKED, STAGE_TIMED_OUT } Stage;
 

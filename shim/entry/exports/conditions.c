@@ -92,8 +92,12 @@ static int wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, Deadlin
     waiter.stage = STAGE_NEW;
     cleanup_push(&cleanup, abandon, &waiter);
     int error = mutex_is_plain(mutex) ? 0 : queue_and_unlock(&waiter);
-    while (!error && syscall(CALL_CONDITION_WAIT, &waiter, false) == CANCEL_WAS_ASKED)
-        pthread_testcancel();
+    for (long why; !error && UNLIKELY((why = syscall(CALL_CONDITION_WAIT, &waiter, false)) > 0);) {
+        if (why == CANCEL_WAS_ASKED)
+            pthread_testcancel();
+        else
+            error = queue_and_unlock(&waiter);
+    }
     cleanup_pop(&cleanup, error);
     if (error || (error = lock_again(mutex)))
         return error;
