@@ -102,3 +102,59 @@ CASE(alarm_ends_a_read_in_another_thread)
     block(SIGALRM);
     thread_run(read_until_the_alarm, pipe_channel().reader);
 }
+
+/* The expiry falls now before the call that stops the timer, and now after it. */
+CASE(no_alarm_comes_after_it_is_stopped)
+{
+    make_first_thread();
+    handle(SIGALRM, count_tick, 0);
+    for (long i = 0; i < MANY; i++) {
+        MUST(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 200}}, NULL));
+        for (long end = clock_read(CLOCK_MONOTONIC) + 190000 + i * 300;
+             clock_read(CLOCK_MONOTONIC) < end;)
+            continue;
+        if (i % 2)
+            alarm(0);
+        else
+            MUST(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL));
+        long before = ticks;
+        nap(MS / 5);
+        CHECK_EQ(ticks, before);
+    }
+}
+
+/* Returns how many signals come of one that is pending when `withdraw` is called. */
+static long count_after(void (*withdraw)(timer_t), int notification)
+{
+    struct sigevent event = {.sigev_notify = notification, .sigev_signo = SIGRTMIN};
+    timer_t timer;
+    event._sigev_un._tid = gettid();
+    block(SIGRTMIN);
+    MUST(timer_create(CLOCK_MONOTONIC, &event, &timer));
+    MUST(timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL));
+    AWAIT(is_pending(SIGRTMIN));
+    CHECK_EQ(pthread_kill(pthread_self(), SIGRTMIN), 0);
+    withdraw(timer);
+    ticks = 0;
+    unblock(SIGRTMIN);
+    return ticks;
+}
+
+static void delete_timer(timer_t timer)
+{
+    MUST(timer_delete(timer));
+}
+
+static void set_timer_anew(timer_t timer)
+{
+    MUST(timer_settime(timer, 0, &(struct itimerspec){.it_value = {1000, 0}}, NULL));
+}
+
+CASE(deleting_or_setting_a_timer_withdraws_only_its_own_signal)
+{
+    make_first_thread();
+    handle(SIGRTMIN, count_tick, 0);
+    require(count_after(delete_timer, SIGEV_SIGNAL) == 1, "a kernel that withdraws it");
+    CHECK_EQ(count_after(delete_timer, SIGEV_THREAD_ID), 1);
+    CHECK_EQ(count_after(set_timer_anew, SIGEV_THREAD_ID), 1);
+}

@@ -86,7 +86,8 @@ long sys_wait(Call *call)
     do
         result = options & __WNOTHREAD ? bind_call_at_home(call) : real_call(call);
     while (UNLIKELY(options & (__WALL | __WCLONE)) && has_reaped_helper(call, result));
-    if (result > 0 || (!result && call->number == SYS_waitid)) {
+    if (result > 0 || (!result && call->number == SYS_waitid) ||
+        (result == -ECHILD && !(options & WNOHANG))) {
         process_route_arrivals(); /* SIGCHLD is due before the call returns. */
         release_home_if_childless(call->thread);
         leader_forget_check();

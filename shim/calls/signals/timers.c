@@ -13,6 +13,9 @@
 #include "shim/core/signal/timer_records.h"
 #include "shim/core/thread/binding.h"
 
+/* Held while an expiry is on its way from the kernel to its Thread's queue. */
+static PER_RUN Lock relay_lock;
+
 static bool take_expiry(siginfo_t *info)
 {
     if (!is_sealed())
@@ -27,12 +30,40 @@ static bool take_expiry(siginfo_t *info)
 void timers_relay(void)
 {
     siginfo_t info;
-    if (!take_expiry(&info) || info.si_code != SI_TIMER)
-        return;
-    TimerRecord record = timer_record_find(info.si_timerid);
-    info.si_signo = record.signal;
-    if (record.target)
-        queue_post_by_id(record.target, &info);
+    lock_take(&relay_lock);
+    if (take_expiry(&info) && info.si_code == SI_TIMER) {
+        TimerRecord record = timer_record_find(info.si_timerid);
+        info.si_signo = record.signal;
+        if (record.target)
+            queue_post_by_id(record.target, &info);
+    }
+    lock_drop(&relay_lock);
+}
+
+/* A program may count on no signal coming from a timer that it has stopped. */
+long sys_set_process_timer(Call *call)
+{
+    long result = real_call(call);
+    process_route_arrivals();
+    return result;
+}
+
+/* Sets or deletes a timer. As in the kernel, that withdraws the signal that it has pending. */
+static long change(Call *call, TimerRecord record)
+{
+    if (!record.target)
+        return sys_set_process_timer(call);
+    lock_take(&relay_lock);
+    long result =
+        arch_syscall(call->number, call->arg[0], call->arg[1], call->arg[2], call->arg[3], 0, 0);
+    Thread *thread = result ? NULL : thread_lock_by_id(record.target);
+    if (thread) {
+        queue_discard_expiry(thread, record.signal, record.id);
+        lock_drop(&thread->lock);
+        timer_record_set_overrun(record.id, 0);
+    }
+    lock_drop(&relay_lock);
+    return result;
 }
 
 static long aim_at_service(struct sigevent *event, TimerRecord *record)
@@ -102,7 +133,8 @@ long sys_timer_settime(Call *call)
 {
     struct itimerspec setting;
     Nanos when;
-    int measured = call->arg[1] & TIMER_ABSTIME ? timer_record_find((int)call->arg[0]).measured : 0;
+    TimerRecord record = timer_record_find((int)call->arg[0]);
+    int measured = call->arg[1] & TIMER_ABSTIME ? record.measured : 0;
     Thread *thread = NULL;
     if (measured && !COPY_IN(setting, call->arg[2]) &&
         !timespec_read((long)&setting.it_value, &when) && when &&
@@ -113,7 +145,7 @@ long sys_timer_settime(Call *call)
         setting.it_value = to_timespec(nanos_max(1, when));
         call->arg[2] = (long)&setting;
     }
-    return real_call(call);
+    return change(call, record);
 }
 
 long sys_timer_getoverrun(Call *call)
@@ -124,8 +156,10 @@ long sys_timer_getoverrun(Call *call)
 
 long sys_timer_delete(Call *call)
 {
-    timer_record_remove((int)call->arg[0]);
-    return real_try(call->thread, call->number, call->arg);
+    long result = change(call, timer_record_find((int)call->arg[0]));
+    if (!result)
+        timer_record_remove((int)call->arg[0]);
+    return result;
 }
 
 typedef struct Survey {

@@ -78,12 +78,17 @@ static bool is_at_limit(void)
     return are_queued(most > ALWAYS_ALLOWED ? most : ALWAYS_ALLOWED);
 }
 
+static bool is_expiry_of(const siginfo_t *info, int timer)
+{
+    return info->si_code == SI_TIMER && info->si_timerid == timer;
+}
+
 /* A timer has one signal queued at most, which counts the expiries that follow. */
 static bool add_overrun(Thread *thread, const siginfo_t *info)
 {
     for (QueuedSignal *each = signals_of(thread)->queue; each;) {
         siginfo_t *earlier = &each->info;
-        if (earlier->si_code == SI_TIMER && earlier->si_timerid == info->si_timerid) {
+        if (is_expiry_of(earlier, info->si_timerid)) {
             if (__builtin_add_overflow(earlier->si_overrun, info->si_overrun + 1L,
                                        &earlier->si_overrun))
                 earlier->si_overrun = INT32_MAX;
@@ -144,6 +149,15 @@ void queue_post_by_id(int tid, const siginfo_t *info)
     lock_drop(&thread->lock);
 }
 
+static void remove_after(Thread *thread, QueuedSignal *before)
+{
+    QueuedSignal *entry = before->next;
+    before->next = entry->next;
+    if (entry == signals_of(thread)->queue)
+        signals_of(thread)->queue = before == entry ? NULL : before;
+    give_entry(entry);
+}
+
 /* Returns whether another of that signal is left. */
 static bool remove_first(Thread *thread, int signal, siginfo_t *info)
 {
@@ -160,10 +174,7 @@ static bool remove_first(Thread *thread, int signal, siginfo_t *info)
     }
     if (found) {
         *info = found->info;
-        before->next = found->next;
-        if (found == last)
-            signals_of(thread)->queue = before == found ? NULL : before;
-        give_entry(found);
+        remove_after(thread, before);
     }
     return has_more;
 }
@@ -191,6 +202,23 @@ void queue_discard(Thread *thread, SignalSet set)
     siginfo_t info;
     while (queue_take(thread, set, &info)) {
     }
+}
+
+void queue_discard_expiry(Thread *thread, int signal, int timer)
+{
+    QueuedSignal *last = signals_of(thread)->queue, *before = NULL;
+    bool has_more = false;
+    for (QueuedSignal *each = last; each; each = each->next == last ? NULL : each->next) {
+        if (is_expiry_of(&each->next->info, timer))
+            before = each;
+        else
+            has_more |= each->next->info.si_signo == signal;
+    }
+    if (!before)
+        return;
+    remove_after(thread, before);
+    if (!has_more)
+        signals_of(thread)->pending &= ~SIGNAL_BIT(signal);
 }
 
 void queue_discard_everywhere(SignalSet set)

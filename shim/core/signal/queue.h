@@ -15,6 +15,7 @@ long queue_post(Thread *thread, const siginfo_t *info);
 bool queue_take(Thread *thread, SignalSet set, siginfo_t *info);
 
 void queue_discard(Thread *thread, SignalSet set);
+void queue_discard_expiry(Thread *thread, int signal, int timer);
 
 /* With no lock held. */
 void queue_post_by_id(int tid, const siginfo_t *info);

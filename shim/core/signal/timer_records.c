@@ -26,14 +26,18 @@ TimerRecord timer_record_find(int id)
     return record;
 }
 
+void timer_record_set_overrun(int id, int overrun)
+{
+    TimerRecord *record = *lock_link(id);
+    if (record)
+        record->overrun = overrun;
+    lock_drop(&timers.lock);
+}
+
 void timers_note_taken(const siginfo_t *info)
 {
-    if (info->si_code != SI_TIMER || !timers.is_in_use)
-        return;
-    TimerRecord *record = *lock_link(info->si_timerid);
-    if (record)
-        record->overrun = info->si_overrun;
-    lock_drop(&timers.lock);
+    if (info->si_code == SI_TIMER && timers.is_in_use)
+        timer_record_set_overrun(info->si_timerid, info->si_overrun);
 }
 
 TimerRecord *timer_record_new(void)

@@ -19,6 +19,7 @@ void timer_record_discard(TimerRecord *record);
 /* Returns a copy, which is all zero if there is no such timer. */
 TimerRecord timer_record_find(int id);
 void timer_record_remove(int id);
+void timer_record_set_overrun(int id, int overrun);
 
 /* Whether any timer signals this Thread. */
 bool timer_records_have_target(int tid);

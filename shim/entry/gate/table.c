@@ -184,6 +184,7 @@ static const Rule rules[] = {
     RULE(timer_settime, sys_timer_settime, BRIEF, 0),
     RULE(timer_getoverrun, sys_timer_getoverrun, BRIEF, 0),
     RULE(timer_delete, sys_timer_delete, BRIEF, 0),
+    RULE(setitimer, sys_set_process_timer, BRIEF, 0),
 
     /* Descriptors that park. */
     RULE(read, marked_read, MAY_BLOCK, FD(0)),
@@ -326,7 +327,6 @@ static const Rule rules[] = {
     RULE(setrlimit, real_call, BRIEF, 0),
     RULE(brk, real_call, BRIEF, 0),
     RULE(getitimer, real_call, BRIEF, 0),
-    RULE(setitimer, real_call, BRIEF, 0),
     RULE(timer_gettime, real_call, BRIEF, 0),
     RULE(sched_get_priority_max, real_call, BRIEF, 0),
     RULE(sched_get_priority_min, real_call, BRIEF, 0),
@@ -423,7 +423,7 @@ static const Rule rules[] = {
     BORROWING(set_thread_area, sys_binding, MAY_BLOCK, 0),
     RULE(getpgrp, real_call, BRIEF, 0),
     RULE(time, real_call, BRIEF, 0),
-    RULE(alarm, real_call, BRIEF, 0),
+    RULE(alarm, sys_set_process_timer, BRIEF, 0),
     RULE(getdents, real_call, MAY_BLOCK, FD(0)),
     RULE(futimesat, real_call, MAY_BLOCK, FD(0)),
 #endif
