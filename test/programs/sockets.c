@@ -337,3 +337,61 @@ CASE(msg_waitall_stops_at_the_urgent_mark)
     await_events(channel.reader, POLLPRI);
     CHECK_EQ(recv(channel.reader, bytes, sizeof bytes, MSG_WAITALL), 2);
 }
+
+/* The first wait leaves the socket watched, after which a short read may count as the last. */
+CASE(read_goes_on_past_the_mark_of_a_byte_that_was_taken)
+{
+    Channel channel = tcp_channel();
+    char bytes[8];
+    make_first_thread();
+    for (int flags = 0; flags <= MSG_WAITALL; flags += MSG_WAITALL) {
+        CHECK_EQ(send(channel.writer, "ab!", 3, MSG_OOB), 3);
+        CHECK_EQ(send(channel.writer, "cd", 2, 0), 2);
+        await_events(channel.reader, POLLPRI);
+        CHECK_EQ(recv(channel.reader, bytes, 1, MSG_OOB), 1);
+        CHECK_EQ(poll(&(struct pollfd){channel.reader, POLLRDHUP, 0}, 1, 50), 0);
+        CHECK_EQ(recv(channel.reader, bytes, sizeof bytes, flags), 2);
+        CHECK_EQ(read(channel.reader, bytes, sizeof bytes), 2);
+    }
+}
+
+CASE(accept_refuses_bad_flags_without_a_client)
+{
+    make_first_thread();
+    CHECK_ERRNO(accept4(listener_open(), NULL, NULL, 1), EINVAL);
+}
+
+typedef union Credentials {
+    struct cmsghdr header;
+    char room[CMSG_SPACE(sizeof(struct ucred))];
+} Credentials;
+
+static void send_as_nobody(long fd)
+{
+    static char data[MIB];
+    Credentials control = {.header = {CMSG_LEN(sizeof(struct ucred)), SOL_SOCKET, SCM_CREDENTIALS}};
+    memcpy(CMSG_DATA(&control.header), &(struct ucred){getpid(), NOBODY, NOBODY},
+           sizeof(struct ucred));
+    struct msghdr message = {NULL, 0, &(struct iovec){data, MIB}, 1, &control, sizeof control, 0};
+    CHECK_EQ(sendmsg((int)fd, &message, 0), MIB);
+}
+
+CASE(credentials_go_with_all_of_a_large_message)
+{
+    static char data[MIB];
+    require(geteuid() == 0, "root");
+    Channel channel = socket_channel();
+    MUST(setsockopt(channel.reader, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)));
+    pthread_t sender = thread_start(send_as_nobody, channel.writer);
+    settle();
+    for (long left = MIB; left;) {
+        Credentials control;
+        struct ucred seen;
+        struct msghdr message = {NULL,           0, &(struct iovec){data, MIB}, 1, &control,
+                                 sizeof control, 0};
+        left -= MUST(recvmsg(channel.reader, &message, 0));
+        memcpy(&seen, CMSG_DATA(&control.header), sizeof seen);
+        CHECK_EQ(seen.uid, NOBODY);
+    }
+    thread_join(sender);
+}

@@ -6,6 +6,7 @@
 #include "shim/calls/io/files_mode.h"
 #include "shim/calls/io/files_waits.h"
 #include "shim/core/call/real.h"
+#include "shim/core/thread/binding.h"
 
 void blocking_release(Blocking *blocking)
 {
@@ -99,4 +100,9 @@ bool blocking_is_nonblocking(Blocking *blocking)
     long flags = TRY(blocking->call->thread, fcntl, blocking_begin_try(blocking, false), F_GETFL);
     blocking_end_try(blocking);
     return flags >= 0 && flags & O_NONBLOCK;
+}
+
+bool blocking_is_filtered(const Blocking *blocking)
+{
+    return thread_bound(blocking->call->thread) & BOUND_FILTER;
 }

@@ -10,7 +10,8 @@ typedef struct Blocking Blocking;
 struct Blocking {
     Call *call;
     File *file;
-    /* Returns -EAGAIN to wait for more. With `may_block`, it makes the plain blocking call. */
+    /* Returns -EAGAIN to wait for more. With `may_block`, it makes the plain blocking call. A
+     * filter may judge that, so under one it must be the kind that the program made. */
     long (*attempt)(Blocking *blocking, bool may_block);
     PollWait *wait; /* Once it has joined. */
     uint32_t edges; /* As they were before the attempt in hand. */
@@ -56,3 +57,6 @@ bool blocking_has_failed(Blocking *blocking);
 
 /* Whether the descriptor still has the number that the call began with. */
 bool blocking_is_in_place(const Blocking *blocking);
+
+/* Whether a filter has come to cover the Thread during the call. It may forbid any question. */
+bool blocking_is_filtered(const Blocking *blocking);

@@ -27,10 +27,9 @@ static bool should_go_direct(const Blocking *blocking, Deadline deadline)
  * afresh, so the wait goes on here if that would show, unless a filter forbids it. */
 static COLD bool moves_to_kernel(Blocking *blocking, Deadline deadline)
 {
-    Thread *thread = blocking->call->thread;
-    return thread_bound(thread) & BOUND_FILTER ||
+    return blocking_is_filtered(blocking) ||
            (deadline.at == FOREVER && blocking_is_in_place(blocking) &&
-            files_patience(thread, blocking->file, blocking->direction) == FOREVER);
+            files_patience(blocking->call->thread, blocking->file, blocking->direction) == FOREVER);
 }
 
 /* A last attempt follows a time-out or a signal, since what came first may not have been seen. */
@@ -76,8 +75,7 @@ static long call_directly(Blocking *blocking, Deadline deadline, bool has_waited
     if (LIKELY(result != DIRECT_CALL_CUT && result != RESTART_ALWAYS &&
                (result != -EAGAIN || !has_waited)))
         return result;
-    bool may_watch = !(thread_bound(blocking->call->thread) & BOUND_FILTER);
-    return netpoll_end_direct(blocking->wait, may_watch)
+    return netpoll_end_direct(blocking->wait, !blocking_is_filtered(blocking))
                ? blocking->attempt(blocking, true)
                : wait_and_attempt(blocking, deadline, !has_waited);
 }

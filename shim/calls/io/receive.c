@@ -18,6 +18,9 @@ static const int NEVER_WAITS = MSG_DONTWAIT | MSG_ERRQUEUE;
 
 enum { READS_BEFORE_ASKING = 8 };
 
+/* A read still stops at the mark of an urgent byte that has been taken, but no event shows it. */
+static PER_RUN _Atomic bool has_taken_urgent_data;
+
 typedef struct Receipt {
     Blocking blocking;
     FileKind kind;
@@ -35,7 +38,8 @@ static void note_if_drained(Receipt *receipt, const long *arg, long result)
 {
     char last;
     if (receipt->kind == FILE_TCP && result > 0 && result < arg[2] && !receipt->flags &&
-        blocking_is_in_place(&receipt->blocking) && !COPY_IN(last, arg[1] + arg[2] - 1))
+        !PEEK(has_taken_urgent_data) && blocking_is_in_place(&receipt->blocking) &&
+        !COPY_IN(last, arg[1] + arg[2] - 1))
         POKE(receipt->blocking.file->drained_at, receipt->blocking.edges + 1);
 }
 
@@ -43,8 +47,10 @@ static void note_if_drained(Receipt *receipt, const long *arg, long result)
  * error that follows the last data to the next call, except on a Unix socket, which drops it. */
 static bool ends_early(Blocking *blocking)
 {
+    if (blocking_is_filtered(blocking))
+        return false;
     long events = blocking_poll(blocking, POLLPRI);
-    if (events & POLLPRI && blocking_ask(blocking, SIOCATMARK))
+    if ((events & POLLPRI || PEEK(has_taken_urgent_data)) && blocking_ask(blocking, SIOCATMARK))
         return true;
     return events & POLLERR && events & POLLHUP && !blocking_ask(blocking, FIONREAD) &&
            blocking_option(blocking, SO_DOMAIN) != AF_UNIX;
@@ -64,7 +70,8 @@ static long attempt_buffer(Blocking *blocking, bool may_block)
                        receipt->flags | (may_block ? 0 : MSG_DONTWAIT),
                        has_address ? call->arg[4] : 0,
                        has_address ? call->arg[5] : 0};
-        long result = blocking_call(blocking, SYS_recvfrom, arg, may_block);
+        long result =
+            blocking_call(blocking, may_block ? call->number : SYS_recvfrom, arg, may_block);
         note_if_drained(receipt, arg, result);
         if (LIKELY(!(receipt->flags & MSG_WAITALL)) || result <= 0)
             return result;
@@ -75,14 +82,22 @@ static long attempt_buffer(Blocking *blocking, bool may_block)
     return 0;
 }
 
+static long call_as_asked(Blocking *blocking)
+{
+    const Call *call = blocking->call;
+    return blocking_call(blocking, call->number, (long[6]){0, call->arg[1], call->arg[2]}, true);
+}
+
 /* readv and recvmsg. */
 static long attempt_message(Blocking *blocking, bool may_block)
 {
     const Call *call = blocking->call;
+    if (may_block)
+        return call_as_asked(blocking);
     struct msghdr message = {.msg_iov = (void *)call->arg[1], .msg_iovlen = call->arg[2]};
     long arg[6] = {0, call->number == SYS_readv ? (long)&message : call->arg[1],
-                   ((Receipt *)blocking)->flags | (may_block ? 0 : MSG_DONTWAIT)};
-    return blocking_call(blocking, SYS_recvmsg, arg, may_block);
+                   ((Receipt *)blocking)->flags | MSG_DONTWAIT};
+    return blocking_call(blocking, SYS_recvmsg, arg, false);
 }
 
 /* After a shutdown, only a blocking call reports the end. */
@@ -113,7 +128,7 @@ static long attempt_file(Blocking *blocking, bool may_block)
         return result;
     if (!may_block && blocking_is_in_place(blocking))
         files_set_kind(blocking->file->poll.fd, FILE_WAITING);
-    return blocking_call(blocking, call->number, (long[6]){0, call->arg[1], call->arg[2]}, true);
+    return call_as_asked(blocking);
 }
 
 static long receive(Call *call, File *file, FileKind kind, int flags)
@@ -191,6 +206,8 @@ long sys_readv(Call *call)
 
 static long receive_from_socket(Call *call, int flags)
 {
+    if (UNLIKELY(flags & MSG_OOB))
+        has_taken_urgent_data = true;
     if (flags & NEVER_WAITS)
         return real_call_as(call, CALL_BRIEF);
     Target target = blocking_target(call);

@@ -113,7 +113,9 @@ long sys_accept(Call *call)
     File *file = target.file;
     if (!kind_is_socket(target.kind))
         return blocking_pass(call, target);
-    if (!target.may_park) {
+    bool has_bad_flags =
+        call->number == SYS_accept4 && (int)call->arg[3] & ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (!target.may_park || has_bad_flags) {
         uint32_t era = files_era();
         return note_accepted(call, files_call_keeping(call), target.kind, era);
     }

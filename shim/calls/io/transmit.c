@@ -26,8 +26,25 @@ typedef struct Transmission {
     size_t done;
 } Transmission;
 
+static COLD long write_as_asked(Transmission *sending)
+{
+    long number = sending->blocking.call->number;
+    struct msghdr rest = sending->message;
+    long arg[6] = {0, (long)sending->buffer.iov_base, (long)sending->buffer.iov_len,
+                   sending->flags};
+    if (sending->buffer.iov_len)
+        rest = (struct msghdr){.msg_iov = &sending->buffer, .msg_iovlen = 1};
+    if (number == SYS_writev || number == SYS_sendmsg) {
+        arg[1] = number == SYS_writev ? (long)rest.msg_iov : (long)&rest;
+        arg[2] = number == SYS_writev ? (long)rest.msg_iovlen : sending->flags;
+    }
+    return blocking_call(&sending->blocking, number, arg, true);
+}
+
 static ON_CALL_PATH long write_some(Transmission *sending, bool may_block, bool is_silent)
 {
+    if (UNLIKELY(may_block) && blocking_is_filtered(&sending->blocking))
+        return write_as_asked(sending);
     const struct iovec *buffer = &sending->buffer;
     const struct msghdr *message = &sending->message;
     bool is_single = buffer->iov_len;
@@ -53,7 +70,7 @@ static ON_CALL_PATH long write_some(Transmission *sending, bool may_block, bool 
 static __attribute__((noinline)) long write_after_waiting(Transmission *sending, bool may_block)
 {
     long result = write_some(sending, may_block, true);
-    if (LIKELY(result != -EPIPE))
+    if (LIKELY(result != -EPIPE) || blocking_is_filtered(&sending->blocking))
         return result;
     if (blocking_option(&sending->blocking, SO_DOMAIN) != AF_UNIX)
         return write_some(sending, may_block, sending->done);
@@ -67,7 +84,6 @@ static bool advance(Transmission *sending, size_t size)
     struct iovec *buffer = &sending->buffer;
     struct msghdr *message = &sending->message;
     sending->done += size;
-    message->msg_controllen = 0;
     while (size >= buffer->iov_len) {
         size -= buffer->iov_len;
         if (!message->msg_iovlen-- || COPY_IN(*buffer, message->msg_iov++))
@@ -90,8 +106,8 @@ static long attempt(Blocking *blocking, bool may_block)
     for (;;) {
         /* An error that follows some data belongs to the next call, except on a Unix socket. */
         if (UNLIKELY(sending->done) && sending->kind != FILE_PIPE &&
-            blocking_was_unusual(blocking) && blocking_has_failed(blocking) &&
-            blocking_option(blocking, SO_DOMAIN) != AF_UNIX)
+            blocking_was_unusual(blocking) && !blocking_is_filtered(blocking) &&
+            blocking_has_failed(blocking) && blocking_option(blocking, SO_DOMAIN) != AF_UNIX)
             return 0;
         size_t offered = sending->buffer.iov_len;
         long result = sending->kind == FILE_STREAM && blocking->wait
@@ -196,7 +212,9 @@ long sys_sendmsg(Call *call)
         return real_call(call);
     if (rights_find_last(&sending.message) >= 0)
         files_note_sharing();
-    return send_to_socket(call, &sending, !sending.message.msg_name);
+    /* Some control data goes with the first piece, and some with every one. */
+    return send_to_socket(call, &sending,
+                          !sending.message.msg_name && !sending.message.msg_controllen);
 }
 
 long sys_sendmmsg(Call *call)
