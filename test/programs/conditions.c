@@ -505,3 +505,28 @@ CASE(mutex_may_be_write_protected)
         CHECK_EQ(pthread_mutex_destroy(own), 0);
     }
 }
+
+static atomic_bool is_collected;
+
+static void protect_again_and_again(long unused UNUSED)
+{
+    while (!is_collected) {
+        MUST(mprotect(guarded, PAGE, PROT_READ));
+        sched_yield();
+    }
+}
+
+CASE(mutex_may_be_write_protected_at_any_moment)
+{
+    handle(SIGSEGV, make_writable, 0);
+    guarded = shared_memory(2 * PAGE);
+    pthread_mutex_t *own = (pthread_mutex_t *)guarded;
+    pthread_t collector = thread_start(protect_again_and_again, 0);
+    CHECK_EQ(pthread_mutex_lock(own), 0);
+    for (long end = clock_read(CLOCK_MONOTONIC) + 200 * MS; clock_read(CLOCK_MONOTONIC) < end;)
+        CHECK_EQ(pthread_cond_timedwait(condition, own, &(struct timespec){0}), ETIMEDOUT);
+    CHECK_EQ(pthread_mutex_unlock(own), 0);
+    is_collected = true;
+    thread_join(collector);
+    CHECK_EQ(pthread_mutex_destroy(own), 0);
+}

@@ -100,10 +100,20 @@ static bool try_to_disown(pthread_mutex_t *mutex)
            !COPY_OUT(&mutex->__data.__owner, nobody);
 }
 
-static void unlock_plain(pthread_mutex_t *mutex)
+/* Without the monopoly, another thread may have protected it since. */
+static bool try_to_unlock(pthread_mutex_t *mutex)
 {
-    if (!monopoly_swap(mutex_word(mutex), 1, 0) && atomic_exchange(mutex_word(mutex), 0) > 1)
+    if (monopoly_swap(mutex_word(mutex), 1, 0))
+        return true;
+    uint32_t expected, found = PEEK(*mutex_word(mutex));
+    do {
+        expected = found;
+        if (UNLIKELY(arch_cas32((uint32_t *)mutex_word(mutex), &found, 0)))
+            return false;
+    } while (found != expected);
+    if (found > 1)
         futex_wake_private((uintptr_t)mutex_word(mutex), 1);
+    return true;
 }
 
 /* The second argument asks only to join the queue. A restarted call goes on where it was. */
@@ -116,8 +126,12 @@ static inline long wait(Call *call)
         if (UNLIKELY(!try_to_disown(waiter->mutex)))
             return CALLER_MUST_UNLOCK;
         join(waiter, &waiter->on_stack, call->thread);
+        if (UNLIKELY(!try_to_unlock(waiter->mutex))) {
+            set_aside(waiter, call->thread);
+            waiter->stage = STAGE_QUEUED;
+            return CALLER_MUST_UNLOCK;
+        }
         waiter->stage = STAGE_UNLOCKED;
-        unlock_plain(waiter->mutex);
     } else if (waiter->place->thread != call->thread) {
         set_aside(waiter, call->thread);
     }

@@ -49,9 +49,9 @@ static bool ends_early(Blocking *blocking)
 {
     if (blocking_is_filtered(blocking))
         return false;
-    long events = blocking_poll(blocking, POLLPRI);
-    if ((events & POLLPRI || PEEK(has_taken_urgent_data)) && blocking_ask(blocking, SIOCATMARK))
+    if (blocking_ask(blocking, SIOCATMARK))
         return true;
+    long events = blocking_poll(blocking, 0);
     return events & POLLERR && events & POLLHUP && !blocking_ask(blocking, FIONREAD) &&
            blocking_option(blocking, SO_DOMAIN) != AF_UNIX;
 }

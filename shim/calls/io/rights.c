@@ -18,3 +18,11 @@ int rights_find_last(const struct msghdr *message)
     }
     return last;
 }
+
+bool rights_are_all_control(const struct msghdr *message)
+{
+    struct cmsghdr first;
+    return !message->msg_controllen ||
+           (!COPY_IN(first, message->msg_control) && first.cmsg_level == SOL_SOCKET &&
+            first.cmsg_type == SCM_RIGHTS && CMSG_ALIGN(first.cmsg_len) >= message->msg_controllen);
+}

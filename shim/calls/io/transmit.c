@@ -26,29 +26,28 @@ typedef struct Transmission {
     size_t done;
 } Transmission;
 
-static COLD long write_as_asked(Transmission *sending)
+static COLD long write_as_asked(Transmission *sending, long flags)
 {
     long number = sending->blocking.call->number;
     struct msghdr rest = sending->message;
-    long arg[6] = {0, (long)sending->buffer.iov_base, (long)sending->buffer.iov_len,
-                   sending->flags};
+    long arg[6] = {0, (long)sending->buffer.iov_base, (long)sending->buffer.iov_len, flags};
     if (sending->buffer.iov_len)
         rest = (struct msghdr){.msg_iov = &sending->buffer, .msg_iovlen = 1};
     if (number == SYS_writev || number == SYS_sendmsg) {
         arg[1] = number == SYS_writev ? (long)rest.msg_iov : (long)&rest;
-        arg[2] = number == SYS_writev ? (long)rest.msg_iovlen : sending->flags;
+        arg[2] = number == SYS_writev ? (long)rest.msg_iovlen : flags;
     }
     return blocking_call(&sending->blocking, number, arg, true);
 }
 
 static ON_CALL_PATH long write_some(Transmission *sending, bool may_block, bool is_silent)
 {
-    if (UNLIKELY(may_block) && blocking_is_filtered(&sending->blocking))
-        return write_as_asked(sending);
     const struct iovec *buffer = &sending->buffer;
     const struct msghdr *message = &sending->message;
     bool is_single = buffer->iov_len;
     long flags = sending->flags | (may_block ? 0 : MSG_DONTWAIT) | (is_silent ? MSG_NOSIGNAL : 0);
+    if (UNLIKELY(may_block) && blocking_is_filtered(&sending->blocking))
+        return write_as_asked(sending, flags);
     long number = SYS_pwritev2, arg[6] = {0,
                                           is_single ? (long)buffer : (long)message->msg_iov,
                                           is_single ? 1 : (long)message->msg_iovlen,
@@ -84,6 +83,7 @@ static bool advance(Transmission *sending, size_t size)
     struct iovec *buffer = &sending->buffer;
     struct msghdr *message = &sending->message;
     sending->done += size;
+    message->msg_controllen = 0;
     while (size >= buffer->iov_len) {
         size -= buffer->iov_len;
         if (!message->msg_iovlen-- || COPY_IN(*buffer, message->msg_iov++))
@@ -212,9 +212,9 @@ long sys_sendmsg(Call *call)
         return real_call(call);
     if (rights_find_last(&sending.message) >= 0)
         files_note_sharing();
-    /* Some control data goes with the first piece, and some with every one. */
+    /* Descriptors go with the first piece, but other control data may go with every one. */
     return send_to_socket(call, &sending,
-                          !sending.message.msg_name && !sending.message.msg_controllen);
+                          !sending.message.msg_name && rights_are_all_control(&sending.message));
 }
 
 long sys_sendmmsg(Call *call)

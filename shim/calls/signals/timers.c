@@ -10,6 +10,7 @@
 #include "shim/core/signal/process.h"
 #include "shim/core/signal/queue.h"
 #include "shim/core/signal/sealed.h"
+#include "shim/core/signal/state.h"
 #include "shim/core/signal/timer_records.h"
 #include "shim/core/thread/binding.h"
 
@@ -48,21 +49,26 @@ long sys_set_process_timer(Call *call)
     return result;
 }
 
-/* Sets or deletes a timer. As in the kernel, that withdraws the signal that it has pending. */
+/* Returns once no earlier expiry is on its way. One that its Thread blocks is withdrawn if asked.
+ */
+static void settle(TimerRecord record, bool withdraws)
+{
+    lock_take(&relay_lock);
+    Thread *thread = withdraws ? thread_lock_by_id(record.target) : NULL;
+    if (thread && signal_mask(thread) & SIGNAL_BIT(record.signal))
+        queue_discard_expiry(thread, record.signal, record.id);
+    if (thread)
+        lock_drop(&thread->lock);
+    lock_drop(&relay_lock);
+}
+
+/* Sets or deletes a timer. */
 static long change(Call *call, TimerRecord record)
 {
     if (!record.target)
         return sys_set_process_timer(call);
-    lock_take(&relay_lock);
-    long result =
-        arch_syscall(call->number, call->arg[0], call->arg[1], call->arg[2], call->arg[3], 0, 0);
-    Thread *thread = result ? NULL : thread_lock_by_id(record.target);
-    if (thread) {
-        queue_discard_expiry(thread, record.signal, record.id);
-        lock_drop(&thread->lock);
-        timer_record_set_overrun(record.id, 0);
-    }
-    lock_drop(&relay_lock);
+    long result = real_call(call);
+    settle(record, call->number == SYS_timer_delete && !result);
     return result;
 }
 
@@ -128,6 +134,13 @@ long sys_timer_create(Call *call)
     return 0;
 }
 
+static bool is_valid_setting(long address)
+{
+    Nanos time;
+    return !timespec_read(address + offsetof(struct itimerspec, it_interval), &time) &&
+           !timespec_read(address + offsetof(struct itimerspec, it_value), &time);
+}
+
 /* A Thread's clock was running before its home's began. */
 long sys_timer_settime(Call *call)
 {
@@ -144,6 +157,11 @@ long sys_timer_settime(Call *call)
         lock_drop(&thread->lock);
         setting.it_value = to_timespec(nanos_max(1, when));
         call->arg[2] = (long)&setting;
+    }
+    /* First, since afterwards an expiry may be the new setting's. */
+    if (record.target && is_valid_setting(call->arg[2])) {
+        settle(record, true);
+        timer_record_set_overrun(record.id, 0);
     }
     return change(call, record);
 }

@@ -71,7 +71,8 @@ static void abandon(void *arg)
 
 static COLD int queue_and_unlock(Waiter *waiter)
 {
-    syscall(CALL_CONDITION_WAIT, waiter, true);
+    if (waiter->stage == STAGE_NEW)
+        syscall(CALL_CONDITION_WAIT, waiter, true);
     waiter->mutex->__data.__nusers++;
     int error = NEXT(pthread_mutex_unlock)(waiter->mutex);
     if (error)
