@@ -223,3 +223,17 @@ CASE(filtered_first_thread_leaves_no_privilege_behind)
     make_first_thread();
     child_join(child_start(end_first_thread_filtered, 0));
 }
+
+static void become_nobody_alone(long unused UNUSED)
+{
+    MUST(syscall(SYS_setresuid, NOBODY, NOBODY, NOBODY));
+}
+
+CASE(thread_that_has_been_joined_has_no_say_in_a_change)
+{
+    require(geteuid() == 0, "root");
+    for (gid_t group = 1; group <= MANY; group++) {
+        thread_run(become_nobody_alone, 0);
+        MUST(setegid(group));
+    }
+}

@@ -9,7 +9,7 @@
 #include "shim/calls/memory/stacks.h"
 #include "shim/core/call/real.h"
 
-/* Pooled stacks count against RLIMIT_AS, where natively they would be gone. */
+/* Pooled stacks count against RLIMIT_AS and RLIMIT_DATA, where natively they would be gone. */
 static long map_or_make_room(Call *call)
 {
     long result = real_call(call);
@@ -55,7 +55,7 @@ long sys_mremap(Call *call)
 long sys_mprotect(Call *call)
 {
     long result;
-    return stacks_protect(call, &result) ? result : real_call(call);
+    return stacks_protect(call, &result) ? result : map_or_make_room(call);
 }
 
 long sys_madvise(Call *call)
@@ -67,7 +67,7 @@ long sys_madvise(Call *call)
 long sys_shmat(Call *call)
 {
     struct shmid_ds segment = {.shm_segsz = 0};
-    long result = real_call(call);
+    long result = map_or_make_room(call);
     if (!is_error(result) && !SYS(shmctl, call->arg[0], IPC_STAT, &segment))
         shared_maps_set(result, segment.shm_segsz, true);
     return result;

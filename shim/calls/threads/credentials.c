@@ -34,12 +34,17 @@ static PER_RUN struct {
     bool are_beyond_comparison; /* The shared ones have had a change that Privileges may miss. */
 } credentials;
 
-/* Whether an M is the home of a Thread with credentials of its own. */
-DEFINE_PART(bool, is_apart, MLocal, parts.credentials)
+/* What is known of an M that is a home. */
+typedef struct Standing {
+    bool is_apart;  /* Its Thread has credentials of its own. */
+    bool is_ending; /* It will run nothing more of the program's. */
+} Standing;
+
+DEFINE_PART(Standing, standing_in, MLocal, parts.credentials)
 
 static bool *has_own_credentials(M *m)
 {
-    return is_apart(m_local(m));
+    return &standing_in(m_local(m))->is_apart;
 }
 
 static long apply(const Call *call)
@@ -54,10 +59,13 @@ static long lead(void *arg)
     return is_error(change->result = apply(change->call));
 }
 
-/* A copy may have lacked the right to be exact. That matters only where the program runs. */
+/* A copy may have lacked the right to be exact. That matters only where the program runs. A home
+ * outlasts the join of its Thread, and must not then refuse on that Thread's behalf. */
 static void follow(void *arg)
 {
     Change *change = arg;
+    if (standing_in(m_local(m_current()))->is_ending)
+        return;
     if (is_error(apply(change->call)) && (!credentials.were_copied || m_running(m_current())))
         change->was_refused = true;
 }
@@ -282,13 +290,16 @@ static void mend_after_exit(Thread *ended)
     }
 }
 
-/* A filter may forbid the calls that copy credentials, and this home runs nothing more. */
+/* A filter may forbid the calls that copy credentials. The leader goes on unless it has one. */
 void credentials_begin_exit(Thread *thread)
 {
-    if (LIKELY(!(thread_bound(thread) & BOUND_FILTER)) || is_sealed())
+    unsigned bound = thread_bound(thread);
+    if (LIKELY(!(bound & (BOUND_FILTER | BOUND_CREDENTIALS))))
         return;
+    Standing *home = standing_in(m_local(home_of(thread_g(thread))));
     lock_take(&credentials.lock);
-    *has_own_credentials(home_of(thread_g(thread))) = true;
+    home->is_apart |= bound & BOUND_FILTER && !is_sealed();
+    home->is_ending = thread != thread_first;
     lock_drop(&credentials.lock);
 }
 
