@@ -2,6 +2,7 @@
  * answered here. The rest go to the real kernel, at a fixed price. */
 #include <linux/futex.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/timerfd.h>
 
 #include "scripts/census/c/intercept.h"
@@ -195,11 +196,22 @@ static void note_events(int epoll, long count, uint32_t code)
     }
 }
 
+static bool is_socket(long fd)
+{
+    struct stat status = {0};
+    return !real(SYS_fstat, (const long[6]){fd, (long)&status}) && S_ISSOCK(status.st_mode);
+}
+
 /* A core keeps its turn while it holds a Lock, or others would wait far longer than it holds it. */
 static long call(long number, const long arg[6], uint32_t code)
 {
     if (!running.core)
         return real(number, arg);
+    const long as_receipt[6] = {arg[0], arg[1], arg[2]};
+    if (number == SYS_read && is_socket(arg[0])) {
+        number = SYS_recvfrom;
+        arg = as_receipt;
+    }
     if (tally.follows_writes)
         lines_settle(cores_floor());
     note_object(number, arg, code);
