@@ -49,8 +49,7 @@ long sys_set_process_timer(Call *call)
     return result;
 }
 
-/* Returns once no earlier expiry is on its way. One that its Thread blocks is withdrawn if asked.
- */
+/* Returns once no earlier expiry is on its way. `withdraws` drops one that its Thread blocks. */
 static void settle(TimerRecord record, bool withdraws)
 {
     lock_take(&relay_lock);
