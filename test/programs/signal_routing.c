@@ -487,3 +487,38 @@ CASE(child_may_start_with_no_handlers)
     }
     CHECK_EQ(child_status(child), SIGTERM);
 }
+
+static pthread_barrier_t *meeting;
+static volatile sig_atomic_t signals_heard;
+
+static void hear(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    signals_heard++;
+}
+
+static void signal_and_meet(long parent)
+{
+    for (long i = 0; i < MANY; i++) {
+        pthread_barrier_wait(meeting);
+        nap(MS / 5);
+        MUST(kill((pid_t)parent, SIGUSR1));
+        pthread_barrier_wait(meeting);
+    }
+}
+
+CASE(signal_from_another_process_comes_before_its_wake_up)
+{
+    pthread_barrierattr_t attributes;
+    pthread_barrierattr_init(&attributes);
+    pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_barrier_init(meeting = shared_memory(sizeof *meeting), &attributes, 2);
+    handle(SIGUSR1, hear, 0);
+    pid_t child = child_start(signal_and_meet, getpid());
+    make_first_thread();
+    for (long i = 1; i <= MANY; i++) {
+        pthread_barrier_wait(meeting);
+        pthread_barrier_wait(meeting);
+        CHECK_EQ(signals_heard, i);
+    }
+    child_join(child);
+}

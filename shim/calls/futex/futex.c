@@ -9,6 +9,7 @@
 #include "shim/calls/futex/pi.h"
 #include "shim/core/call/bound_call.h"
 #include "shim/core/call/real.h"
+#include "shim/core/signal/process.h"
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 
@@ -188,11 +189,21 @@ static bool has_timeout(int operation)
            operation == FUTEX_WAIT_REQUEUE_PI;
 }
 
+/* A signal that it sent before this meeting is due before the call returns. A filtered Thread would
+ * have to ask sysmon, at every call. */
+static long meet_other_process(Call *call, CallKind kind)
+{
+    long result = real_call_as(call, kind);
+    if (!(thread_bound(call->thread) & BOUND_FILTER))
+        process_route_arrivals();
+    return result;
+}
+
 static COLD long in_kernel(Call *call, int operation)
 {
     Thread *thread = call->thread;
     if (!is_pi(operation & KNOWN_OPERATIONS) || !home_of(thread_g(thread)))
-        return real_call_as(call, has_timeout(operation) ? CALL_BLOCKS : CALL_BRIEF);
+        return meet_other_process(call, has_timeout(operation) ? CALL_BLOCKS : CALL_BRIEF);
     /* The kernel takes the owner from the calling thread, whose id is the one in the word. */
     call->kind = CALL_BLOCKS;
     long result = bind_call_at_home(call);
