@@ -244,3 +244,92 @@ CASE(private_wake_misses_a_shared_waiter)
     CHECK_EQ(wake(FIRST, INT_MAX), SEVERAL);
     crowd_join(crowd);
 }
+
+static void wait_on(long word)
+{
+    CHECK_EQ(syscall(SYS_futex, word, FUTEX_WAIT, 0, NULL), 0);
+}
+
+/* Returns once the thread waits on `word`. A requeue onto the same word counts it. */
+static pthread_t start_waiter(int *word)
+{
+    pthread_t waiter = thread_start(wait_on, (long)word);
+    AWAIT(MUST(syscall(SYS_futex, word, FUTEX_CMP_REQUEUE, 0, 1, word, 0)) == 1);
+    return waiter;
+}
+
+static void wake_both(int *first, int *second)
+{
+    pthread_t waiters[] = {start_waiter(first), start_waiter(second)};
+    unsigned code = FUTEX_OP(FUTEX_OP_OR, 0, FUTEX_OP_CMP_EQ, 0);
+    CHECK_EQ(syscall(SYS_futex, first, FUTEX_WAKE_OP, 1, 1, second, code), 2);
+    thread_join(waiters[0]);
+    thread_join(waiters[1]);
+}
+
+static int unshared;
+
+CASE(wake_op_reaches_a_shared_and_a_private_word)
+{
+    int *shared = shared_memory(PAGE);
+    wake_both(shared, &unshared);
+    wake_both(&unshared, shared);
+}
+
+CASE(waiter_moves_from_a_shared_word_to_a_private_one)
+{
+    int *shared = shared_memory(PAGE);
+    pthread_t waiter = start_waiter(shared);
+    CHECK_EQ(syscall(SYS_futex, shared, FUTEX_CMP_REQUEUE, 0, 1, &unshared, 0), 1);
+    CHECK_EQ(syscall(SYS_futex, &unshared, FUTEX_WAKE, 1), 1);
+    thread_join(waiter);
+}
+
+CASE(requeue_to_a_shared_word_takes_as_many_as_asked)
+{
+    int *shared = shared_memory(PAGE);
+    pthread_t moved = start_waiter(&unshared), left = thread_start(wait_on, (long)&unshared);
+    AWAIT(MUST(syscall(SYS_futex, &unshared, FUTEX_CMP_REQUEUE, 0, 2, &unshared, 0)) == 2);
+    CHECK_EQ(syscall(SYS_futex, &unshared, FUTEX_CMP_REQUEUE, 0, 1, shared, 0), 1);
+    MUST(syscall(SYS_futex, shared, FUTEX_WAKE, 1));
+    CHECK_EQ(syscall(SYS_futex, &unshared, FUTEX_WAKE, 2), 1);
+    thread_join(moved);
+    thread_join(left);
+}
+
+static void wait_on_both_kinds(long expected)
+{
+    struct futex_waitv list[] = {
+        {.uaddr = (uintptr_t)&unshared, .flags = FUTEX_32 | FUTEX_PRIVATE_FLAG},
+        {.uaddr = (uintptr_t)words, .flags = FUTEX_32},
+    };
+    CHECK_EQ(syscall(SYS_futex_waitv, list, COUNT_OF(list), 0, NULL, 0), expected);
+}
+
+CASE(waitv_hears_a_shared_and_a_private_word)
+{
+    require(syscall(SYS_futex_waitv, NULL, 0, 0, NULL, 0) && errno != ENOSYS, "Linux 5.16");
+    words = shared_memory(PAGE);
+    pthread_t waiter = thread_start(wait_on_both_kinds, 0);
+    AWAIT(syscall(SYS_futex, &unshared, FUTEX_WAKE_PRIVATE, 1) == 1);
+    thread_join(waiter);
+    waiter = thread_start(wait_on_both_kinds, 1);
+    AWAIT(syscall(SYS_futex, words, FUTEX_WAKE, 1) == 1);
+    thread_join(waiter);
+}
+
+static void wait_until_the_end_of_time(long index UNUSED)
+{
+    struct timespec farthest = {.tv_sec = LONG_MAX};
+    announce_call();
+    CHECK_ERRNO(syscall(SYS_futex, &unshared, FUTEX_WAIT_BITSET_PRIVATE, 0, &farthest, NULL, -1),
+                EINTR);
+}
+
+CASE(no_timed_wait_is_restarted)
+{
+    handle(SIGUSR1, do_nothing, SA_RESTART);
+    pthread_t waiter = start_blocked(wait_until_the_end_of_time, 0);
+    CHECK_EQ(pthread_kill(waiter, SIGUSR1), 0);
+    thread_join(waiter);
+}

@@ -57,7 +57,7 @@ static long wait(Thread *thread, FutexKey key, uint32_t expected, uint32_t bitse
         error = futex_await(thread, deadline);
     else
         sched_note_race();
-    return error == -EINTR && deadline.at == FOREVER ? RESTART_IF_ALLOWED : error;
+    return error;
 }
 
 /* As in the kernel, a count below 1 wakes one. */
@@ -144,6 +144,14 @@ static long apply(uint32_t *word, uint32_t encoded)
     return condition < COUNT_OF(outcomes) ? outcomes[condition] : -ENOSYS;
 }
 
+/* One of the two words may be shared, and then all of its waiters are in the kernel. */
+static int wake_beyond_table(FutexKey key, int most)
+{
+    if (most > 0 && is_shared((long)key_word(key), !(key & KEY_NOT_PRIVATE)))
+        return (int)nanos_max(0, SYS(futex, key_word(key), FUTEX_WAKE, most));
+    return outsiders_wake(key, most, FUTEX_BITSET_MATCH_ANY);
+}
+
 static long wake_op(const Call *call, FutexKey first, FutexKey second)
 {
     GList woken = {0};
@@ -156,8 +164,8 @@ static long wake_op(const Call *call, FutexKey first, FutexKey second)
     int count_b = bucket_wake(b, second, most_b, FUTEX_BITSET_MATCH_ANY, &woken);
     bucket_unlock_two(a, b);
     g_ready_all(&woken);
-    count_a += outsiders_wake(first, most_a - count_a, FUTEX_BITSET_MATCH_ANY);
-    count_b += outsiders_wake(second, most_b - count_b, FUTEX_BITSET_MATCH_ANY);
+    count_a += wake_beyond_table(first, most_a - count_a);
+    count_b += wake_beyond_table(second, most_b - count_b);
     return holds < 0 ? holds : (long)count_a + count_b;
 }
 
@@ -166,7 +174,7 @@ static long wait_requeue_pi(Call *call, FutexKey key, FutexKey lock, Deadline de
     if (key == lock)
         return -EINVAL;
     long result = wait(call->thread, key, call->arg[2], FUTEX_BITSET_MATCH_ANY, deadline, false);
-    if (result == -EINTR || result == RESTART_IF_ALLOWED)
+    if (result == -EINTR)
         return RESTART_ALWAYS;
     return result || futex_pi_is_owner(call->thread, lock) ? result : -EAGAIN;
 }
@@ -249,8 +257,10 @@ static __attribute__((noinline)) long rare_operation(Call *call, int operation, 
     case FUTEX_REQUEUE:
     case FUTEX_CMP_REQUEUE:
         /* A waiter cannot move into the kernel. Waking it early is allowed. */
-        if (is_shared(call->arg[4], is_private))
-            count = INT32_MAX;
+        if (is_shared(call->arg[4], is_private) && count >= 0 && second_count >= 0) {
+            count = (int)nanos_min((long)count + second_count, INT32_MAX);
+            second_count = 0;
+        }
         return is_aligned ? requeue(key, second, count, second_count,
                                     operation == FUTEX_REQUEUE ? NULL : &expected)
                           : -EINVAL;
@@ -279,9 +289,10 @@ static inline long in_table(Call *call)
     uint32_t bitset = operation >= FUTEX_WAIT_BITSET ? call->arg[5] : FUTEX_BITSET_MATCH_ANY;
     if (operation == FUTEX_WAKE || operation == FUTEX_WAKE_BITSET)
         return bitset ? wake(key, at_least_one(call->arg[2]), bitset) : -EINVAL;
-    if (is_plain_wait(operation))
-        return bitset ? wait(call->thread, key, call->arg[2], bitset, deadline, true) : -EINVAL;
-    return rare_operation(call, operation, is_private, deadline);
+    if (!is_plain_wait(operation))
+        return rare_operation(call, operation, is_private, deadline);
+    error = bitset ? wait(call->thread, key, call->arg[2], bitset, deadline, true) : -EINVAL;
+    return error == -EINTR && !call->arg[3] ? RESTART_IF_ALLOWED : error;
 }
 
 COLD long futex_serve_unknown(Call *call, FutexKey key, int operation, long most, uint32_t bitset)
@@ -317,12 +328,26 @@ static COLD long with_unknown_bits(Call *call, FutexKey key, int known)
                                known == FUTEX_WAKE ? FUTEX_BITSET_MATCH_ANY : call->arg[5]);
 }
 
+/* For a call whose first word is shared. Its second may have waiters in the table. */
+static COLD long on_shared_word(Call *call, int operation)
+{
+    if (operation == FUTEX_WAKE_OP && !shared_maps_has(call->arg[4]) &&
+        !((call->arg[0] | call->arg[4]) % sizeof(uint32_t)) &&
+        !(call->arg[1] & FUTEX_CLOCK_REALTIME))
+        return wake_op(call, key_for(call->arg[0], false), key_for(call->arg[4], false));
+    if ((operation == FUTEX_REQUEUE || operation == FUTEX_CMP_REQUEUE) && (int)call->arg[3] > 0 &&
+        !shared_maps_has(call->arg[4]))
+        outsiders_enter_for_good();
+    return in_kernel(call, operation);
+}
+
 long sys_futex(Call *call)
 {
     int operation = (int)call->arg[1] & ~KNOWN_FLAGS;
     bool is_private = call->arg[1] & FUTEX_PRIVATE_FLAG;
-    if (is_shared(call->arg[0], is_private) ||
-        (outsiders_are_admitted() && is_plain_wait(operation)))
+    if (is_shared(call->arg[0], is_private))
+        return on_shared_word(call, operation);
+    if (outsiders_are_admitted() && is_plain_wait(operation))
         return in_kernel(call, operation);
     if (UNLIKELY((unsigned)operation > FUTEX_LOCK_PI2))
         return with_unknown_bits(call, key_for(call->arg[0], is_private),

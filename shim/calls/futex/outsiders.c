@@ -12,7 +12,7 @@
 
 static PER_RUN struct {
     OWN_LINE _Atomic uint32_t count;
-    _Atomic bool are_admitted, has_emptied_conditions, has_usher;
+    _Atomic bool has_stayed, are_admitted, has_emptied_conditions, has_usher;
     _Atomic uint32_t use_conditions;
     OWN_LINE _Atomic uint32_t guests;
 } outsiders;
@@ -25,6 +25,13 @@ void outsiders_enter(void)
 void outsiders_leave(void)
 {
     outsiders.count--;
+}
+
+void outsiders_enter_for_good(void)
+{
+    outsiders_enter();
+    if (atomic_exchange(&outsiders.has_stayed, true))
+        outsiders_leave();
 }
 
 bool outsiders_may_wait(void)
@@ -115,7 +122,7 @@ Nanos outsiders_watch(Nanos due)
 /* A wait may end for no reason, so each of those in the table is made again, in the kernel. */
 void outsiders_admit(void)
 {
-    outsiders_enter();
+    outsiders_enter_for_good();
     if (!atomic_exchange(&outsiders.are_admitted, true))
         futex_release_all();
 }

@@ -7,6 +7,7 @@
 /* Around a time in which anything may wait in the kernel. Wake-ups then go there as well. */
 void outsiders_enter(void);
 void outsiders_leave(void);
+void outsiders_enter_for_good(void);
 bool outsiders_may_wait(void); /* Callable as the program. */
 
 /* Wakes up to `most` that wait in the kernel, if any may, and counts them. On any M. */

@@ -9,9 +9,6 @@
 #include "shim/core/signal/state.h"
 #include "shim/core/thread/binding.h"
 
-/* The kernel cannot wake a G, so shared words among private ones are looked at this often. */
-#define SHARED_PERIOD MILLISECOND
-
 typedef struct Vector {
     struct futex_waitv entries[FUTEX_WAITV_MAX];
     FutexWait waits[FUTEX_WAITV_MAX];
@@ -57,15 +54,11 @@ static long await_any(Vector *vector, Thread *thread, Deadline deadline)
 {
     for (;;) {
         for (unsigned i = 0; i < vector->count; i++)
-            if (!atomic_load(&vector->waits[i].key) ||
-                (is_shared(&vector->entries[i]) && compare(&vector->entries[i])))
+            if (!atomic_load(&vector->waits[i].key))
                 return i;
-        bool is_step = vector->shared_count && deadline_remaining(deadline) > SHARED_PERIOD;
-        long error = thread_wait(thread, is_step ? deadline_after(SHARED_PERIOD) : deadline);
-        if (error == -EINTR)
-            return RESTART_IF_ALLOWED;
-        if (error && !is_step)
-            return error;
+        long error = thread_wait(thread, deadline);
+        if (error)
+            return error == -EINTR ? RESTART_IF_ALLOWED : error;
     }
 }
 
@@ -99,7 +92,7 @@ static __attribute__((noinline)) long wait_on_vector(Call *call)
         return result;
     if (vector.shared_count == vector.count)
         return real_call(call);
-    if (vector.is_unknown || outsiders_are_admitted()) {
+    if (vector.shared_count || vector.is_unknown || outsiders_are_admitted()) {
         outsiders_enter();
         result = real_call(call);
         outsiders_leave();
