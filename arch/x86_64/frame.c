@@ -128,6 +128,19 @@ static void fill_context(KernelContext *context, const Frame *frame, uint64_t ma
     context->regs[REG_OLDMASK] = (greg_t)mask;
 }
 
+/* The kernel marks the x87 and SSE state as in use, so that a handler's changes to them count. */
+static void spell_out_legacy_state(StateHead *state)
+{
+    if (!(state->in_use & STATE_X87)) {
+        memset(state, 0, offsetof(StateHead, mxcsr));
+        memset(state->x87_registers, 0, sizeof state->x87_registers);
+        state->x87_control = DEFAULT_X87_CONTROL;
+    }
+    if (!(state->in_use & STATE_SSE))
+        memset(state->vectors, 0, sizeof state->vectors);
+    state->in_use |= STATE_X87 | STATE_SSE;
+}
+
 bool arch_signal_push(Frame *frame, const SignalFrame *signal)
 {
     StateHead *state = frame->state;
@@ -136,6 +149,7 @@ bool arch_signal_push(Frame *frame, const SignalFrame *signal)
     KernelFrame built = {.restorer = signal->is_libcs_restorer ? (uintptr_t)arch_handler_return
                                                                : signal->restorer,
                          .info = *signal->info};
+    spell_out_legacy_state(state);
     fill_context(&built.context, frame, signal->mask);
     built.context.altstack = signal->altstack;
     built.context.state = (void *)state_at;
