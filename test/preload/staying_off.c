@@ -38,6 +38,13 @@ Test(staying_off, kernel_thread_already_running)
     expect_off("obstacles", "raw_kernel_thread");
 }
 
+Test(staying_off, first_thread_made_on_an_alternate_stack)
+{
+    expect_off("obstacles", "alternate_stack");
+    expect_line(RUN("obstacles", "alternate_stack", PRELOAD, EXPECT_OFF),
+                "weft: staying on kernel threads: the first thread is made on an alternate");
+}
+
 Test(staying_off, unknown_kinds_of_mutex)
 {
     expect_off("unknown_libc", "other_kinds_of_mutex");

@@ -64,3 +64,16 @@ SCENARIO(raw_kernel_thread)
     CHECK_GE(start_raw_thread(), 1);
     case_use_threads();
 }
+
+static void use_threads_in_handler(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    case_use_threads();
+}
+
+SCENARIO(alternate_stack)
+{
+    static char room[MIB];
+    MUST(sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL));
+    handle(SIGUSR1, use_threads_in_handler, SA_ONSTACK);
+    MUST(raise(SIGUSR1));
+}

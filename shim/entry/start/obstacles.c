@@ -75,6 +75,14 @@ static int is_sanitizer(struct dl_phdr_info *object, size_t size, void *unused)
            symbol_next(object, "__asan_init", NULL) || symbol_next(object, "__tsan_init", NULL);
 }
 
+/* The kernel then refuses to give the thread weft's own. */
+static bool is_on_alternate_stack(void)
+{
+    stack_t altstack = {0};
+    SYS(sigaltstack, NULL, &altstack);
+    return altstack.ss_flags & SS_ONSTACK;
+}
+
 const char *obstacles_find(ProcessStatus *status)
 {
     /* A filter of the program's own may forbid even opening a file, so ask in the mildest way. */
@@ -90,5 +98,7 @@ const char *obstacles_find(ProcessStatus *status)
         return "the process has a sanitizer runtime";
     if (status->threads != 1 || SYS(gettid, 0) != SYS(getpid, 0))
         return "kernel threads are already running";
+    if (is_on_alternate_stack())
+        return "the first thread is made on an alternate signal stack";
     return NULL;
 }
