@@ -44,17 +44,17 @@ static int kernel_gettime(clockid_t clock, struct timespec *time)
     return (int)SYS(clock_gettime, clock, time);
 }
 
-static int (*gettime_in_use)(clockid_t, struct timespec *) = kernel_gettime;
+static int (*_Atomic gettime_in_use)(clockid_t, struct timespec *) = kernel_gettime;
 
 void clock_use(int (*gettime)(clockid_t, struct timespec *))
 {
-    gettime_in_use = gettime;
+    gettime_in_use = gettime ? gettime : kernel_gettime;
 }
 
 Nanos clock_read(clockid_t clock)
 {
     struct timespec time = {0};
-    return gettime_in_use(clock, &time) ? -1 : time.tv_sec * SECOND + time.tv_nsec;
+    return PEEK(gettime_in_use)(clock, &time) ? -1 : time.tv_sec * SECOND + time.tv_nsec;
 }
 
 bool word_wait(_Atomic uint32_t *word, uint32_t expected, Nanos deadline)

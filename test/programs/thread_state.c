@@ -1,6 +1,8 @@
 /* What each thread keeps to itself, and the locks that assume a kernel's scheduler. */
 #include "support/common.h"
 
+#include <sys/prctl.h>
+
 static __thread long own_value = -1;
 static pthread_key_t key;
 static atomic_int destroyed;
@@ -95,4 +97,31 @@ CASE(recursive_mutex_knows_its_owner)
 {
     crowd_run(MANY, lock_twice);
     CHECK_EQ(counter, MANY);
+}
+
+static void ban_the_counter(void)
+{
+    require(prctl(PR_SET_TSC, PR_TSC_SIGSEGV) == 0, "PR_SET_TSC");
+}
+
+static void sleep_briefly(long index UNUSED)
+{
+    MUST(poll(NULL, 0, 2));
+}
+
+static void ban_the_counter_and_sleep(long index)
+{
+    ban_the_counter();
+    sleep_briefly(index);
+    crowd_run(SEVERAL, sleep_briefly);
+}
+
+CASE(thread_may_ban_the_cycle_counter)
+{
+    thread_run(ban_the_counter_and_sleep, 0);
+}
+
+CASE(cycle_counter_may_be_banned_before_the_first_thread)
+{
+    ban_the_counter_and_sleep(0);
 }

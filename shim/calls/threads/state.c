@@ -101,6 +101,10 @@ long sys_prctl(Call *call)
         return COPY_OUT(call->arg[1], thread->clear_tid);
     case PR_SET_SYSCALL_USER_DISPATCH:
         return -EINVAL; /* As on a kernel without it. */
+    case PR_SET_TSC:
+        if (call->arg[1] == PR_TSC_SIGSEGV)
+            clock_use(NULL); /* The vDSO reads the counter that this bans. */
+        return sys_binding(call);
     case PR_SET_KEEPCAPS:
     case PR_SET_SECUREBITS:
     case PR_CAPBSET_DROP:

@@ -98,9 +98,9 @@ static __attribute__((constructor)) void on_load(int count, char **arguments, ch
 
 static void use_vdso_clock(void)
 {
-    void *gettime = symbol_find("linux-vdso.so.1", ARCH_VDSO_CLOCK);
-    if (gettime)
-        clock_use(gettime);
+    int counter = PR_TSC_ENABLE;
+    SYS(prctl, PR_GET_TSC, &counter);
+    clock_use(counter == PR_TSC_ENABLE ? symbol_find("linux-vdso.so.1", ARCH_VDSO_CLOCK) : NULL);
 }
 
 static void meter(G *g, bool is_arriving)
