@@ -46,7 +46,7 @@ static inline size_t hash_bits(uint64_t key, unsigned bits)
     return key * 0x9e3779b97f4a7c15 >> (64 - bits);
 }
 
-/* Gives clock_read the vDSO's clock_gettime. */
+/* Gives clock_read the vDSO's clock_gettime. With NULL it asks the kernel. */
 void clock_use(int (*gettime)(clockid_t, struct timespec *));
 
 /* The id of the clock that counts the processor time of a kernel thread. */
@@ -68,6 +68,10 @@ void pages_unmap(void *pages, size_t size);
  * and pays nothing for them. The next run unmaps them first, which takes a single thread. */
 void *run_pages_map(size_t size);
 void run_pages_unmap_all(void);
+
+/* ARCH_PAGE bytes that were set aside at the start, or NULL. They are for records that the kernel
+ * would keep in its own memory, whatever the process has used up. */
+void *run_pages_take_reserve(void);
 
 /* Call before a seccomp filter is installed. A child then gets copies of later pages. */
 void run_pages_note_filter(void);

@@ -25,10 +25,11 @@ static Ledger *_Atomic newest = &first;
 
 /* About what activation asks for, in two dozen pieces. */
 enum { SHARED_SIZE = 3 << 20 };
+enum { RESERVE_SIZE = 128 * ARCH_PAGE }; /* It follows them. */
 
 static PER_RUN Lock lock;
 static PER_RUN char *shared;
-static PER_RUN _Atomic size_t shared_used;
+static PER_RUN _Atomic size_t shared_used, reserve_used;
 static PER_RUN _Atomic bool may_be_filtered;
 
 /* For want of memory, an extent is never unmapped. */
@@ -67,9 +68,15 @@ void *run_pages_map(size_t size)
 {
     size = (size + arch_page_size() - 1) & -arch_page_size();
     size_t used = atomic_fetch_add(&shared_used, size);
-    if (!used && (shared = map_extent(SHARED_SIZE)))
-        SYS(madvise, shared, SHARED_SIZE, MADV_NOHUGEPAGE);
+    if (!used && (shared = map_extent(SHARED_SIZE + RESERVE_SIZE)))
+        SYS(madvise, shared, SHARED_SIZE + RESERVE_SIZE, MADV_NOHUGEPAGE);
     return shared && used + size <= SHARED_SIZE ? shared + used : map_extent(size);
+}
+
+void *run_pages_take_reserve(void)
+{
+    size_t used = atomic_fetch_add(&reserve_used, ARCH_PAGE);
+    return shared && used < RESERVE_SIZE ? shared + SHARED_SIZE + used : NULL;
 }
 
 void run_pages_unmap_all(void)

@@ -14,3 +14,6 @@ typedef struct Pool {
 /* Returns a zeroed object, or NULL. */
 void *pool_take(Pool *pool, size_t size);
 void pool_give(Pool *pool, void *object);
+
+/* As pool_take, but it falls back on run_pages_take_reserve. */
+void *pool_take_with_reserve(Pool *pool, size_t size);

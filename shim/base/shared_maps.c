@@ -9,6 +9,8 @@
 enum { NODE_SHIFT = 9, WORD_SHIFT = 6, WORD_BITS = 1 << WORD_SHIFT };
 enum { LEAF_SHIFT = NODE_SHIFT + WORD_SHIFT, ROOT_SHIFT = LEAF_SHIFT + 4 * NODE_SHIFT };
 
+_Static_assert(sizeof(uintptr_t) << NODE_SHIFT <= ARCH_PAGE, "a node fits a piece of the reserve");
+
 /* A Link is a node's address, or one of these for a range that is all alike. */
 typedef _Atomic uintptr_t Link;
 static const uintptr_t NONE = 0, ALL = ~(uintptr_t)0;
@@ -54,7 +56,8 @@ static uintptr_t find(Link *root, uintptr_t page, uintptr_t end, bool wanted)
 static uintptr_t expand(uintptr_t value)
 {
     Link *node;
-    while (!(node = run_pages_map(sizeof(Link) << NODE_SHIFT)))
+    while (!(node = run_pages_map(sizeof(Link) << NODE_SHIFT)) &&
+           !(node = run_pages_take_reserve()))
         thread_nap();
     for (size_t i = 0; value != NONE && i < 1 << NODE_SHIFT; i++)
         POKE(node[i], value);

@@ -135,6 +135,46 @@ CASE(no_address_space_means_eagain)
     make_first_thread();
 }
 
+static void use_up_address_space(long spare)
+{
+    struct rlimit limit;
+    MUST(getrlimit(RLIMIT_AS, &limit));
+    limit.rlim_cur = own_status("VmSize") * KIB + spare;
+    MUST(setrlimit(RLIMIT_AS, &limit));
+}
+
+/* That many threads use up what weft maps for itself at its start. */
+static Crowd start_large_crowd(void)
+{
+    enum { LARGE = 5000 };
+    pthread_barrier_init(&barrier, NULL, LARGE + 1);
+    Crowd crowd = crowd_start(LARGE, wait_at_the_barrier);
+    AWAIT(arrived == LARGE);
+    return crowd;
+}
+
+CASE(signals_and_timers_need_no_address_space)
+{
+    timer_t timer;
+    block(SIGRTMIN);
+    Crowd crowd = start_large_crowd();
+    use_up_address_space(0);
+    CHECK_EQ(pthread_kill(pthread_self(), SIGRTMIN), 0);
+    CHECK_EQ(accept_signal(SIGRTMIN).si_pid, getpid());
+    MUST(timer_create(CLOCK_MONOTONIC, NULL, &timer));
+    pthread_barrier_wait(&barrier);
+    crowd_join(crowd);
+}
+
+CASE(shared_mapping_may_take_the_last_address_space)
+{
+    Crowd crowd = start_large_crowd();
+    use_up_address_space(PAGE);
+    shared_memory(PAGE);
+    pthread_barrier_wait(&barrier);
+    crowd_join(crowd);
+}
+
 static Channel lifeline;
 
 static void exit_a_while_after_the_word(long index)

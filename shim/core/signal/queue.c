@@ -39,7 +39,7 @@ static void recount(Shard *shard, int change)
 static QueuedSignal *take_entry(void)
 {
     Shard *shard = &entries.shards[sched_shard()];
-    QueuedSignal *entry = pool_take(&shard->pool, sizeof *entry);
+    QueuedSignal *entry = pool_take_with_reserve(&shard->pool, sizeof *entry);
     if (!entry)
         return NULL;
     entry->shard = shard;

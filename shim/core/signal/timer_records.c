@@ -42,7 +42,7 @@ void timers_note_taken(const siginfo_t *info)
 
 TimerRecord *timer_record_new(void)
 {
-    return pool_take(&timers.pool, sizeof(TimerRecord));
+    return pool_take_with_reserve(&timers.pool, sizeof(TimerRecord));
 }
 
 void timer_record_discard(TimerRecord *record)
