@@ -211,6 +211,11 @@ static inline void arch_lend_stack(Context *context, uintptr_t bottom, uintptr_t
     (void)context, (void)bottom, (void)top;
 }
 
+static inline void arch_withdraw_stack(Context *context, uintptr_t start, uintptr_t end)
+{
+    (void)context, (void)start, (void)end;
+}
+
 static inline bool arch_gate_has_stack(const Context *context, uintptr_t sp)
 {
     (void)context, (void)sp;

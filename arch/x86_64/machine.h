@@ -216,6 +216,13 @@ static inline void arch_lend_stack(Context *context, uintptr_t bottom, uintptr_t
     context->gate_top = top & ~(uintptr_t)GATE_OWN;
 }
 
+/* If that range is in the lent stack, only what lies above it stays lent. */
+static inline void arch_withdraw_stack(Context *context, uintptr_t start, uintptr_t end)
+{
+    if (start < context->gate_top && end + GATE_DEPTH > context->gate_floor)
+        context->gate_floor = end + GATE_DEPTH;
+}
+
 static inline bool arch_gate_has_stack(const Context *context, uintptr_t sp)
 {
     return context->gate_top & GATE_OWN || (sp >= context->gate_floor && sp <= context->gate_top);

@@ -93,6 +93,21 @@ CASE(coroutine_may_lie_within_its_threads_stack)
     use_own_stack(0);
 }
 
+static void call_beside_own_guard(long index UNUSED)
+{
+    char room[4 * 4096], *guard = room + (-(uintptr_t)room & (PAGE - 1));
+    wait_a_little();
+    MUST(mprotect(guard, PAGE, PROT_NONE));
+    call_on_stack(wait_a_little, guard + PAGE + 512);
+    MUST(mprotect(guard, PAGE, PROT_READ | PROT_WRITE));
+}
+
+CASE(call_may_be_near_a_guard_that_its_thread_made)
+{
+    thread_run(call_beside_own_guard, 0);
+    call_beside_own_guard(0);
+}
+
 static __attribute__((noinline)) long successor(long number)
 {
     __asm__ volatile("" : "+r"(number));

@@ -63,6 +63,29 @@ CASE(no_guard_outlives_its_thread)
     }
 }
 
+static void make_a_guard(long guard UNUSED)
+{
+    touch_the_bottom(0);
+    MUST(mprotect(own_stack().bottom + LARGEST_PAGE, PAGE, PROT_NONE));
+}
+
+CASE(no_guard_that_a_thread_made_outlives_it)
+{
+    for (long round = 0; round < 6; round++)
+        run_with_sizes(64 * MIB, PAGE, make_a_guard);
+}
+
+static void lock_a_page(long guard UNUSED)
+{
+    require(mlock(own_stack().bottom, PAGE) == 0, "the right to lock memory");
+}
+
+CASE(memory_lock_ends_with_its_stack)
+{
+    run_with_sizes(64 * MIB, PAGE, lock_a_page);
+    CHECK_EQ(own_status("VmLck"), 0);
+}
+
 static void read_the_mapping_around_the_stack(long index UNUSED)
 {
     char line[PATH_MAX], *rest;

@@ -8,6 +8,7 @@
 #include "shim/base/shared_maps.h"
 #include "shim/calls/memory/stacks.h"
 #include "shim/core/call/real.h"
+#include "shim/core/thread/gate_stack.h"
 
 /* Pooled stacks count against RLIMIT_AS and RLIMIT_DATA, where natively they would be gone. */
 static long map_or_make_room(Call *call)
@@ -19,12 +20,25 @@ static long map_or_make_room(Call *call)
     return real_call(call);
 }
 
+/* For a call that leaves its mark on a range, which may be in the caller's own stack. */
+static void note_change(const Call *call)
+{
+    stacks_note_change(call->arg[0], call->arg[1]);
+    gate_stack_note_change(call->thread, call->arg[0], call->arg[1]);
+}
+
+long sys_change_range(Call *call)
+{
+    note_change(call);
+    return map_or_make_room(call);
+}
+
 long sys_mmap(Call *call)
 {
     long result;
     if (stacks_map(call, &result))
         return result;
-    result = map_or_make_room(call);
+    result = call->arg[3] & MAP_FIXED ? sys_change_range(call) : map_or_make_room(call);
     if (!is_error(result))
         shared_maps_set(result, call->arg[1], (call->arg[3] & MAP_SHARED) != 0);
     return result;
@@ -55,13 +69,17 @@ long sys_mremap(Call *call)
 long sys_mprotect(Call *call)
 {
     long result;
-    return stacks_protect(call, &result) ? result : map_or_make_room(call);
+    return stacks_protect(call, &result) ? result : sys_change_range(call);
 }
 
 long sys_madvise(Call *call)
 {
     long result = 0;
-    return stacks_can_skip_advice(call) || stacks_advise(call, &result) ? result : real_call(call);
+    if (stacks_can_skip_advice(call) || stacks_advise(call, &result))
+        return result;
+    if ((int)call->arg[2] != MADV_DONTNEED && (int)call->arg[2] != MADV_FREE)
+        note_change(call);
+    return real_call(call);
 }
 
 long sys_shmat(Call *call)

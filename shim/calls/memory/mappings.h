@@ -4,3 +4,6 @@
 #include "shim/core/call/call.h"
 
 Handler sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_madvise, sys_shmat, sys_shmdt;
+
+/* For any other call that changes the range in its first two arguments. */
+Handler sys_change_range;

@@ -213,6 +213,13 @@ size_t stacks_note_clone(Thread *parent, uintptr_t tls, uintptr_t sp)
     return stack->used_top && sp > floor && sp <= stack->end ? sp - floor : 0;
 }
 
+void stacks_note_change(uintptr_t start, size_t size)
+{
+    Stack *own = stack_table_find(page_end(arch_tls()), BY_END, false);
+    if (own && start < own->end && start + size > own->base)
+        own->used_top = 0;
+}
+
 static void give_back(void *stack)
 {
     stack_space_give(stack);

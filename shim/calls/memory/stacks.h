@@ -27,6 +27,9 @@ bool stacks_can_skip_advice(Call *call);
  * known to have below `sp`. */
 size_t stacks_note_clone(Thread *parent, uintptr_t tls, uintptr_t sp);
 
+/* For a lasting change to that range. If it is in the caller's stack, that is not used again. */
+void stacks_note_change(uintptr_t start, size_t size);
+
 /* On any M: unmaps the stacks that have lain unused since the last call, or all unused ones. */
 void stacks_trim(bool all);
 bool stacks_need_trim(void);

@@ -107,6 +107,13 @@ void gate_stack_note_mask(Thread *thread, uintptr_t pc)
             provide(g_context(thread_g(thread)));
 }
 
+void gate_stack_note_change(Thread *thread, uintptr_t start, size_t size)
+{
+    Context *context = g_context(thread_g(thread));
+    if (!arch_gate_stack(context))
+        arch_withdraw_stack(context, start, (start + size + ARCH_PAGE - 1) & -(uintptr_t)ARCH_PAGE);
+}
+
 void gate_stack_release(Thread *thread)
 {
     char *top = arch_gate_stack(g_context(thread_g(thread)));

@@ -14,6 +14,9 @@ void gate_stack_prepare(Thread *thread, uintptr_t sp, size_t room);
 void gate_stack_note_trap(Thread *thread, uintptr_t sp);
 void gate_stack_note_mask(Thread *thread, uintptr_t pc);
 
+/* On the Thread: for a range that it may be turning into a guard. */
+void gate_stack_note_change(Thread *thread, uintptr_t start, size_t size);
+
 /* On the Thread: gives it a gate stack unless it has one. */
 void gate_stack_provide(Thread *thread);
 

@@ -80,7 +80,7 @@ FOLLOWED(mmap, map_memory)
 FOLLOWED(munmap, sys_munmap)
 FOLLOWED(mremap, sys_mremap)
 FOLLOWED(mprotect, sys_mprotect)
-FOLLOWED(pkey_mprotect, real_call)
+FOLLOWED(pkey_mprotect, sys_change_range)
 FOLLOWED(madvise, sys_madvise)
 
 static long follow_mask(Call *call)
@@ -238,6 +238,9 @@ static const Rule rules[] = {
     RULE(mprotect, follow_mprotect, BRIEF, 0),
     RULE(pkey_mprotect, follow_pkey_mprotect, BRIEF, 0),
     RULE(madvise, follow_madvise, BRIEF, 0),
+    RULE(mlock, sys_change_range, MAY_BLOCK, 0),
+    RULE(mlock2, sys_change_range, MAY_BLOCK, 0),
+    RULE(mbind, sys_change_range, MAY_BLOCK, 0),
     RULE(shmat, sys_shmat, BRIEF, 0),
     RULE(shmdt, sys_shmdt, BRIEF, 0),
 
