@@ -86,8 +86,10 @@ static Verdict judge_on_p(P *p, M *m, bool is_same_run, Look *look)
         invite_thief(p, is_same_run, look);
     if (chaos_chance(4))
         return chaos_chance(2) ? PREEMPT : LEAVE_P;
-    if (has_spare_p || !(are_gs_queued || idle_has_shared_work(group)) ||
-        (!is_same_run && PEEK(p->is_brisk)))
+    bool is_p_wanted = !has_spare_p && (are_gs_queued || idle_has_shared_work(group));
+    /* Heavy Gs need no P, but a run that kept one would never take turns with them. */
+    bool owes_turn = PEEK(sched.heavy.count) && look->now - m->seen.run_since >= SLICE;
+    if (!(is_p_wanted || owes_turn) || (!is_same_run && PEEK(p->is_brisk)))
         return LET_RUN;
     RunReport run = measure(m, look);
     look->wants_second_look |= !run.in_call_for && !run.is_brief_call;
@@ -161,14 +163,16 @@ static void watch_outside_m(M *m, Look *look)
         kick_g(g, ATTENTION_PREEMPT);
 }
 
-/* Those outside matter only when they keep others from running. */
+/* Those outside matter only when they keep others from running. Room alone does not show that a
+ * heavy G will get it, since the limit may fall before an M comes. */
 void runs_watch_outside(Group *group, Look *look)
 {
     static M *outside[MAX_MS]; /* Not PER_RUN, which every forked child must clear. */
     size_t count = 0;
     if (!PEEK(group->outside_counts[OUTSIDE_STALLED]) &&
         (!outside_count_running(group) ||
-         (policy_has_room_for_heavy(group) && policy_has_room_for_light(group))))
+         (!PEEK(sched.heavy.count) && policy_has_room_for_heavy(group) &&
+          policy_has_room_for_light(group))))
         return;
     lock_take(&group->lock);
     for (M *m = group->outside_ms; m; m = m->next)

@@ -24,6 +24,27 @@ CASE(old_spinners_leave_room_for_new_ones)
     spinners_stop();
 }
 
+enum { LAPS = 12 };
+static atomic_long baton;
+static long runners;
+
+static void spin_for_the_baton(long index)
+{
+    for (long lap = 0; lap < LAPS; lap++) {
+        while (baton != lap * runners + index)
+            continue;
+        baton++;
+    }
+}
+
+/* None ever waits, and there are more than may run outside the Ps. */
+CASE(crowd_of_spinners_takes_turns)
+{
+    runners = 8 * count_processors();
+    crowd_run(runners, spin_for_the_baton);
+    CHECK_EQ(baton, LAPS * runners);
+}
+
 static sem_t turns[2 * SEVERAL];
 static atomic_int rallies;
 
