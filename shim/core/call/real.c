@@ -50,11 +50,11 @@ static ON_CALL_PATH bool may_have_raised(long number, const long args[6], long r
         return !is_known_socket((int)args[0]);
     if (number == SYS_sendfile)
         return result < args[3];
-    if (number == SYS_sendmmsg)
+    if (number == SYS_sendmmsg || number == SYS_tee)
         return result < args[2];
-    if (number == SYS_copy_file_range)
+    if (number == SYS_copy_file_range || number == SYS_splice)
         return result < args[4];
-    return number == SYS_splice || number == SYS_vmsplice || number == SYS_tee;
+    return number == SYS_vmsplice;
 }
 
 /* From here to end_call, the G stays on its M. */
