@@ -29,6 +29,13 @@ Test(stats, the_vdso_stops_trapping)
     expect_few_traps("the_vdso_falls_back_to_a_call");
 }
 
+Test(stats, calls_on_an_alternate_stack_stop_trapping)
+{
+    Run run =
+        RUN("signal_handlers", "calls_on_an_alternate_stack", PRELOAD, PROVEN, "GOMAXPROCS=1");
+    cr_assert_lt(expect_active(run).trapped_calls, 100);
+}
+
 Test(stats, handlers_return_without_a_trap)
 {
     Stats stats =

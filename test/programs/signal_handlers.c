@@ -200,6 +200,22 @@ CASE(handler_has_its_own_floating_point_environment)
     CHECK_EQ(fegetround(), FE_UPWARD);
 }
 
+static void call_many(int signal UNUSED, siginfo_t *info UNUSED, void *context UNUSED)
+{
+    for (int i = 0; i < 1000; i++)
+        CHECK(is_blocked(SIGUSR1));
+}
+
+SCENARIO(calls_on_an_alternate_stack)
+{
+    char room[128 * KIB];
+    make_first_thread();
+    MUST(sigaltstack(&(stack_t){.ss_sp = room, .ss_size = sizeof room}, NULL));
+    handle(SIGUSR1, call_many, SA_ONSTACK);
+    MUST(raise(SIGUSR1));
+    MUST(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL));
+}
+
 SCENARIO(raise_many)
 {
     handle(SIGUSR1, do_nothing, 0);

@@ -27,6 +27,7 @@ long altstack_set(Thread *thread, stack_t stack, uintptr_t sp)
 void altstack_note_position(Thread *thread, uintptr_t sp)
 {
     _Atomic uint32_t *attention = thread_attention(thread);
-    if (altstack_holds(thread, sp) != !!(PEEK(*attention) & ATTENTION_SMALL_STACK))
+    bool must_trap = altstack_holds(thread, sp) && !arch_gate_stack(g_context(thread_g(thread)));
+    if (must_trap != !!(PEEK(*attention) & ATTENTION_SMALL_STACK))
         *attention ^= ATTENTION_SMALL_STACK;
 }

@@ -96,6 +96,8 @@ void gate_serve_trap(Frame *frame, long unused)
     sched_count_trap();
     gate_stack_note_trap(thread, frame_sp(frame));
     port_note_trap(thread, frame_pc(frame));
+    if (altstack_holds(thread, frame_sp(frame)))
+        gate_stack_provide(thread);
     altstack_note_position(thread, frame_sp(frame));
     if (signal_is_due(thread))
         gate_leave(frame, RESTART_ALWAYS);
