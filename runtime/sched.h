@@ -122,6 +122,10 @@ void g_ready_all(GList *list);
 /* On any M: a hint that a G was about to wait for another, and found that it need not. */
 void sched_note_race(void);
 
+/* On any M, before a change of mappings that flushes the TLBs. The kernel interrupts and waits for
+ * each processor that runs the process, but no idle one. So nobody spins for a while. */
+void sched_note_shootdown(void);
+
 /* On any M: raises one attention bit, and interrupts `g` if it is running. It does not wake it. */
 void kick_g(G *g, uint32_t attention);
 

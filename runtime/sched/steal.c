@@ -115,6 +115,23 @@ static bool may_offer_soon(M *m)
     return outside && outside < PEEK(m->group->processors);
 }
 
+static PER_RUN struct {
+    OWN_LINE _Atomic Nanos at; /* A hint, renewed seldom so that its line stays shared. */
+} shootdown;
+
+void sched_note_shootdown(void)
+{
+    Nanos now = clock_now();
+    if (now - PEEK(shootdown.at) >= SHORT_RUN / 2)
+        POKE(shootdown.at, now);
+}
+
+static bool may_spin_on(Nanos until)
+{
+    Nanos now = clock_now();
+    return now < until && now - PEEK(shootdown.at) >= SHORT_RUN;
+}
+
 G *steal_spin(M *m)
 {
     G *g = steal_once(m);
@@ -122,7 +139,7 @@ G *steal_spin(M *m)
         return g;
     Nanos limit = nanos_max(m->spin_limit, WAKE_COST / 2);
     Nanos until = nanos_min(clock_now() + limit, alarm_latest(PEEK(m->p->timers.earliest)));
-    while (!g && !idle_has_shared_work(m->group) && clock_now() < until) {
+    while (!g && !idle_has_shared_work(m->group) && may_spin_on(until)) {
         for (int i = 0; i < 8; i++)
             arch_relax();
         g = steal_once(m);

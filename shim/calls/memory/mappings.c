@@ -30,6 +30,7 @@ static void note_change(const Call *call)
 long sys_change_range(Call *call)
 {
     note_change(call);
+    sched_note_shootdown();
     return map_or_make_room(call);
 }
 
@@ -50,6 +51,7 @@ long sys_munmap(Call *call)
         return 0;
     if (call->arg[0] % arch_page_size() == 0)
         shared_maps_set(call->arg[0], call->arg[1], false);
+    sched_note_shootdown();
     return real_try(call->thread, call->number, call->arg);
 }
 
@@ -79,6 +81,7 @@ long sys_madvise(Call *call)
         return result;
     if ((int)call->arg[2] != MADV_DONTNEED && (int)call->arg[2] != MADV_FREE)
         note_change(call);
+    sched_note_shootdown();
     return real_call(call);
 }
 
