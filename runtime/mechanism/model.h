@@ -190,8 +190,9 @@ typedef struct Sched {
     _Atomic unsigned p_count;      /* The most that `procs` has been. */
     _Atomic Nanos timer_slack;
     _Atomic Stamp stamp;
-    _Atomic bool is_retired;   /* See sched_retire. */
-    _Atomic Nanos lacked_m_at; /* When there was last work for which no M could be made. */
+    _Atomic bool is_retired;     /* See sched_retire. */
+    _Atomic Nanos lacked_m_at;   /* When there was last work for which no M could be made. */
+    _Atomic bool is_heavy_stuck; /* No heavy G has had a turn for long. */
 
     OWN_LINE _Atomic GroupMask roomy; /* See balance.c. */
     OWN_LINE _Atomic GroupMask crowded;

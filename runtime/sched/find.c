@@ -62,6 +62,11 @@ static G *take_heavy(P *p, Nanos now)
     return g;
 }
 
+static G *take_heavy_if_due(P *p, Nanos now)
+{
+    return now - p->pace.heavy_served_at >= SLICE ? take_heavy(p, now) : NULL;
+}
+
 static void admit_shared(P *p)
 {
     if (ready_admit(p, p->group, PEEK(p->group->procs)) > 1)
@@ -93,7 +98,7 @@ static G *begin_turn(P *p, Nanos now)
         ready_quietly(p, g);
         p->pace.next_since = 0;
     }
-    return now - p->pace.heavy_served_at >= SLICE ? take_heavy(p, now) : NULL;
+    return take_heavy_if_due(p, now);
 }
 
 /* The run clock has just been restarted, so it gives the time. */
@@ -117,7 +122,8 @@ static G *take_any(M *m, P *p)
     run_restart(m, now);
     p->pace.turn_start = now;
     admit_shared(p);
-    if ((g = take_in_order(m, p)))
+    /* This begins a turn too. A P that often comes here would otherwise never finish one. */
+    if ((g = take_in_order(m, p)) || (g = take_heavy_if_due(p, now)))
         return g;
     poll_network(p, now);
     if (alarm_time(p->group) <= now)

@@ -62,7 +62,7 @@ static inline bool policy_lacks_ms(Nanos now)
 /* Whether heavy Gs take turns on the Ps, since they cannot count on an M outside. */
 static inline bool policy_heavy_needs_p(Nanos now)
 {
-    return policy_is_strict() || policy_lacks_ms(now);
+    return policy_is_strict() || policy_lacks_ms(now) || PEEK(sched.is_heavy_stuck);
 }
 
 /* Call when `g` begins to wait. One run that an interrupt stretched must not make it seem heavy, so

@@ -15,6 +15,8 @@
 static PER_RUN struct {
     Nanos at, tick, needed_at, surveyed_at;
     bool was_second_look;
+    const G *first_heavy;
+    Nanos first_heavy_since;
 } seen;
 
 static bool lacks_ms(const Look *look)
@@ -63,6 +65,18 @@ static unsigned watch_group(Group *group, Look *look)
         look->processors += nanos_max(1, nanos_min(PEEK(group->procs), PEEK(group->processors)));
     watch_shared(group, look);
     return look->queued;
+}
+
+/* A stream of shorter runs can keep all the room outside the Ps. */
+static void watch_heavy(Nanos now)
+{
+    const G *first = __atomic_load_n(&sched.heavy.first, __ATOMIC_RELAXED); /* Only compared. */
+    if (!first || first != seen.first_heavy)
+        seen.first_heavy_since = now;
+    seen.first_heavy = first;
+    bool is_stuck = now - seen.first_heavy_since >= STREAK * SLICE;
+    if (PEEK(sched.is_heavy_stuck) != is_stuck)
+        POKE(sched.is_heavy_stuck, is_stuck);
 }
 
 /* A P's owner may act on an `is_brisk` that it read before sysmon cleared it. So a P that is
@@ -117,6 +131,7 @@ Outlook watch_look(bool was_roused)
     unsigned queued[MAX_POLLERS];
     FOR_EACH_GROUP (group)
         queued[group->id] = watch_group(group, &look);
+    watch_heavy(look.now);
     balance_level(queued, look.now);
     runs_look_for_faults(&look);
 

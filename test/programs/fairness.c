@@ -72,6 +72,46 @@ CASE(pairs_that_wake_each_other_stop_nobody)
     crowd_join(players);
 }
 
+static Channel tables[2 * SEVERAL];
+
+static void rally_through_pipes(long player)
+{
+    do {
+        send_byte(tables[player ^ 1].writer, 'x');
+        receive_byte(tables[player].reader);
+    } while (!done);
+    send_byte(tables[player ^ 1].writer, 'x');
+}
+
+static void work_beside(Crowd others)
+{
+    crowd_run(SEVERAL, work_for_several_turns);
+    done = true;
+    crowd_join(others);
+}
+
+/* Their P keeps running out of threads, and then finds more in the netpoller. */
+CASE(pairs_with_pipes_stop_no_long_run)
+{
+    for (long i = 0; i < COUNT_OF(tables); i++)
+        tables[i] = pipe_channel();
+    work_beside(crowd_start(COUNT_OF(tables), rally_through_pipes));
+}
+
+static void work_in_bursts(long index UNUSED)
+{
+    while (!done) {
+        burn(7 * MS / 10);
+        nap(MS / 10);
+    }
+}
+
+/* They keep all the room outside the Ps. */
+CASE(short_runs_stop_no_long_run)
+{
+    work_beside(crowd_start(12 * count_processors(), work_in_bursts));
+}
+
 static atomic_int chains_ended;
 
 static void hand_over_to_a_successor(long index UNUSED)
