@@ -93,13 +93,23 @@ CASE(coroutine_may_lie_within_its_threads_stack)
     use_own_stack(0);
 }
 
+static char *guard;
+
+static void make_guard_and_wait(void)
+{
+    MUST(mprotect(guard, PAGE, PROT_NONE));
+    wait_a_little();
+}
+
 static void call_beside_own_guard(long index UNUSED)
 {
-    char room[4 * 4096], *guard = room + (-(uintptr_t)room & (PAGE - 1));
+    char room[4 * 4096];
+    guard = room + (-(uintptr_t)room & (PAGE - 1));
     wait_a_little();
-    MUST(mprotect(guard, PAGE, PROT_NONE));
-    call_on_stack(wait_a_little, guard + PAGE + 512);
+    MUST(mprotect(NULL, 0, PROT_NONE)); /* Binds the symbol. */
+    call_on_stack(make_guard_and_wait, guard + PAGE + 256);
     MUST(mprotect(guard, PAGE, PROT_READ | PROT_WRITE));
+    guard = NULL;
 }
 
 CASE(call_may_be_near_a_guard_that_its_thread_made)

@@ -274,6 +274,10 @@ CASE(wake_op_reaches_a_shared_and_a_private_word)
     int *shared = shared_memory(PAGE);
     wake_both(shared, &unshared);
     wake_both(&unshared, shared);
+    MUST(mprotect(shared, PAGE, PROT_NONE));
+    unsigned code = FUTEX_OP(FUTEX_OP_SET, 7, FUTEX_OP_CMP_EQ, 0);
+    CHECK_ERRNO(syscall(SYS_futex, shared, FUTEX_WAKE_OP, 1, 1, &unshared, code), EFAULT);
+    CHECK_EQ(unshared, 0);
 }
 
 CASE(waiter_moves_from_a_shared_word_to_a_private_one)

@@ -197,11 +197,10 @@ static bool has_timeout(int operation)
            operation == FUTEX_WAIT_REQUEUE_PI;
 }
 
-/* A signal that it sent before this meeting is due before the call returns. A filtered Thread would
- * have to ask sysmon, at every call. */
-static long meet_other_process(Call *call, CallKind kind)
+/* A signal that another process sent before they met at a futex is due before the call returns. A
+ * filtered Thread would have to ask sysmon, at every call. */
+static long after_meeting(const Call *call, long result)
 {
-    long result = real_call_as(call, kind);
     if (!(thread_bound(call->thread) & BOUND_FILTER))
         process_route_arrivals();
     return result;
@@ -211,7 +210,8 @@ static COLD long in_kernel(Call *call, int operation)
 {
     Thread *thread = call->thread;
     if (!is_pi(operation & KNOWN_OPERATIONS) || !home_of(thread_g(thread)))
-        return meet_other_process(call, has_timeout(operation) ? CALL_BLOCKS : CALL_BRIEF);
+        return after_meeting(call,
+                             real_call_as(call, has_timeout(operation) ? CALL_BLOCKS : CALL_BRIEF));
     /* The kernel takes the owner from the calling thread, whose id is the one in the word. */
     call->kind = CALL_BLOCKS;
     long result = bind_call_at_home(call);
@@ -331,10 +331,15 @@ static COLD long with_unknown_bits(Call *call, FutexKey key, int known)
 /* For a call whose first word is shared. Its second may have waiters in the table. */
 static COLD long on_shared_word(Call *call, int operation)
 {
-    if (operation == FUTEX_WAKE_OP && !shared_maps_has(call->arg[4]) &&
+    /* If the kernel refuses the first word or the flags, it does so before it changes anything. */
+    if ((int)call->arg[1] == FUTEX_WAKE_OP && !shared_maps_has(call->arg[4]) &&
         !((call->arg[0] | call->arg[4]) % sizeof(uint32_t)) &&
-        !(call->arg[1] & FUTEX_CLOCK_REALTIME))
-        return wake_op(call, key_for(call->arg[0], false), key_for(call->arg[4], false));
+        compare(key_for(call->arg[0], false), 0) != -EFAULT) {
+        bool is_away = bind_step_away(call->thread);
+        long result = wake_op(call, key_for(call->arg[0], false), key_for(call->arg[4], false));
+        bind_step_back(is_away);
+        return after_meeting(call, result);
+    }
     if ((operation == FUTEX_REQUEUE || operation == FUTEX_CMP_REQUEUE) && (int)call->arg[3] > 0 &&
         !shared_maps_has(call->arg[4]))
         outsiders_enter_for_good();

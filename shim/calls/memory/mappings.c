@@ -20,18 +20,27 @@ static long map_or_make_room(Call *call)
     return real_call(call);
 }
 
-/* For a call that leaves its mark on a range, which may be in the caller's own stack. */
-static void note_change(const Call *call)
+/* For a call that leaves its mark on a range, which may be in the caller's own stack. Returns false
+ * if the gate is running there. */
+static bool note_change(const Call *call)
 {
     stacks_note_change(call->arg[0], call->arg[1]);
-    gate_stack_note_change(call->thread, call->arg[0], call->arg[1]);
+    return !gate_stack_withdraw(call->thread, call->arg[0], call->arg[1], frame_sp(call->frame)) ||
+           call_has_borrowed_stack(call);
 }
 
 long sys_change_range(Call *call)
 {
-    note_change(call);
+    if (!note_change(call))
+        return NEEDS_BORROWED_STACK;
     sched_note_shootdown();
     return map_or_make_room(call);
+}
+
+long sys_place_range(Call *call)
+{
+    stacks_note_change(call->arg[0], call->arg[1]);
+    return real_call(call);
 }
 
 long sys_mmap(Call *call)
@@ -79,8 +88,8 @@ long sys_madvise(Call *call)
     long result = 0;
     if (stacks_can_skip_advice(call) || stacks_advise(call, &result))
         return result;
-    if ((int)call->arg[2] != MADV_DONTNEED && (int)call->arg[2] != MADV_FREE)
-        note_change(call);
+    if ((int)call->arg[2] != MADV_DONTNEED && (int)call->arg[2] != MADV_FREE && !note_change(call))
+        return NEEDS_BORROWED_STACK;
     sched_note_shootdown();
     return real_call(call);
 }

@@ -5,5 +5,6 @@
 
 Handler sys_mmap, sys_munmap, sys_mremap, sys_mprotect, sys_madvise, sys_shmat, sys_shmdt;
 
-/* For any other call that changes the range in its first two arguments. */
-Handler sys_change_range;
+/* For other calls on the range in their first two arguments: one that changes its access, and one
+ * that says where its pages must be. */
+Handler sys_change_range, sys_place_range;

@@ -107,11 +107,14 @@ void gate_stack_note_mask(Thread *thread, uintptr_t pc)
             provide(g_context(thread_g(thread)));
 }
 
-void gate_stack_note_change(Thread *thread, uintptr_t start, size_t size)
+bool gate_stack_withdraw(Thread *thread, uintptr_t start, size_t size, uintptr_t sp)
 {
     Context *context = g_context(thread_g(thread));
-    if (!arch_gate_stack(context))
-        arch_withdraw_stack(context, start, (start + size + ARCH_PAGE - 1) & -(uintptr_t)ARCH_PAGE);
+    uintptr_t end = (start + size + ARCH_PAGE - 1) & -(uintptr_t)ARCH_PAGE;
+    if (arch_gate_stack(context))
+        return false;
+    arch_withdraw_stack(context, start, end);
+    return start < sp && !arch_gate_has_stack(context, sp);
 }
 
 void gate_stack_release(Thread *thread)

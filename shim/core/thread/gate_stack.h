@@ -14,8 +14,9 @@ void gate_stack_prepare(Thread *thread, uintptr_t sp, size_t room);
 void gate_stack_note_trap(Thread *thread, uintptr_t sp);
 void gate_stack_note_mask(Thread *thread, uintptr_t pc);
 
-/* On the Thread: for a range that it may be turning into a guard. */
-void gate_stack_note_change(Thread *thread, uintptr_t start, size_t size);
+/* On the Thread: keeps the gate off a range that may become a guard. Returns whether the gate
+ * may be using it for the call from `sp`. */
+bool gate_stack_withdraw(Thread *thread, uintptr_t start, size_t size, uintptr_t sp);
 
 /* On the Thread: gives it a gate stack unless it has one. */
 void gate_stack_provide(Thread *thread);

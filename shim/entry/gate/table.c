@@ -238,9 +238,9 @@ static const Rule rules[] = {
     RULE(mprotect, follow_mprotect, BRIEF, 0),
     RULE(pkey_mprotect, follow_pkey_mprotect, BRIEF, 0),
     RULE(madvise, follow_madvise, BRIEF, 0),
-    RULE(mlock, sys_change_range, MAY_BLOCK, 0),
-    RULE(mlock2, sys_change_range, MAY_BLOCK, 0),
-    RULE(mbind, sys_change_range, MAY_BLOCK, 0),
+    RULE(mlock, sys_place_range, MAY_BLOCK, 0),
+    RULE(mlock2, sys_place_range, MAY_BLOCK, 0),
+    RULE(mbind, sys_place_range, MAY_BLOCK, 0),
     RULE(shmat, sys_shmat, BRIEF, 0),
     RULE(shmdt, sys_shmdt, BRIEF, 0),
 
