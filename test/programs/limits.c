@@ -110,6 +110,14 @@ static void *await_post(void *semaphore)
     return NULL;
 }
 
+static void use_up_address_space(long spare)
+{
+    struct rlimit limit;
+    MUST(getrlimit(RLIMIT_AS, &limit));
+    limit.rlim_cur = own_status("VmSize") * KIB + spare;
+    MUST(setrlimit(RLIMIT_AS, &limit));
+}
+
 CASE(no_address_space_means_eagain)
 {
     static pthread_t threads[100000];
@@ -121,8 +129,7 @@ CASE(no_address_space_means_eagain)
     sem_init(&release, 0, 0);
     make_first_thread();
     MUST(getrlimit(RLIMIT_AS, &original));
-    struct rlimit tight = {own_status("VmSize") * KIB + 100 * MIB, original.rlim_max};
-    MUST(setrlimit(RLIMIT_AS, &tight));
+    use_up_address_space(100 * MIB);
     while (!(error = pthread_create(&threads[count], NULL, await_post, &release)))
         CHECK_LT(++count, COUNT_OF(threads));
     CHECK_EQ(error, EAGAIN);
@@ -133,14 +140,6 @@ CASE(no_address_space_means_eagain)
         thread_join(threads[i]);
     MUST(setrlimit(RLIMIT_AS, &original));
     make_first_thread();
-}
-
-static void use_up_address_space(long spare)
-{
-    struct rlimit limit;
-    MUST(getrlimit(RLIMIT_AS, &limit));
-    limit.rlim_cur = own_status("VmSize") * KIB + spare;
-    MUST(setrlimit(RLIMIT_AS, &limit));
 }
 
 /* That many threads use up what weft maps for itself at its start. */
